@@ -1,0 +1,47 @@
+"""Compilation with numba, behind a disk cache that cannot go stale."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and keep the machine code on disk."""
+    # numba picks a function's cache folder from this setting at the moment it is decorated.
+    chosen = numba.config.CACHE_DIR
+    root = Path(chosen) if chosen else user_cache_path("streamact")
+    numba.config.CACHE_DIR = str(root / _fingerprint(Path(inspect.getfile(function)).parent))
+    try:
+        return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+    finally:
+        numba.config.CACHE_DIR = chosen
+
+
+def step(function: Function) -> Function:
+    """Compile a function that kernels call and that allocates nothing.
+
+    Without numba's runtime, passing arrays costs no atomic reference counting, which would
+    otherwise outweigh the arithmetic of a small function.
+    """
+    return cast(Function, numba.njit(function, _nrt=False, error_model="numpy"))
+
+
+@cache
+def _fingerprint(package: Path) -> str:
+    """Identify the code that a package's kernels are built from.
+
+    numba notices edits only in the file that defines a kernel, not in its callees' files, so
+    each version of a package gets a folder of its own. Kernels call nothing in other packages.
+    """
+    digest = hashlib.sha256(f"{numba.config.BOUNDSCHECK}".encode())
+    for source in (Path(__file__), *sorted(package.glob("*.py"))):
+        digest.update(source.read_bytes())
+    return f"{package.name}-{digest.hexdigest()[:16]}"

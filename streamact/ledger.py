@@ -1,0 +1,74 @@
+"""The life cycle of events: one start, any number of updates, exactly one end."""
+
+from typing import Any
+
+from streamact.event import Change, Event, EventType
+from streamact.frame import TrackId
+
+_ID_PREFIX: dict[EventType, str] = {
+    "group": "g",
+    "activity": "a",
+    "route": "r",
+    "alert": "x",
+    "feed": "f",
+}
+
+
+class Ledger:
+    """Numbers a feed's events and remembers which are open. Every event is made here."""
+
+    def __init__(self, feed: str) -> None:
+        self.feed = feed
+        self.t = 0.0
+        self.seq = 0
+        self.open: dict[str, Event] = {}
+        self.pending: list[Event] = []
+        self._started = 0
+        self._fields: dict[str, dict[str, Any]] = {}
+
+    def start(
+        self,
+        type: EventType,
+        label: str,
+        members: tuple[TrackId, ...],
+        since: float,
+        p: float,
+        position: tuple[float, float] | None,
+        **optional: Any,
+    ) -> str:
+        """Announce something new, and return the id that it keeps."""
+        self._started += 1
+        id = f"{_ID_PREFIX[type]}{self._started}"
+        self._fields[id] = {
+            "type": type,
+            "id": id,
+            "label": label,
+            "members": members,
+            "since": since,
+            "p": p,
+            "position": position,
+            "feed": self.feed,
+            **optional,
+        }
+        self.open[id] = self._say("start", self._fields[id])
+        return id
+
+    def update(self, id: str, **changed: Any) -> None:
+        self._fields[id].update(changed)
+        self.open[id] = self._say("update", self._fields[id])
+
+    def end(self, id: str, reason: str, until: float, **changed: Any) -> None:
+        fields = self._fields.pop(id) | changed
+        del self.open[id]
+        self._say("end", fields | {"reason": reason, "until": max(until, fields["since"])})
+
+    def drain(self) -> list[Event]:
+        """Hand over what has been said since the last call."""
+        said, self.pending = self.pending, []
+        return said
+
+    def _say(self, change: Change, fields: dict[str, Any]) -> Event:
+        self.seq += 1
+        event = Event(change=change, t=self.t, seq=self.seq, **fields)
+        self.pending.append(event)
+        return event

@@ -1,0 +1,1 @@
+"""Turns what the models believe into steady events."""

@@ -1,0 +1,1 @@
+"""The site file: one module for each of its sections."""
