@@ -1,0 +1,3 @@
+from streamact.cli import main
+
+main(prog_name="streamact")

@@ -1,0 +1,45 @@
+"""The `streamact` command.
+
+Each module here that defines `command` is the subcommand of its name. They import what is heavy
+only when run, so that `--help` is instant.
+"""
+
+import pkgutil
+from importlib import import_module
+from typing import Any
+
+import click
+
+from streamact.errors import Refusal
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        names = (module.name for module in pkgutil.iter_modules(__path__))
+        return sorted(name for name in names if not name.startswith("_"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        return import_module(f"{__name__}.{cmd_name}").command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Turn every refusal into one line on standard error."""
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            error.ctx = None  # or click would print the usage lines first
+            raise
+        except Refusal as error:
+            raise click.ClickException(" ".join(str(error).splitlines())) from error
+        except BrokenPipeError:
+            raise  # click exits quietly when the reader of a pipe has gone
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{where}{error.strerror or error}") from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="streamact")
+def main() -> None:
+    """Tells what people are doing from tracker output alone."""
