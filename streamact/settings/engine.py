@@ -11,3 +11,6 @@ class EngineSettings(Section):
 
     proposals: int = Field(8, ge=0, le=10_000)
     """The sampler's budget for each tick and each person it is unsure about."""
+
+    silence_seconds: float = Field(5.0, gt=0)
+    """How long a live feed may send nothing before it counts as silent and its events end."""
