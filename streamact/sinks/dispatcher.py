@@ -1,0 +1,173 @@
+"""Hands each alert event to every sink, without ever waiting for one."""
+
+import hashlib
+import json
+import logging
+import re
+import secrets
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import SplitResult
+
+from platformdirs import user_state_path
+from prometheus_client import CollectorRegistry
+
+from streamact.errors import Refusal
+from streamact.settings.sinks import SinkSettings
+from streamact.sinks.courier import Courier
+from streamact.sinks.message import Message
+from streamact.sinks.metrics import SinkMetrics
+from streamact.sinks.outbox import Outbox
+from streamact.sinks.sink import Sink
+from streamact.sinks.spool import Shelf, Spool
+
+log = logging.getLogger(__name__)
+
+
+def default_state_dir(service_name: str) -> Path:
+    """Return a folder that only this name leads to. Any text will do as a name."""
+    readable = "-".join(re.findall(r"[A-Za-z0-9]+", service_name))[-40:].strip("-")
+    return user_state_path("streamact") / f"{readable or 'service'}-{_digest(service_name)[:8]}"
+
+
+class Dispatcher:
+    """Starts delivering at once, first what an earlier run left. With no sinks it does nothing."""
+
+    def __init__(
+        self,
+        sinks: Sequence[SinkSettings],
+        state_dir: Path,
+        registry: CollectorRegistry | None = None,
+    ) -> None:
+        self._couriers: list[Courier] = []
+        self._spool: Spool | None = None
+        if not sinks:
+            return
+        self._spool = Spool(state_dir)
+        try:
+            self._couriers = _couriers(sinks, self._spool)
+        except BaseException:
+            self._spool.close()
+            raise
+        if registry is not None:
+            registry.register(SinkMetrics(self._couriers, self._spool))
+        for courier in self._couriers:
+            if ended := courier.outbox.end_abandoned():
+                log.warning("sink %s: ending %d alerts left open by a crash", courier.name, ended)
+            courier.start()
+
+    @property
+    def waiting(self) -> int:
+        """How many deliveries are still to be made, over all sinks."""
+        return sum(len(courier.outbox) for courier in self._couriers)
+
+    def submit(self, event: Mapping[str, Any]) -> None:
+        """Take an alert's wire map, with `run` and `time`. On return it will survive a kill."""
+        if self._spool is None:
+            return
+        message = Message.of(dict(event))
+        with self._spool.together():
+            for courier in self._couriers:
+                courier.outbox.add(message)
+        for courier in self._couriers:
+            courier.wake()
+
+    def close(self, timeout: float) -> None:
+        """Deliver what the sinks will take within `timeout`. The rest waits for the next run."""
+        if self._spool is None:
+            return
+        deadline = time.monotonic() + timeout
+        for courier in self._couriers:
+            courier.finish()
+        for courier in self._couriers:
+            courier.join(max(deadline - time.monotonic(), 0.0))
+            if left := len(courier.outbox):
+                where = self._spool.path
+                log.warning("sink %s: %d alert events still wait in %s", courier.name, left, where)
+        self._spool.close()
+
+
+def _couriers(sinks: Sequence[SinkSettings], spool: Spool) -> list[Courier]:
+    names = _names(sinks)
+    urls = []
+    for name, settings in zip(names, sinks, strict=True):
+        with _blaming(name):
+            urls.append(settings.address())
+    identities = [
+        (settings.kind, _digest(url.geturl() + settings.topic), name)
+        for settings, url, name in zip(sinks, urls, names, strict=True)
+    ]
+    keys = _claim_outboxes(identities, spool)
+    couriers = []
+    for name, settings, url, key in zip(names, sinks, urls, keys, strict=True):
+        with _blaming(name):
+            sink = _sink(settings, url, spool.shelf(f"{key}/memory"))
+        couriers.append(Courier(name, sink, Outbox(spool, key)))
+    return couriers
+
+
+def _sink(settings: SinkSettings, url: SplitResult, memory: Shelf) -> Sink:
+    # Imported here so that a service loads only the network libraries that it uses.
+    if settings.kind == "alertmanager":
+        from streamact.sinks.alertmanager import Alertmanager
+
+        return Alertmanager(settings, url, memory)
+    if settings.kind == "mqtt":
+        from streamact.sinks.mqtt import Mqtt
+
+        return Mqtt(settings, url, memory)
+    from streamact.sinks.webhook import Webhook
+
+    return Webhook(settings, url)
+
+
+def _names(sinks: Sequence[SinkSettings]) -> list[str]:
+    """Call unnamed sinks `webhook`, `webhook-2` and so on."""
+    names: list[str] = []
+    for settings in sinks:
+        name = stem = settings.name or settings.kind
+        count = 1
+        while name in names:
+            count += 1
+            name = f"{stem}-{count}"
+        names.append(name)
+    return names
+
+
+def _claim_outboxes(identities: Sequence[tuple[str, str, str]], spool: Spool) -> list[str]:
+    """Find each (kind, address, name) its outbox from the last run, though the site file changed.
+
+    The address counts first, so that reordering sinks never sends one's alerts to another. The
+    name counts next, so that alerts which waited for a mistyped URL follow its correction.
+    """
+    known = spool.shelf("sinks")
+    unclaimed = {key: json.loads(identity) for key, identity in known.items()}
+    claimed: dict[int, str] = {}
+    for parts in ((0, 1, 2), (0, 1), (0, 2)):
+        for index, identity in enumerate(identities):
+            for key, old in list(unclaimed.items()):
+                if index not in claimed and all(old[part] == identity[part] for part in parts):
+                    claimed[index] = key
+                    del unclaimed[key]
+    for key, (_, _, name) in unclaimed.items():
+        if left := len(spool.shelf(f"{key}/waiting")):
+            log.warning("%d alert events wait for sink %s, which is no longer set up", left, name)
+    keys = [claimed.get(index) or secrets.token_hex(4) for index in range(len(identities))]
+    with spool.together():
+        known.update(zip(keys, map(json.dumps, identities), strict=True))
+    return keys
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise Refusal(f"sink {name}: {refusal}") from None
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(ascii(text).encode()).hexdigest()

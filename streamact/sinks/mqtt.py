@@ -1,0 +1,135 @@
+"""Publishes alert events to an MQTT broker, and keeps a retained word on whether we are alive."""
+
+import secrets
+import time
+from collections.abc import Callable, Iterator, MutableMapping
+from contextlib import contextmanager, suppress
+from typing import Any
+from urllib.parse import SplitResult, quote
+
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
+from paho.mqtt.reasoncodes import ReasonCode
+
+from streamact.settings.sinks import SinkSettings
+from streamact.sinks.message import Message
+from streamact.sinks.sink import (
+    ANSWER_SECONDS,
+    CONNECT_SECONDS,
+    Choked,
+    Failure,
+    Rejected,
+    cause_of,
+    login,
+)
+
+KEEPALIVE_SECONDS = 30
+
+
+class Mqtt:
+    """Each connection has a new client, so that only the courier ever retries a message."""
+
+    upkeep_seconds = 1.0
+
+    def __init__(
+        self, settings: SinkSettings, url: SplitResult, memory: MutableMapping[str, str]
+    ) -> None:
+        self._url = url
+        self._login = login(settings, url)
+        self._topic = settings.topic
+        self._status_topic = f"{settings.topic}/status"
+        # Under the same id a new connection displaces a dead one, whose will would otherwise
+        # fire later and overwrite "online".
+        self._client_id = memory.setdefault("client", f"streamact{secrets.token_hex(7)}")
+        # Only in version 5 does a broker say that it refused a message.
+        self._protocol = MQTTProtocolVersion.MQTTv5
+        self._client: Client | None = None
+        self._answers: dict[int | None, ReasonCode] = {}  # by packet id; the connection has none
+
+    def send(self, message: Message) -> None:
+        event = message.event()
+        topic = f"{self._topic}/alerts/{topic_level(event['feed'])}/{topic_level(event['label'])}"
+        with self._connection() as client:
+            answer = self._publish(client, topic, message.body, retain=False)
+        if answer.is_failure:
+            raise Rejected(f"the broker said: {answer}")
+
+    def keep_up(self) -> bool:
+        with self._connection():
+            return True
+
+    def close(self) -> None:
+        if self._client is not None:
+            with suppress(Failure), self._connection() as client:
+                # A clean disconnection does not fire the will.
+                self._publish(client, self._status_topic, "offline", retain=True)
+                client.disconnect()
+                client.loop(0)
+        self._drop()
+
+    @contextmanager
+    def _connection(self) -> Iterator[Client]:
+        try:
+            if self._client is not None and self._client.loop(0):
+                self._drop()
+            yield self._client or self._connect()
+        except BaseException as error:
+            self._drop()
+            if isinstance(error, OSError):
+                raise Failure(cause_of(error)) from None
+            raise
+
+    def _connect(self) -> Client:
+        secure = self._url.scheme == "mqtts"
+        client = self._client = Client(
+            CallbackAPIVersion.VERSION2, self._client_id, protocol=self._protocol
+        )
+        client.on_connect = self._noting(lambda flags: None)
+        client.on_publish = self._noting(lambda packet_id: packet_id)
+        client.connect_timeout = CONNECT_SECONDS
+        client.will_set(self._status_topic, "offline", qos=1, retain=True)
+        if self._login:
+            client.username_pw_set(self._login[0], self._login[1] or None)
+        if secure:
+            client.tls_set()
+        port = self._url.port or (8883 if secure else 1883)
+        client.connect(self._url.hostname or "", port, KEEPALIVE_SECONDS)
+        answer = self._await(client, None)
+        if answer == "Unsupported protocol version":
+            self._protocol = MQTTProtocolVersion.MQTTv311
+        if answer.is_failure:
+            raise Failure(f"the broker said: {answer}")
+        self._publish(client, self._status_topic, "online", retain=True)
+        return client
+
+    def _publish(self, client: Client, topic: str, payload: str, retain: bool) -> ReasonCode:
+        return self._await(client, client.publish(topic, payload, qos=1, retain=retain).mid)
+
+    def _noting(self, key: Callable[[Any], int | None]) -> Callable[..., None]:
+        def note(client: Client, data: Any, subject: Any, answer: ReasonCode, more: Any) -> None:
+            self._answers[key(subject)] = answer
+
+        return note
+
+    def _await(self, client: Client, packet_id: int | None) -> ReasonCode:
+        deadline = time.monotonic() + ANSWER_SECONDS
+        while packet_id not in self._answers:
+            if time.monotonic() > deadline:
+                raise Failure("no answer in time")
+            if client.loop(1.0) and packet_id not in self._answers:
+                raise Choked("the broker hung up")
+        return self._answers.pop(packet_id)
+
+    def _drop(self) -> None:
+        if self._client is not None and (connection := self._client.socket()):
+            connection.close()
+        self._client = None
+        self._answers.clear()
+
+
+def topic_level(text: str) -> str:
+    """Make a name one level of a topic, by percent-encoding whatever MQTT would read as more."""
+    return "".join(
+        char if char.isprintable() and char not in "/+#%" else quote(char, "", errors="replace")
+        for char in text
+    )

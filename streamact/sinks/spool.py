@@ -1,0 +1,159 @@
+"""What must outlive the process: ordered maps in memory, written through to one SQLite file."""
+
+import logging
+import sqlite3
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator, MutableMapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from streamact.errors import Refusal
+
+VERSION = 1
+FILE_NAME = "alerts.sqlite"
+
+log = logging.getLogger(__name__)
+
+
+class Spool:
+    """One process holds the file at a time. If the disk fails, memory carries on alone."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / FILE_NAME
+        self.write_errors = 0
+        self._lock = threading.RLock()
+        self._depth = 0
+        self._closed = False
+        self._failing = False
+        self._unsaved: OrderedDict[tuple[str, str], str | None] = OrderedDict()
+        self._saved: set[tuple[str, str]] = set()
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.path.touch(mode=0o600)  # alerts say where people were
+            self._db = sqlite3.connect(self.path, timeout=1.0, check_same_thread=False)
+        except (OSError, sqlite3.Error) as error:
+            cause = getattr(error, "strerror", error)
+            raise Refusal(f"cannot keep undelivered alerts in {folder}: {cause}") from None
+        try:
+            self._shelves = self._load()
+        except BaseException:
+            self._db.close()
+            raise
+
+    def _load(self) -> dict[str, "Shelf"]:
+        shelves: dict[str, Shelf] = {}
+        try:
+            # The lock is the operating system's, so it goes when the process does.
+            self._db.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
+            (version,) = self._db.execute("PRAGMA user_version").fetchone()
+            if version > VERSION:
+                raise Refusal(
+                    f"{self.path} is a version {version} alert spool and this streamact reads "
+                    f"up to version {VERSION}: upgrade streamact"
+                )
+            # In this mode a commit survives a kill without waiting for the disk.
+            self._db.executescript(f"""
+                PRAGMA journal_mode = WAL;
+                PRAGMA synchronous = NORMAL;
+                CREATE TABLE IF NOT EXISTS entries (
+                    shelf TEXT, key TEXT, value TEXT NOT NULL, UNIQUE (shelf, key)
+                );
+                PRAGMA user_version = {VERSION};
+            """)
+            rows = self._db.execute("SELECT shelf, key, value FROM entries ORDER BY rowid")
+            for name, key, value in rows:
+                shelves.setdefault(name, Shelf(self, name)).entries[key] = value
+                self._saved.add((name, key))
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                raise Refusal(
+                    f"another streamact is using the alert spool in {self.path.parent}: "
+                    "give each service a state folder of its own"
+                ) from None
+            raise Refusal(
+                f"cannot open the alert spool {self.path}: {error}; "
+                "if it is damaged, move it away to start an empty one"
+            ) from None
+        return shelves
+
+    def shelf(self, name: str) -> "Shelf":
+        with self._lock:
+            return self._shelves.setdefault(name, Shelf(self, name))
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """Keep other threads out, and store all of the changes made inside or none."""
+        with self._lock:
+            self._depth += 1
+            try:
+                yield
+            finally:
+                self._depth -= 1
+                if self._depth == 0 and self._unsaved and not self._closed:
+                    self._save()
+
+    def note(self, shelf: str, key: str, value: str | None) -> None:
+        """Record a change, `None` being a removal. Only inside `together`."""
+        if value is None and (shelf, key) not in self._saved:
+            self._unsaved.pop((shelf, key), None)  # or a full disk would make this grow for ever
+        else:
+            self._unsaved[shelf, key] = value
+
+    def _save(self) -> None:
+        try:
+            with self._db:
+                for place, value in self._unsaved.items():
+                    if value is None:
+                        self._db.execute("DELETE FROM entries WHERE shelf = ? AND key = ?", place)
+                    else:
+                        self._db.execute(
+                            "INSERT INTO entries VALUES (?, ?, ?) "
+                            "ON CONFLICT (shelf, key) DO UPDATE SET value = excluded.value",
+                            (*place, value),
+                        )
+        except sqlite3.Error as error:
+            self.write_errors += 1
+            if not self._failing:
+                log.error("cannot write %s (%s): alerts wait in memory for now", self.path, error)
+            self._failing = True
+            return
+        for place, value in self._unsaved.items():
+            (self._saved.discard if value is None else self._saved.add)(place)
+        self._unsaved.clear()
+        self._failing = False
+
+    def close(self) -> None:
+        with self._lock, suppress(sqlite3.Error):
+            if self._unsaved and not self._closed:
+                self._save()
+            self._closed = True
+            self._db.close()
+
+
+class Shelf(MutableMapping[str, str]):
+    """A map that keeps the order in which its keys came, across restarts too."""
+
+    def __init__(self, spool: Spool, name: str) -> None:
+        self.entries: OrderedDict[str, str] = OrderedDict()
+        self._spool = spool
+        self._name = name
+
+    def __setitem__(self, key: str, value: str) -> None:
+        with self._spool.together():
+            self.entries[key] = value
+            self._spool.note(self._name, key, value)
+
+    def __delitem__(self, key: str) -> None:
+        with self._spool.together():
+            del self.entries[key]
+            self._spool.note(self._name, key, None)
+
+    def __getitem__(self, key: str) -> str:
+        return self.entries[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.entries)
+
+    def __len__(self) -> int:
+        return len(self.entries)
