@@ -1,0 +1,115 @@
+// Drawing a zone or a line on the scene, and writing it as TOML for the site file.
+
+import { distance, turn } from "./camera.js";
+import { byId, setText } from "./dom.js";
+import { drawLine, drawZone } from "./ground.js";
+
+const SNAP = 9; // pixels within which a click counts as being on a corner
+const STYLE = { colour: "ink", width: 2 };
+
+export class Sketch {
+  kind = null; // "zone", "line", or null when nothing is being drawn
+  #points = [];
+  #finished = false;
+
+  constructor(camera, site, redraw) {
+    Object.assign(this, { camera, site, redraw });
+    for (const kind of ["zone", "line"]) byId(`draw-${kind}`).onclick = () => this.#begin(kind);
+    byId("sketch-close").onclick = () => this.#begin(null);
+    byId("sketch-name").oninput = () => this.#show();
+    byId("sketch-copy").onclick = () => {
+      // navigator.clipboard is missing from pages served over plain HTTP from another machine.
+      byId("sketch-toml").select();
+      document.execCommand("copy");
+    };
+    addEventListener("keydown", ({ key, target }) => {
+      if (key === "Escape") this.#begin(null);
+      if (key === "Backspace" && this.kind && target !== byId("sketch-name")) {
+        this.#points.pop();
+        this.#finished = false;
+        this.#show();
+      }
+    });
+  }
+
+  get drawing() {
+    return this.kind !== null && !this.#finished;
+  }
+
+  click(point) {
+    const on = (corner) => corner && distance(corner, point) * this.camera.scale < SNAP;
+    if (on(this.#points[0]) || on(this.#points.at(-1))) {
+      this.#finished = this.#points.length >= 3;
+    } else {
+      this.#points.push(point.map((metres) => Number(metres.toFixed(2))));
+      this.#finished = this.kind === "line" && this.#points.length === 2;
+    }
+    this.#show();
+  }
+
+  draw(pen, pointer) {
+    if (!this.#points.length) return;
+    const name = byId("sketch-name").value;
+    const points = this.drawing && pointer ? [...this.#points, pointer] : this.#points;
+    const style = { ...STYLE, dash: this.drawing ? [6, 5] : [] };
+    if (this.kind === "zone") drawZone(pen, this.camera, { name, polygon: points }, { ...style, fill: 0.07 });
+    else if (points.length === 2) drawLine(pen, this.camera, { name, points }, style);
+    for (const corner of this.#points) pen.circle(this.camera.toPixel(corner), 4, { ...STYLE, fill: 1 });
+  }
+
+  #begin(kind) {
+    this.kind = kind;
+    this.#points = [];
+    this.#finished = false;
+    if (kind) {
+      this.camera.following = false;
+      let number = 1;
+      while (this.#taken(`${kind}-${number}`)) number++;
+      byId("sketch-name").value = `${kind}-${number}`;
+    }
+    this.#show();
+  }
+
+  #taken(name) {
+    return this.site[`${this.kind}s`].some((other) => other.name === name);
+  }
+
+  #show() {
+    byId("sketch").hidden = !this.kind;
+    byId("scene").classList.toggle("drawing", this.drawing);
+    for (const kind of ["zone", "line"]) byId(`draw-${kind}`).ariaPressed = kind === this.kind;
+    if (this.kind) {
+      const name = byId("sketch-name").value.trim();
+      const fault = this.#fault(name);
+      const next = this.drawing ? "Add corners, or click the first one to finish." : "Paste this into the site file.";
+      setText(byId("sketch-title"), `New ${this.kind}`);
+      setText(byId("sketch-hint"), fault ?? next);
+      byId("sketch-toml").value = fault ? "" : toml(this.kind, name, this.#points);
+      byId("sketch-copy").disabled = Boolean(fault);
+    }
+    this.redraw();
+  }
+
+  // No TOML is offered for what the site file would refuse.
+  #fault(name) {
+    const points = this.#points;
+    if (!name) return "Give it a name.";
+    if (this.#taken(name)) return `The site already has a ${this.kind} of that name.`;
+    if (this.kind === "line") return points.length < 2 ? "Click its two ends in the scene." : null;
+    if (points.length < 3) return "Click its corners in the scene, in order. Backspace takes one back.";
+    const edges = points.map((corner, i) => [corner, points[(i + 1) % points.length]]);
+    if (edges.every((edge) => Math.abs(turn(points[0], ...edge)) < 1e-6)) return "Its corners lie on one line.";
+    const straddles = ([a, b], [c, d]) => turn(a, b, c) * turn(a, b, d) < 0;
+    if (edges.some((one) => edges.some((other) => straddles(one, other) && straddles(other, one)))) {
+      return "Its edges cross. Backspace takes back the last corner.";
+    }
+    return null;
+  }
+}
+
+function toml(kind, name, points) {
+  // A JSON string is a TOML string, but for DEL and half a surrogate pair.
+  const quoted = JSON.stringify(name.toWellFormed()).replaceAll("\x7f", "\\u007f");
+  const list = points.map(([x, y]) => `[${x}, ${y}]`).join(", ");
+  return `[[${kind}s]]\nname = ${quoted}\n${kind === "zone" ? "polygon" : "points"} = [${list}]\n`;
+}
