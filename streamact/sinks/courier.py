@@ -1,11 +1,11 @@
 """The thread that empties one outbox into one sink, and decides when to try again."""
 
 import logging
-import random
 import threading
 import time
 from contextlib import suppress
 
+from streamact.sinks import triage
 from streamact.sinks.message import Message
 from streamact.sinks.outbox import Outbox
 from streamact.sinks.sink import Choked, Failure, Gone, Rejected, Sink
@@ -15,7 +15,6 @@ LONGEST_BACKOFF_SECONDS = 15.0
 LONGEST_RETRY_SECONDS = 30.0  # whatever the sink asks for
 REJECTIONS_TO_SUSPECT = 3
 CHOKES_TO_SUSPECT = 7
-_WITNESSES = 4
 _UPKEEP_CAN_WAIT_SECONDS = 60.0
 _LOG_EVERY_SECONDS = 60.0
 
@@ -23,12 +22,7 @@ log = logging.getLogger(__name__)
 
 
 class Courier:
-    """Delivers in order and at least once.
-
-    A status cannot tell a bad message from a bad setting: a receiver with the wrong key answers
-    400 to everything. So a message is given up only when the sink takes a later one and then
-    still refuses it.
-    """
+    """Delivers in order and at least once."""
 
     def __init__(self, name: str, sink: Sink, outbox: Outbox) -> None:
         self.name = name
@@ -40,7 +34,7 @@ class Courier:
         self._sink = sink
         self._streak = 0  # failures since the sink last took something
         self._backoff = 0.0
-        self._last_chance: set[str] = set()
+        self._triage = triage.Triage(outbox)
         self._upkeep_due = time.monotonic()
         self._next_complaint = 0.0
         self._complained = False
@@ -68,7 +62,7 @@ class Courier:
         while not self._abandoned:
             self._news.clear()
             closing, began = self._closing.is_set(), time.monotonic()
-            message = self.outbox.first()
+            message = self._triage.choose()
             if message is None and closing:
                 break
             try:
@@ -96,11 +90,12 @@ class Courier:
         # Messages go first, or upkeep could repeat an alert whose end is waiting.
         overdue = time.monotonic() - self._upkeep_due
         if overdue >= (_UPKEEP_CAN_WAIT_SECONDS if message else 0.0):
+            self._upkeep_due = time.monotonic()  # should it fail, messages get their turn again
             if self._sink.keep_up() and message is None:
                 self._note_success()
             self._upkeep_due = time.monotonic() + self._sink.upkeep_seconds
         elif message is None:
-            self._news.wait(min(-overdue, threading.TIMEOUT_MAX))
+            self._news.wait(min(-overdue, triage.RETRY_ASIDE_SECONDS))
         else:
             self._deliver(message)
 
@@ -108,58 +103,49 @@ class Courier:
         try:
             self._sink.send(message)
         except Rejected as failure:
-            if message.id not in self._last_chance:
+            if not self._triage.is_to_blame(message):
                 raise
-            self._give_up(message, str(failure))
+            self.failures += 1
+            if self._triage.is_replaced(message):
+                self._give_up(message, "a later event replaces it")
+            elif (refused_for := self._triage.set_aside(message)) > triage.GIVE_UP_SECONDS:
+                self._give_up(message, str(failure))
+            elif refused_for == 0:
+                log.warning("sink %s refuses %s: %s; others go first", self.name, message, failure)
         else:
             self.delivered += 1
-            self.outbox.remove(message)
+            self._triage.settled(message)
             self._note_success()
-        finally:
-            self._last_chance.discard(message.id)
 
     def _is_suspect(self, failure: Failure) -> bool:
         patience = CHOKES_TO_SUSPECT if isinstance(failure, Choked) else REJECTIONS_TO_SUSPECT
         return isinstance(failure, Rejected) and self._streak >= patience
 
     def _get_past(self, suspect: Message) -> bool:
-        """Find out whether the sink takes other alerts. Each alert's own order is kept."""
-        waiting = self.outbox.waiting()
-        firsts: dict[str, Message] = {}
-        for message in waiting:
-            firsts.setdefault(message.alert, message)
-        others = [message for alert, message in firsts.items() if alert != suspect.alert]
-        if not others and suspect.change == "update" and len(waiting) > 1:
+        """Find out whether the sink takes other alerts."""
+        waiting, witnesses = self.outbox.waiting(), self._triage.witnesses(suspect)
+        if not witnesses and self._triage.is_replaced(suspect):
             self._give_up(suspect, "a later event replaces it")
             return True
-        # The next, the newest and a few between: a whole run of alerts may share the fault.
-        between = random.sample(others[1:-1], min(_WITNESSES - 2, len(others[1:-1])))
-        chosen = {message.id for message in others[:1] + between + others[-1:]}
-        for index, witness in enumerate(others):
-            if witness.id not in chosen:
-                continue
-            try:
+        for witness in witnesses:
+            delivered = self.delivered
+            with suppress(Exception):
                 self._deliver(witness)
-            except Exception as error:
-                if isinstance(error, Rejected):
-                    continue
-                return False
-            overtaken = {suspect.alert} | {message.alert for message in others[:index]}
-            self._last_chance = {message.id for message in waiting if message.alert in overtaken}
-            return True
+            if self.delivered > delivered:
+                self._triage.overtaken(waiting, witness)
+                return True
         return False
 
     def _give_up(self, message: Message, cause: str) -> None:
         self.refused += 1
-        self.outbox.remove(message)
-        event = message.event()
-        what = f"the {message.change} of {event['label']!r} ({event['id']}, feed {event['feed']!r})"
-        log.error("sink %s refuses %s, so it is dropped: %s", self.name, what, cause)
+        self._triage.settled(message)
+        log.error("sink %s refuses %s, so it is dropped: %s", self.name, message, cause)
 
     def _back_off(self, began: float, failure: Failure, until_news: bool) -> None:
         self._backoff = min(max(2 * self._backoff, FIRST_RETRY_SECONDS), LONGEST_BACKOFF_SECONDS)
         now = time.monotonic()
-        self._upkeep_due = now
+        if not isinstance(failure, Rejected):
+            self._upkeep_due = now  # the sink may come back having forgotten everything
         due = max(began + self._backoff, now + failure.retry_after)
         due = min(due, began + LONGEST_RETRY_SECONDS)
         self._closing.wait(min(FIRST_RETRY_SECONDS, due - now))

@@ -25,3 +25,7 @@ class Message:
 
     def event(self) -> dict[str, Any]:
         return json.loads(self.body)
+
+    def __str__(self) -> str:
+        event = self.event()
+        return f"the {self.change} of {event['label']!r} ({event['id']}, feed {event['feed']!r})"

@@ -3,7 +3,7 @@
 import json
 import time
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from streamact.sinks.message import Message
 from streamact.sinks.spool import Spool
@@ -29,9 +29,13 @@ class Outbox:
     def __len__(self) -> int:
         return len(self._waiting)
 
-    def first(self) -> Message | None:
+    def __contains__(self, message: Message) -> bool:
+        return message.id in self._waiting
+
+    def first(self, passing: Container[str] = ()) -> Message | None:
+        """Return the oldest message, passing over those of the given alerts."""
         with self._spool.together():
-            return next(iter(self._waiting.values()), None)
+            return next((m for m in self._waiting.values() if m.alert not in passing), None)
 
     def waiting(self) -> list[Message]:
         with self._spool.together():

@@ -3,6 +3,7 @@
 import logging
 import sqlite3
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Iterator, MutableMapping
 from contextlib import contextmanager, suppress
@@ -25,7 +26,7 @@ class Spool:
         self._lock = threading.RLock()
         self._depth = 0
         self._closed = False
-        self._failing = False
+        self._failed_at: float | None = None
         self._unsaved: OrderedDict[tuple[str, str], str | None] = OrderedDict()
         self._saved: set[tuple[str, str]] = set()
         try:
@@ -90,7 +91,9 @@ class Spool:
                 yield
             finally:
                 self._depth -= 1
-                if self._depth == 0 and self._unsaved and not self._closed:
+                # Catching up is costly, so a failing disk is not asked at every change.
+                rested = self._failed_at is None or time.monotonic() > self._failed_at + 1.0
+                if self._depth == 0 and rested:
                     self._save()
 
     def note(self, shelf: str, key: str, value: str | None) -> None:
@@ -101,6 +104,8 @@ class Spool:
             self._unsaved[shelf, key] = value
 
     def _save(self) -> None:
+        if self._closed or not self._unsaved:
+            return
         try:
             with self._db:
                 for place, value in self._unsaved.items():
@@ -114,19 +119,18 @@ class Spool:
                         )
         except sqlite3.Error as error:
             self.write_errors += 1
-            if not self._failing:
+            if self._failed_at is None:
                 log.error("cannot write %s (%s): alerts wait in memory for now", self.path, error)
-            self._failing = True
+            self._failed_at = time.monotonic()
             return
         for place, value in self._unsaved.items():
             (self._saved.discard if value is None else self._saved.add)(place)
         self._unsaved.clear()
-        self._failing = False
+        self._failed_at = None
 
     def close(self) -> None:
         with self._lock, suppress(sqlite3.Error):
-            if self._unsaved and not self._closed:
-                self._save()
+            self._save()
             self._closed = True
             self._db.close()
 
