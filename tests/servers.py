@@ -1,6 +1,6 @@
 """Real servers for tests, each a new process on a free loopback port.
 
-Import a fixture into a test module to use it: `from tests.servers import mosquitto  # noqa: F401`.
+To use a fixture, import it into the `conftest.py` beside the test.
 """
 
 import getpass

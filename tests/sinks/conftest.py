@@ -1,0 +1,44 @@
+import pytest
+from prometheus_client import CollectorRegistry
+
+from streamact.settings.sinks import SinkSettings
+from streamact.sinks import courier, triage
+from streamact.sinks.dispatcher import Dispatcher
+from tests.servers import alertmanager, mosquitto  # noqa: F401
+from tests.sinks.alerts import Alerts
+
+
+class Observed(Dispatcher):
+    def __init__(self, sinks, folder):
+        self.registry = CollectorRegistry()
+        super().__init__([SinkSettings(**sink) for sink in sinks], folder, self.registry)
+
+    def submit_all(self, events):
+        for event in events:
+            self.submit(event)
+        return events
+
+    def metric(self, name, sink="webhook", **labels):
+        return self.registry.get_sample_value(f"streamact_sink_{name}", {"sink": sink, **labels})
+
+
+@pytest.fixture
+def alerts():
+    return Alerts()
+
+
+@pytest.fixture
+def dispatch(tmp_path, monkeypatch):
+    """Start dispatchers that share a state folder, and that retry without keeping us waiting."""
+    monkeypatch.setattr(courier, "FIRST_RETRY_SECONDS", 0.005)
+    monkeypatch.setattr(courier, "LONGEST_BACKOFF_SECONDS", 0.05)
+    monkeypatch.setattr(triage, "RETRY_ASIDE_SECONDS", 0.05)
+    started = []
+
+    def dispatch(*sinks):
+        started.append(Observed(sinks, tmp_path / "state"))
+        return started[-1]
+
+    yield dispatch
+    for dispatcher in started:
+        dispatcher.close(5)

@@ -1,0 +1,134 @@
+import json
+import subprocess
+import threading
+from contextlib import contextmanager
+from urllib.parse import unquote
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from paho.mqtt.client import CallbackAPIVersion, Client
+
+from streamact.settings.sinks import SinkSettings
+from streamact.sinks.mqtt import Mqtt, topic_level
+from tests.servers import Mosquitto, eventually, require
+from tests.sinks.alerts import Alerts
+
+
+def sink(url, **more):
+    return {"kind": "mqtt", "url": url, **more}
+
+
+@contextmanager
+def listening(broker):
+    """Yield a list that fills with each (topic, payload) on the broker."""
+    heard, subscribed = [], threading.Event()
+    client = Client(CallbackAPIVersion.VERSION2)
+    client.on_message = lambda c, data, m: heard.append((m.topic, m.payload.decode()))
+    client.on_subscribe = lambda *args: subscribed.set()
+    client.connect(broker.host, broker.port)
+    client.subscribe("#", qos=1)
+    client.loop_start()
+    try:
+        assert subscribed.wait(60)
+        yield heard
+    finally:
+        client.disconnect()
+        client.loop_stop()
+
+
+def events_in(heard):
+    return [json.loads(payload) for topic, payload in heard if "/alerts/" in topic]
+
+
+def test_events_come_between_online_and_offline_and_only_the_status_is_retained(
+    dispatch, mosquitto
+):
+    with listening(mosquitto) as heard:
+        dispatcher = dispatch(sink(mosquitto.url))
+        events = dispatcher.submit_all(Alerts(feed="hall/+").whole("#1 café\0"))
+        dispatcher.close(30)
+        eventually(lambda: len(heard) == 4)
+    assert (heard[0], heard[3]) == (("streamact/status", "online"), ("streamact/status", "offline"))
+    assert heard[1][0] == "streamact/alerts/hall%2F%2B/%231 café%00"
+    assert events_in(heard) == events
+
+    with listening(mosquitto) as late:
+        dispatch(sink(mosquitto.url, topic="other"))
+        eventually(lambda: ("other/status", "online") in late)
+    assert late == [("streamact/status", "offline"), ("other/status", "online")]
+
+
+def test_the_will_says_offline_when_the_link_dies(mosquitto):
+    config = SinkSettings(**sink(mosquitto.url))
+    client = Mqtt(config, config.address(), {})
+    client.keep_up()
+    with listening(mosquitto) as heard:
+        client._drop()
+        eventually(lambda: [payload for _, payload in heard] == ["online", "offline"])
+
+
+def test_after_an_outage_it_is_online_again_and_nothing_is_lost(dispatch, alerts, mosquitto):
+    dispatcher = dispatch(sink(mosquitto.url))
+    with listening(mosquitto) as heard:
+        eventually(lambda: heard)
+    mosquitto.stop()
+    events = dispatcher.submit_all(alerts.whole() + alerts.whole())
+    eventually(lambda: dispatcher.metric("failures_total", "mqtt"))
+    with dispatcher._spool.together():  # keeps the courier back until someone is listening
+        mosquitto.start()
+        subscription = listening(mosquitto)
+        heard = subscription.__enter__()
+    eventually(lambda: dispatcher.waiting == 0 and events_in(heard)[-1:] == events[-1:])
+    subscription.__exit__(None, None, None)
+    assert events_in(heard) == events and ("streamact/status", "online") in heard
+
+
+@pytest.mark.parametrize(
+    "limit", ["acl_file {acl}", "max_packet_size 999", "message_size_limit 999"]
+)
+def test_an_alert_that_the_broker_refuses_is_passed_and_not_taken_for_delivered(
+    dispatch, alerts, tmp_path, limit
+):
+    acl = tmp_path / "acl"
+    acl.write_text("topic read #\ntopic streamact/status\ntopic streamact/alerts/+/gathering\n")
+    config = "allow_anonymous true\n" + limit.format(acl=acl)
+    with Mosquitto(tmp_path, config) as broker, listening(broker) as heard:
+        dispatcher = dispatch(sink(broker.url))
+        dispatcher.submit_all(alerts.whole("odd", members=tuple(range(999))))
+        events = dispatcher.submit_all(alerts.whole())
+        eventually(lambda: dispatcher.waiting == 2 and events_in(heard) == events)
+    assert dispatcher.metric("delivered_total", "mqtt") == 2
+
+
+def test_tls_and_a_password(dispatch, alerts, tmp_path, monkeypatch, caplog):
+    key, certificate, users = tmp_path / "key", tmp_path / "certificate", tmp_path / "users"
+    options = "-x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    address = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run([require("openssl"), "req", *options.split(), *address], check=True)
+    subprocess.run([require("mosquitto_passwd"), "-c", "-b", users, "site", "p@ss"], check=True)
+    config = f"certfile {certificate}\nkeyfile {key}\npassword_file {users}"
+
+    with Mosquitto(tmp_path, config) as broker:
+
+        def attempt(password):
+            monkeypatch.setenv("PASSWORD", password)
+            dispatcher = dispatch(
+                sink(f"mqtts://site@{broker.address}", password={"env": "PASSWORD"})
+            )
+            dispatcher.submit_all(alerts.whole())
+            dispatcher.close(30)
+            return dispatcher.metric("delivered_total", "mqtt")
+
+        assert attempt("p@ss") == 0 and "certificate is not trusted" in caplog.text
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert attempt("wrong") == 0 and "Not authorized" in caplog.text
+        assert attempt("p@ss") == 6
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.text("/+#%$ 2Fa\0\n\x7f\x85é門\uffff"))
+def test_any_name_is_one_level_of_a_topic_and_can_be_read_back(name):
+    level = topic_level(name)
+    assert unquote(level) == name
+    assert level.isprintable() and not set(level) & set("/+#")
