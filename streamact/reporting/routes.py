@@ -1,0 +1,77 @@
+"""Announces each track's route: one event a track, updated when the verdict changes."""
+
+from typing import Any
+
+import numpy as np
+
+from streamact.arrays import Floats, Ints
+from streamact.ledger import Ledger
+from streamact.routes.live import ODD, UNSURE, Follower
+from streamact.routes.model import UNUSUAL, RouteModel
+from streamact.sighting import Sighting
+
+
+class RouteStage:
+    def __init__(self, ledger: Ledger, model: RouteModel) -> None:
+        self._ledger = ledger
+        self._model = model
+        self._follower = Follower(model)
+        self._events: dict[int, str] = {}  # by slot
+        self._latest: Sighting | None = None
+
+    def observe(self, sighting: Sighting) -> None:
+        self._latest = sighting
+        if len(sighting.ended):
+            for slot in sighting.ended.tolist():
+                if slot in self._events:
+                    self._end(sighting, slot, "left")
+        for slot in self._follower.follow(sighting):
+            self._announce(sighting, slot)
+
+    def close(self, reason: str) -> None:
+        if self._latest is not None:
+            for slot in list(self._events):
+                self._end(self._latest, slot, reason)
+
+    def probabilities(self, slots: Ints) -> Floats:
+        """Return (slots, routes), in the order of the model's names."""
+        return self._follower.tracks.posterior[slots]
+
+    def columns(self, slots: Ints) -> dict[str, list[Any]]:
+        posterior, names = self.probabilities(slots), self._model.names
+        return {
+            "route": [names[route] for route in posterior.argmax(axis=1).tolist()],
+            "route_p": posterior.max(axis=1).round(4).tolist(),
+            "unusual": np.round(self._follower.tracks.score[slots], 3).tolist(),
+        }
+
+    def _announce(self, sighting: Sighting, slot: int) -> None:
+        tracks = self._follower.tracks
+        verdict = tracks.verdict.item(slot)
+        if verdict == UNSURE:
+            if slot in self._events:
+                self._end(sighting, slot, "retracted")
+            return
+        if verdict == ODD:
+            label, p = UNUSUAL, 1 - self._model.false_alarms
+        else:
+            label, p = self._model.names[verdict], tracks.posterior.item(slot, verdict)
+        p, position = round(p, 3), _position(sighting, slot)
+        if slot in self._events:
+            self._ledger.update(self._events[slot], label=label, p=p, position=position)
+        else:
+            members, since = (sighting.ids[slot],), tracks.since.item(slot)
+            self._events[slot] = self._ledger.start("route", label, members, since, p, position)
+
+    def _end(self, sighting: Sighting, slot: int, reason: str) -> None:
+        event = self._events.pop(slot)
+        label, final = self._ledger.open[event].label, {}
+        if label != UNUSUAL:
+            route = self._model.names.index(label)
+            final["p"] = round(self._follower.tracks.posterior.item(slot, route), 3)
+        until = sighting.last_seen.item(slot)
+        self._ledger.end(event, reason, until, position=_position(sighting, slot), **final)
+
+
+def _position(sighting: Sighting, slot: int) -> tuple[float, float]:
+    return round(sighting.last_xy.item(slot, 0), 3), round(sighting.last_xy.item(slot, 1), 3)

@@ -1,0 +1,59 @@
+"""Turns evidence into probabilities and an alarm, by what it was worth on held-out tracks."""
+
+import math
+
+import numpy as np
+from scipy.special import log_softmax
+
+from streamact.arrays import Floats, Ints
+
+# What the weights come to on most sites, and so where they stay when held-out tracks say little,
+# as when routes never overlap. In the order of evidence.py's terms.
+USUAL_WEIGHTS = np.array([0.8, 0.6, 0.2, 0.8, -0.5, 0.6, 1.5, 0.5, 0.8, 0.9, 0.3, 0.5, 0.5])
+CONVICTION = 4.0  # the precision of that prior, against one unit of weight for each track
+
+
+def fit_weights(terms: Floats, routes: Ints, importance: Floats) -> tuple[Floats, float]:
+    """Fit a multinomial logit to `terms` (rows, routes, terms) by Newton's method.
+
+    Returns the weights, and the mean log loss under them.
+    """
+    rows = np.arange(len(routes))
+    terms = terms - terms[rows, routes][:, None]
+    flat = terms.reshape(-1, len(USUAL_WEIGHTS))
+
+    def assess(weights: Floats) -> tuple[float, Floats]:
+        log_p = log_softmax((flat @ weights).reshape(terms.shape[:2]), axis=1)
+        penalty = CONVICTION / 2 * np.sum((weights - USUAL_WEIGHTS) ** 2)
+        return penalty - importance @ log_p[rows, routes], log_p
+
+    weights = USUAL_WEIGHTS
+    loss, log_p = assess(weights)
+    for _ in range(30):
+        p = np.exp(log_p)
+        mean = np.einsum("rc,rct->rt", p, terms)
+        slope = importance @ mean + CONVICTION * (weights - USUAL_WEIGHTS)
+        curvature = (flat.T * (p * importance[:, None]).ravel()) @ flat
+        curvature += CONVICTION * np.eye(len(weights)) - (mean.T * importance) @ mean
+        change = np.linalg.solve(curvature, slope)
+        if change @ slope < 1e-2:
+            break
+        while (trial := assess(weights - change))[0] > loss:
+            change /= 2
+        weights, (loss, log_p) = weights - change, trial
+    return weights, float(-importance @ log_p[rows, routes] / importance.sum())
+
+
+def alarm_threshold(scores: Floats, false_alarms: float) -> float:
+    """Return the score that a new ordinary track passes with at most the given chance.
+
+    This is the conformal quantile. Where tracks are too few to show so rare a score, the largest
+    is extended as if the tail were exponential.
+    """
+    ranked = np.sort(scores)
+    rank = math.ceil((len(ranked) + 1) * (1 - false_alarms))
+    if rank <= len(ranked):
+        return float(ranked[rank - 1])
+    tail = ranked[-max(len(ranked) // 4, 2) :]
+    shortfall = math.log(1 / (false_alarms * (len(ranked) + 1)))
+    return float(ranked[-1] + shortfall * np.mean(tail[1:] - tail[0]))

@@ -1,0 +1,144 @@
+"""Fits fields and switching by maximum a posteriori EM: section 3 of Nascimento et al."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import solveh_banded
+
+from streamact.arrays import Floats, Ints
+from streamact.routes.expectation import Expected, expect, neighbour_offsets
+from streamact.routes.fields import Fields
+from streamact.routes.grid import Grid
+from streamact.routes.steps import HEADING_X, LENGTH, PACE, Steps
+
+# Precision of the difference between neighbouring nodes, in heading and in pace.
+STIFFNESS = np.array([30.0, 30.0])
+ANCHORING = 1e-6  # keeps a field that explains no step solvable
+# Tracks that agree too well, such as simulated ones, must not make any other seem impossible.
+LEAST_SPREAD = np.array([0.03, 0.08])
+STAY = 0.8  # the prior chance of keeping a field, beyond an even share of the rest
+PRIOR_SWITCHES = 1.0  # that prior's weight at each node, in steps
+RESTARTS = 3
+TRIAL_ITERATIONS = 3
+ITERATIONS = 12
+
+Ascent = Callable[[Floats, Floats], Floats]
+
+
+class Layout(NamedTuple):
+    count: int  # the paper's K
+    shared: bool
+
+
+class Fit(NamedTuple):
+    objective: float  # log likelihood plus log prior
+    fields: Fields
+
+
+def natural_ascent(switching: Floats, slope: Floats) -> Floats:
+    """Take the natural-gradient step of equations (7) and (8), of size 1 / (slope . switching).
+
+    That size keeps every row on the simplex and never lowers Q, so there is none to tune.
+    """
+    moved = switching * slope
+    return moved / moved.sum(axis=-1, keepdims=True)
+
+
+def fit_fields(
+    steps: Steps, routes: Ints, route_count: int, grid: Grid, layout: Layout, seed: int
+) -> Fields:
+    """Run EM briefly from several starts, and carry on from the best."""
+    rng = np.random.default_rng(seed)
+    trials = []
+    for _ in range(RESTARTS if layout.count > 1 else 1):
+        start = first_guess(steps, routes, route_count, grid, layout, rng)
+        trials.append(after(TRIAL_ITERATIONS, improving(start, steps, routes)))
+    best = max(trials, key=lambda fit: fit.objective)
+    return after(ITERATIONS, improving(best.fields, steps, routes)).fields
+
+
+def after(iterations: int, fits: Iterator[Fit]) -> Fit:
+    return next(islice(fits, iterations, None))
+
+
+def improving(
+    fields: Fields, steps: Steps, routes: Ints, ascend: Ascent = natural_ascent
+) -> Iterator[Fit]:
+    """Yield the fields given, and then the result of each EM iteration, without end."""
+    prior = PRIOR_SWITCHES * _usual_switching(fields.used.shape[1])
+    while True:
+        likelihood, sums = expect(fields, steps, routes)
+        log_prior = np.sum(prior * np.log(fields.switching)) - _roughness(fields) / 2
+        yield Fit(likelihood + float(log_prior), fields)
+        variance = sums.errors / np.maximum(sums.steps, 1e-12)[:, None]
+        spread = np.maximum(np.sqrt(variance), LEAST_SPREAD)
+        fields = fields._replace(
+            spread=spread,
+            motion=_smoothest_motion(fields.grid, sums, spread),
+            switching=ascend(fields.switching, sums.slope + prior / fields.switching),
+        )
+
+
+def first_guess(
+    steps: Steps,
+    routes: Ints,
+    route_count: int,
+    grid: Grid,
+    layout: Layout,
+    rng: np.random.Generator,
+) -> Fields:
+    """Start from uniform fields, each copying a step that is unlike those already copied."""
+    moved = steps.table[:, LENGTH] > 0
+    motions = steps.table[moved, HEADING_X : PACE + 1]
+    owners = np.repeat(routes, steps.counts)[moved]
+    pools = [motions] if layout.shared else [motions[owners == r] for r in range(route_count)]
+    bank = np.vstack([_unlike(pool if len(pool) else motions, layout.count, rng) for pool in pools])
+    used = np.arange(route_count * layout.count).reshape(route_count, -1) % len(bank)
+    switching = np.tile(_usual_switching(layout.count), (grid.size, route_count, 1, 1))
+    motion = np.tile(bank, (grid.size, 1, 1))
+    return Fields(grid, used, motion, np.full((len(bank), 2), 0.5), switching)
+
+
+def _unlike(motions: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Draw rows as k-means++ does."""
+    motions = rng.choice(motions, min(len(motions), 2000))
+    chosen, distance = [], np.full(len(motions), 1e3)
+    for _ in range(count):
+        chosen.append(rng.choice(motions, p=distance / distance.sum()))
+        distance = np.minimum(distance, np.sum((motions - chosen[-1]) ** 2, axis=1) + 1e-9)
+    return np.array(chosen)
+
+
+def _usual_switching(count: int) -> Floats:
+    even = np.full(count, 1 / count)
+    return np.vstack([STAY * np.eye(count) + (1 - STAY) * even, even])
+
+
+def _roughness(fields: Fields) -> float:
+    motion = fields.motion.reshape(fields.grid.rows, fields.grid.columns, -1, 3)
+    squares = ANCHORING * np.sum(motion**2, axis=(0, 1, 2))
+    for axis in (0, 1):
+        squares += np.sum(np.diff(motion, axis=axis) ** 2, axis=(0, 1, 2))
+    return float(squares @ STIFFNESS[[0, 0, 1]])
+
+
+def _smoothest_motion(grid: Grid, sums: Expected, spread: Floats) -> Floats:
+    """Solve each field's penalised least squares, whose matrix is banded."""
+    row, column = np.divmod(np.arange(grid.size), grid.columns)
+    right, above = column < grid.columns - 1, row < grid.rows - 1
+    laplacian = np.zeros((grid.size, grid.columns + 2))
+    laplacian[:, 0] = ANCHORING + right + above + (column > 0) + (row > 0)
+    laplacian[:, 1] -= right
+    laplacian[:, grid.columns] -= above
+    motion = np.empty((grid.size, len(spread), 3))
+    for field, variances in enumerate(spread**2):
+        for part, channels in enumerate((slice(0, 2), slice(2, 3))):
+            bands = laplacian * (STIFFNESS[part] * variances[part])
+            for which, offset in enumerate(neighbour_offsets(grid.columns)):
+                bands[:, offset] += sums.overlap[field, part, :, which]
+            motion[:, field, channels] = solveh_banded(
+                bands.T, sums.pull[field, :, channels], True, lower=True, check_finite=False
+            )
+    return motion

@@ -1,0 +1,86 @@
+"""Vector fields with space-varying switching, and one step of their forward filter.
+
+Equations (1) to (3) of Nascimento et al., with a velocity held as a heading and a pace.
+"""
+
+import math
+from typing import NamedTuple
+
+from streamact.arrays import Floats, Ints
+from streamact.jit import step
+from streamact.routes.grid import Corners, Grid
+from streamact.routes.steps import HEADING_X, HEADING_Y, PACE
+
+# Noise is Student's t with three degrees of freedom, whose density needs no exponential.
+FREEDOM = 3.0
+_PEAK = 2 / (math.pi * math.sqrt(FREEDOM))
+
+
+class Fields(NamedTuple):
+    """A bank of fields, of which each route switches among K.
+
+    Routes share all their fields when the rows of `used` are equal, and none when they are
+    disjoint. State K stands for "no step yet", so row K of `switching` picks the first field.
+    """
+
+    grid: Grid
+    used: Ints  # (routes, K) indices into the bank
+    motion: Floats  # (nodes, bank, 3) heading x, heading y, pace
+    spread: Floats  # (bank, 2) scale of the noise in heading and in pace
+    switching: Floats  # (nodes, routes, K + 1, K) from the state in the row to that in the column
+
+
+@step
+def residuals(fields: Fields, at: Corners, field: int, taken: Floats) -> tuple[float, float]:
+    """Return the squared errors of one field in a step's heading and in its pace."""
+    nodes, weights = at
+    dx, dy, dpace = taken[HEADING_X], taken[HEADING_Y], taken[PACE]
+    for corner in range(4):
+        node, weight = nodes[corner], weights[corner]
+        dx -= weight * fields.motion[node, field, 0]
+        dy -= weight * fields.motion[node, field, 1]
+        dpace -= weight * fields.motion[node, field, 2]
+    return dx * dx + dy * dy, dpace * dpace
+
+
+@step
+def density(squared_error: float, spread: float) -> float:
+    width = FREEDOM * spread * spread
+    closeness = width / (width + squared_error)
+    return _PEAK / spread * closeness * closeness
+
+
+@step
+def switch_chance(fields: Fields, at: Corners, route: int, old: int, new: int) -> float:
+    nodes, weights = at
+    chance = 0.0
+    for corner in range(4):
+        chance += weights[corner] * fields.switching[nodes[corner], route, old, new]
+    return chance
+
+
+@step
+def forward(
+    fields: Fields, at: Corners, route: int, taken: Floats, before: Floats, after: Floats
+) -> tuple[float, float]:
+    """Turn the belief over a route's K + 1 states `before` a step into the one `after` it.
+
+    Returns the density of the step's heading, and that of its pace given its heading.
+    """
+    count = fields.used.shape[1]
+    of_heading = of_both = 0.0
+    for new in range(count):
+        chance = 0.0
+        for old in range(count + 1):
+            if before[old] > 0:
+                chance += before[old] * switch_chance(fields, at, route, old, new)
+        field = fields.used[route, new]
+        heading_error, pace_error = residuals(fields, at, field, taken)
+        chance *= density(heading_error, fields.spread[field, 0])
+        of_heading += chance
+        after[new] = chance * density(pace_error, fields.spread[field, 1])
+        of_both += after[new]
+    for new in range(count):
+        after[new] /= of_both
+    after[count] = 0.0
+    return of_heading, of_both / of_heading

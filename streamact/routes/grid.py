@@ -1,0 +1,52 @@
+"""A regular grid over the ground, with bilinear interpolation between its nodes."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from streamact.arrays import Floats
+from streamact.jit import step
+
+Corners = tuple[tuple[int, int, int, int], tuple[float, float, float, float]]
+
+
+class Grid(NamedTuple):
+    """Node `row * columns + column` stands at `(x + column * cell, y + row * cell)`."""
+
+    x: float
+    y: float
+    cell: float
+    columns: int
+    rows: int
+
+    @property
+    def size(self) -> int:
+        return self.columns * self.rows
+
+    def nodes(self) -> Floats:
+        """Return every node's position, as (size, 2)."""
+        row, column = np.divmod(np.arange(self.size), self.columns)
+        return np.column_stack([self.x + column * self.cell, self.y + row * self.cell])
+
+
+def covering(low: Floats, high: Floats, cell: float, max_nodes: int) -> Grid:
+    """Cover a box with cells of the given size, or larger ones if it would take too many."""
+    while True:
+        columns, rows = (max(math.ceil(side / cell), 1) + 1 for side in high - low)
+        if columns * rows <= max_nodes:
+            return Grid(float(low[0]), float(low[1]), float(cell), columns, rows)
+        cell *= 1.05
+
+
+@step
+def corners(grid: Grid, x: float, y: float) -> Corners:
+    """Return the four nodes around a point and their weights. Off the grid, its edge holds."""
+    across = min(max((x - grid.x) / grid.cell, 0.0), grid.columns - 1.0)
+    up = min(max((y - grid.y) / grid.cell, 0.0), grid.rows - 1.0)
+    column = min(int(across), grid.columns - 2)
+    row = min(int(up), grid.rows - 2)
+    u, v = across - column, up - row
+    node = row * grid.columns + column
+    above = node + grid.columns
+    return (node, node + 1, above, above + 1), ((1 - u) * (1 - v), u * (1 - v), (1 - u) * v, u * v)

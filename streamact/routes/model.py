@@ -1,0 +1,41 @@
+"""A site's trained routes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from streamact.arrays import Floats
+from streamact.errors import Refusal
+from streamact.routes.evidence import Densities
+from streamact.routes.steps import Scale
+
+UNUSUAL = "unusual"  # the label of a track that fits no route
+MAX_ROUTES = 200
+MAX_NAME_LENGTH = 128
+
+
+@dataclass(frozen=True, eq=False)
+class RouteModel:
+    names: tuple[str, ...]
+    paths: Floats  # (routes, points, 2) a typical path of each route, for drawing
+    scale: Scale
+    densities: Densities
+    weights: Floats  # turn a route's terms of evidence into its log odds
+    threshold: float  # a track is unusual once its score passes this
+    false_alarms: float  # the share of ordinary tracks expected to pass it
+
+    def __post_init__(self) -> None:
+        check_names(self.names)
+
+
+def check_names(names: Sequence[str]) -> None:
+    if len(names) > MAX_ROUTES:
+        raise Refusal(f"there are {len(names):,} routes; a model holds at most {MAX_ROUTES}")
+    for name in names:
+        if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable()):
+            raise Refusal(
+                f"a route's name is 1 to {MAX_NAME_LENGTH} printable characters, not {name[:40]!r}"
+            )
+        if name == UNUSUAL:
+            raise Refusal(f"the name {UNUSUAL!r} is kept for tracks that fit no route")
+        if names.count(name) > 1:
+            raise Refusal(f"two routes are named {name!r}")

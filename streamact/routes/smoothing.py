@@ -1,0 +1,64 @@
+"""Estimates each route's places from its tracks, by kernel smoothing."""
+
+import numpy as np
+from scipy import fft
+from scipy.spatial import KDTree
+
+from streamact.arrays import Floats, Ints
+from streamact.routes.grid import Grid
+from streamact.routes.places import ALONG, NOWHERE, START, Places
+from streamact.routes.steps import STRIDES_PER_TRACK
+
+PICKED_UP_LATE = 0.1  # the share of tracks expected to be first seen on the way
+# Kernels as (share, width in bandwidths). The wide ones keep a stray step from ruling a route out.
+KERNELS = ((0.8, 1.0), (0.18, 2.5), (0.02, 6.0))
+WIDTH = 0.5
+
+
+def fit_places(paths: Floats, routes: Ints, route_count: int, grid: Grid, stride: float) -> Places:
+    """`paths` is (tracks, points, 2), with each track's points evenly spaced along it."""
+    log_density = np.empty((2, grid.rows, grid.columns, route_count), np.float32)
+    area = (STRIDES_PER_TRACK * stride) ** 2
+    for route in range(route_count):
+        own = paths[routes == route]
+        between = np.median([_spacing(points) for points in own[:, 4::8].swapaxes(0, 1)])
+        along = _smoothed(own.reshape(-1, 2), WIDTH * between, grid)
+        start = _smoothed(own[:, 0], WIDTH * _spacing(own[:, 0]), grid)
+        start += PICKED_UP_LATE * (along - start)
+        log_density[START, ..., route] = np.log(area * start + np.exp(NOWHERE))
+        log_density[ALONG, ..., route] = np.log(area * along + np.exp(NOWHERE))
+    # The grid's edge holds for all the ground beyond it.
+    log_density[:, [0, -1]] = log_density[:, :, [0, -1]] = NOWHERE
+    return Places(grid, log_density.reshape(2, grid.size, route_count))
+
+
+def _spacing(points: Floats) -> float:
+    """Return how far a point usually is from its sqrt(n) nearest neighbours.
+
+    Unlike a standard deviation, this stays small for a route that has two branches.
+    """
+    rank = min(round(len(points) ** 0.5), len(points) - 1)
+    distances, _ = KDTree(points).query(points[:: len(points) // 200 + 1], [rank + 1])
+    return float(np.median(distances))
+
+
+def _smoothed(points: Floats, bandwidth: float, grid: Grid) -> Floats:
+    """Return the points' density per square metre, as (rows, columns)."""
+    width = max(bandwidth / grid.cell, 0.8)
+    # The transform wraps around, so it gets room for the widest kernel.
+    room = round(min(3 * KERNELS[-1][1] * width, max(grid.rows, grid.columns)))
+    shape = [fft.next_fast_len(side + min(room, side), True) for side in (grid.rows, grid.columns)]
+    column, row = np.rint((points - (grid.x, grid.y)) / grid.cell).astype(np.int64).T
+    inside = (column >= 0) & (column < grid.columns) & (row >= 0) & (row < grid.rows)
+    counts = np.bincount((row * shape[1] + column)[inside], minlength=shape[0] * shape[1])
+    response = np.zeros((shape[0], shape[1] // 2 + 1))
+    for share, times in KERNELS:
+        up, across = (_bell_spectrum(side, times * width) for side in shape)
+        response += share * np.outer(up, across[: response.shape[1]])
+    smooth = fft.irfft2(fft.rfft2(counts.reshape(shape)) * response, shape)
+    return np.maximum(smooth[: grid.rows, : grid.columns], 0) / (len(points) * grid.cell**2)
+
+
+def _bell_spectrum(size: int, width: float) -> Floats:
+    offsets = fft.fftfreq(size, 1 / size)
+    return fft.fft(np.exp(-((offsets / width) ** 2) / 2)).real / (width * np.sqrt(2 * np.pi))

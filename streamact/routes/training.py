@@ -1,0 +1,110 @@
+"""Learns a site's routes from its tracks, with or without labels."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamact.arrays import Floats
+from streamact.errors import Refusal
+from streamact.frame import TrackId
+from streamact.routes import validation
+from streamact.routes.calibration import alarm_threshold
+from streamact.routes.examples import Examples, examples_of
+from streamact.routes.model import UNUSUAL, RouteModel, check_names
+from streamact.routes.report import REPORTED_SHARES, Report
+from streamact.routes.sorting import FEWEST_TRACKS, Usable, long_enough
+
+Progress = Callable[[int, int], None]  # told the parts of the work done, and their total
+
+
+@dataclass(frozen=True)
+class Training:
+    model: RouteModel
+    report: Report
+    labels: dict[TrackId, str]  # the route of every track that was learned from
+
+
+def train_routes(
+    tracks: Mapping[TrackId, Floats],
+    labels: Mapping[TrackId, str] | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+    false_alarms: float = 0.01,
+) -> Training:
+    """Learn routes from tracks, each given as rows of t, x, y. Without labels, discover them.
+
+    `false_alarms` is the share of ordinary tracks that may be announced as unusual.
+    """
+    if not 0 < false_alarms < 1:
+        raise Refusal(f"the false-alarm rate must be between 0 and 1, not {false_alarms}")
+    if not tracks:
+        raise Refusal("there are no tracks to learn from")
+    skipped = Counter[str]()
+    if labels is None:
+        usable, labels = _discovered(tracks, seed, skipped)
+    else:
+        usable, labels = _labelled(tracks, labels, skipped)
+    names = tuple(sorted(set(labels.values())))
+    check_names(names)
+    routes = np.array([names.index(labels[id]) for id in usable.ids])
+    examples = examples_of(usable.steps, routes, usable.scale)
+
+    done, total = 0, len(validation.LAYOUTS) + validation.FOLDS + 1
+
+    def advance() -> None:
+        nonlocal done
+        done += 1
+        if progress:
+            progress(done, total)
+
+    layout = validation.choose_layout(examples, seed, advance)
+    held_out = validation.hold_out(examples, layout, seed, advance)
+    densities = examples.densities(examples.places(), examples.fields(layout, seed))
+    done = total - 1  # many tracks need fewer folds
+    advance()
+
+    weights, _ = held_out.weights()
+    threshold = alarm_threshold(held_out.scores, false_alarms)
+    paths = _typical_paths(examples)
+    model = RouteModel(names, paths, usable.scale, densities, weights, threshold, false_alarms)
+    guesses = {share: held_out.guesses(weights, share) for share in REPORTED_SHARES}
+    report = Report(model, len(routes), dict(+skipped), layout, held_out.routes, guesses)
+    return Training(model, report, dict(labels))
+
+
+def _labelled(
+    tracks: Mapping[TrackId, Floats], labels: Mapping[TrackId, str], skipped: Counter[str]
+) -> tuple[Usable, dict[TrackId, str]]:
+    known = {id: str(labels[id]) for id in tracks if id in labels}
+    if not known:
+        raise Refusal(f"none of the {len(labels):,} labels has the id of a track")
+    skipped["labels with no track"] = len(labels) - len(known)
+    skipped["tracks with no label"] = len(tracks) - len(known)
+    ordinary = {id: tracks[id] for id, name in known.items() if name != UNUSUAL}
+    skipped[f"tracks labelled {UNUSUAL}"] = len(known) - len(ordinary)
+    usable = long_enough(ordinary, skipped)
+    sizes = Counter(known[id] for id in usable.ids)
+    if max(sizes.values()) < FEWEST_TRACKS:
+        raise Refusal(f"no label has the {FEWEST_TRACKS} usable tracks that a route needs")
+    kept = usable.keep([sizes[known[id]] >= FEWEST_TRACKS for id in usable.ids])
+    skipped[f"tracks of a label with fewer than {FEWEST_TRACKS}"] = len(usable.ids) - len(kept.ids)
+    return kept, {id: known[id] for id in kept.ids}
+
+
+def _discovered(
+    tracks: Mapping[TrackId, Floats], seed: int, skipped: Counter[str]
+) -> tuple[Usable, dict[TrackId, str]]:
+    raise Refusal("training without labels is not built yet")
+
+
+def _typical_paths(examples: Examples) -> Floats:
+    """Return each route's mean path near its most central track, so that branches do not blur."""
+    paths, typical = examples.steps.paths(24), []
+    for route in range(examples.route_count):
+        own = paths[examples.routes == route]
+        central = own[np.argmin(np.sum((own - np.median(own, axis=0)) ** 2, axis=(1, 2)))]
+        distances = np.sum((own - central) ** 2, axis=(1, 2))
+        typical.append(own[distances <= np.median(distances)].mean(axis=0))
+    return np.array(typical)

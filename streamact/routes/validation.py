@@ -1,0 +1,114 @@
+"""Tries models on tracks that they have not seen: to choose one, calibrate it and report on it."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from streamact.arrays import Floats, Ints
+from streamact.routes.calibration import fit_weights
+from streamact.routes.em import Layout
+from streamact.routes.evidence import Densities, trace
+from streamact.routes.examples import Examples
+from streamact.routes.steps import LENGTH, Steps
+
+LAYOUTS = (*(Layout(count, False) for count in (1, 2, 3, 4)), Layout(3, True), Layout(6, True))
+FOLDS = 5
+# Past these numbers of tracks, more would only take longer.
+ENOUGH_TO_CHOOSE, ENOUGH_TO_FIT_A_CHOICE, ENOUGH_TO_CALIBRATE = 300, 2_000, 2_000
+# Held-out tracks are judged after these shares of their steps, and again with a start cut off.
+SHARES = np.array([0.0, 0.1, 0.25, 0.35, 0.5, 0.75, 1.0])
+LATE_SHARES = np.array([0.25, 1.0])
+MOST_MISSED = 0.6
+
+Advance = Callable[[], None]
+
+
+class HeldOut(NamedTuple):
+    routes: Ints  # (tracks,)
+    terms: Floats  # (tracks, SHARES then LATE_SHARES, routes, terms)
+    scores: Floats  # (tracks,) how unusual each was in the end
+
+    def weights(self) -> tuple[Floats, float]:
+        """Return the best weights for these tracks, and their log loss."""
+        looks = self.terms.shape[1]
+        terms = self.terms.reshape(-1, *self.terms.shape[2:])
+        # A track's looks are far from independent: together they count as about three.
+        return fit_weights(terms, np.repeat(self.routes, looks), np.full(len(terms), 3 / looks))
+
+    def guesses(self, weights: Floats, share: float) -> Ints:
+        return np.argmax(self.terms[:, SHARES.tolist().index(share)] @ weights, axis=1)
+
+
+def choose_layout(examples: Examples, seed: int, advance: Advance) -> Layout:
+    """Return the layout that is right most surely; of two that are as good, the simpler."""
+    rng = np.random.default_rng(seed)
+    order = _interleaved(examples.routes, rng)
+    # However rare a route is, some of its tracks stay in.
+    spared = np.concatenate(
+        [np.flatnonzero(examples.routes == r)[:FOLDS] for r in range(examples.route_count)]
+    )
+    sample = examples.take(np.union1d(order[:: -(-len(order) // ENOUGH_TO_FIT_A_CHOICE)], spared))
+    splits = [
+        (seen, seen.places(), unseen) for seen, unseen in _splits(sample, ENOUGH_TO_CHOOSE, rng)
+    ]
+    losses = []
+    for layout in LAYOUTS:
+        tried = [
+            _try(seen.densities(places, seen.fields(layout, seed)), unseen, seed)
+            for seen, places, unseen in splits
+        ]
+        losses.append(_joined(tried).weights()[1])
+        advance()
+    return next(
+        each for each, loss in zip(LAYOUTS, losses, strict=True) if loss <= min(losses) + 1e-3
+    )
+
+
+def hold_out(examples: Examples, layout: Layout, seed: int, advance: Advance) -> HeldOut:
+    tried = []
+    for seen, unseen in _splits(examples, ENOUGH_TO_CALIBRATE, np.random.default_rng(seed + 1)):
+        tried.append(_try(seen.densities(seen.places(), seen.fields(layout, seed)), unseen, seed))
+        advance()
+    return _joined(tried)
+
+
+def _splits(
+    examples: Examples, enough: int, rng: np.random.Generator
+) -> Iterator[tuple[Examples, Examples]]:
+    """Yield (seen, unseen) for one fold after another, until enough tracks have been unseen."""
+    order = _interleaved(examples.routes, rng)
+    for fold in range(FOLDS):
+        unseen = rng.permutation(order[fold::FOLDS])[:enough]
+        if len(unseen):
+            yield examples.take(np.setdiff1d(order, unseen)), examples.take(unseen)
+        enough -= len(unseen)
+
+
+def _interleaved(routes: Ints, rng: np.random.Generator) -> Ints:
+    """Order tracks so that every n-th of them holds its share of each route."""
+    return np.lexsort((rng.random(len(routes)), routes))
+
+
+def _try(densities: Densities, unseen: Examples, seed: int) -> HeldOut:
+    missed = np.random.default_rng(seed).uniform(0, MOST_MISSED, len(unseen.routes))
+    whole, scores = trace(densities, unseen.steps, _rows(unseen.steps, SHARES))
+    late_steps = _without_start(unseen.steps, missed)
+    late, _ = trace(densities, late_steps, _rows(late_steps, LATE_SHARES))
+    return HeldOut(unseen.routes, np.concatenate([whole, late], axis=1), scores[:, -1])
+
+
+def _rows(steps: Steps, shares: Floats) -> Ints:
+    return steps.bounds[:-1, None] + np.outer(steps.counts - 1, shares).round().astype(np.int64)
+
+
+def _without_start(steps: Steps, shares: Floats) -> Steps:
+    missed = (shares * (steps.counts - 1)).astype(np.int64)
+    kept = np.arange(len(steps.table)) >= np.repeat(steps.bounds[:-1] + missed, steps.counts)
+    late = Steps(steps.table[kept], np.concatenate([[0], np.cumsum(steps.counts - missed)]))
+    late.table[late.bounds[:-1], LENGTH] = 0
+    return late
+
+
+def _joined(parts: list[HeldOut]) -> HeldOut:
+    return HeldOut(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
