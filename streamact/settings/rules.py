@@ -10,25 +10,18 @@ from streamact.settings.section import Section
 Kind = Literal["activity", "group", "route", "line", "silence", "count", "stay"]
 
 
-def _as_label(word: object) -> object:
-    return "_".join(word.upper().replace("-", " ").split()) if isinstance(word, str) else word
-
-
-def _as_choice(word: object) -> object:
-    return "-".join(word.lower().replace("_", " ").split()) if isinstance(word, str) else word
+def _as_text(name: object) -> object:
+    return str(name) if type(name) is int else name
 
 
 Name = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_FEED_NAME_LENGTH)
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_FEED_NAME_LENGTH),
+    BeforeValidator(_as_text),
 ]
 Metres = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE, strict=True)]
 Seconds = Annotated[float, Field(ge=0)]
 Point = tuple[Metres, Metres]
-Label = Annotated[Literal["STAND", "WALK", "RUN", "MOVE_TO", "MEET"], BeforeValidator(_as_label)]
-Phase = Annotated[Literal["forming", "gathered"], BeforeValidator(_as_choice)]
-Direction = Annotated[
-    Literal["either", "left-to-right", "right-to-left"], BeforeValidator(_as_choice)
-]
 
 
 class Zone(Section):
@@ -84,7 +77,7 @@ class Rule(Section):
     name: Name
     feed: Name | None = None
 
-    activity: Label | None = None
+    activity: Literal["STAND", "WALK", "RUN", "MOVE_TO", "MEET"] | None = None
     group_size: int | None = Field(None, ge=2)
     route: Name | None = None
     line: Name | None = None
@@ -92,8 +85,8 @@ class Rule(Section):
     min_people: int | None = Field(None, ge=1)
     zone: Name | None = None
 
-    phase: Phase = "gathered"
-    direction: Direction = "either"
+    phase: Literal["forming", "gathered"] = "gathered"
+    direction: Literal["either", "left-to-right", "right-to-left"] = "either"
     min_probability: float = Field(0.0, ge=0, le=1)
     for_seconds: Seconds = 0.0
     gap_seconds: Seconds = 2.0
