@@ -12,6 +12,9 @@ from streamact.event import Event
 from streamact.frame import Frame
 from streamact.ledger import Ledger
 from streamact.models import Models
+from streamact.rules.book import RuleBook
+from streamact.rules.places import ZoneWatch
+from streamact.settings.rules import Line, Rule, Zone
 from streamact.settings.site import Site
 from streamact.stats import Stats
 from streamact.tracking.clock import Clock, Taken
@@ -51,6 +54,7 @@ class Engine:
         self._health = Health(ledger)
         self._new_models = lambda: Models(ledger, site.engine, routes, seed)
         self._models = self._new_models()
+        self._rules = RuleBook(site, ledger, self._models.route_names, stats.alerts_held_back)
         self._row_slots = self._roster.row_slots
         self._lap_began = 0.0
 
@@ -83,6 +87,7 @@ class Engine:
         if seconds >= limit and not self._health.silent:
             self._health.fall_silent(seconds)
             self._end_scene("silent")
+        self._rules.silence(seconds)
         return self._ledger.drain()
 
     def close(self, reason: str = "closed") -> list[Event]:
@@ -90,6 +95,7 @@ class Engine:
         if taken := self._clock.flush():
             self._act_on(taken)
         self._end_scene(reason)
+        self._rules.end_silence(reason)
         self._health.close(reason)
         return self._ledger.drain()
 
@@ -143,6 +149,7 @@ class Engine:
         elif taken:
             self._ledger.t = self._clock.now
         self._health.observe(self._clock.fault)
+        self._rules.end_silence("resumed")
         self._models.set_effort(self.effort)
         for rows, patience, _ in taken:
             sighting = self._roster.see(rows, patience)
@@ -151,11 +158,16 @@ class Engine:
             for name, step in self._models.steps:
                 step(sighting)
                 self._lap(name)
+            if self._rules.watches_tracks:
+                self._rules.observe(sighting, self._roster.slot_of, self._clock.period)
+                self._lap("rules")
 
     def _start_afresh(self, t: float) -> None:
         """End everything on the old clock, so that no event spans the two."""
         old = self._ledger.t
         self._end_scene("clock_reset")
+        self._rules.end_silence("resumed")
+        self._rules.shift(t - old)
         self._health.close("clock_reset")
         self._stats.move_counts = self.stats().move_counts
         self._stats.clock_resets += 1
@@ -165,6 +177,7 @@ class Engine:
         self._health.reset(old, t)
 
     def _end_scene(self, reason: str) -> None:
+        self._rules.end_scene(reason)
         self._models.close(reason)
         self._roster.end_all()
         self._row_slots = np.full(len(self._row_slots), -1)
@@ -178,9 +191,15 @@ class Engine:
 
 def warm_up(routes: Any = None) -> None:
     """Compile, or load from the cache, every kernel that `push` can reach."""
-    engine = Engine(routes)
+    site = Site(
+        zones=(Zone(name="z", polygon=((0, 0), (1, 0), (0, 1))),),
+        lines=(Line(name="l", points=((1, -1), (1, 1))),),
+        rules=(Rule(name="a", activity="WALK", zone="z"), Rule(name="b", line="l")),
+    )
+    engine = Engine(routes, site)
     for t in np.arange(0, 2, 0.2).tolist():
         engine.push(Frame(t, [1, 2], [[t, 0], [t, 0.6]]))
         engine.states()
     engine.state()
     engine.close()
+    ZoneWatch(site.zones[0].polygon).holds((0.0, 0.0), False)

@@ -1,6 +1,6 @@
 """The model stages of one feed, behind one face."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from streamact.arrays import Ints
@@ -17,6 +17,7 @@ class Models:
     """Made anew when a feed's clock resets, since a model's time never goes back."""
 
     def __init__(self, ledger: Ledger, settings: EngineSettings, routes: Any, seed: int) -> None:
+        self.route_names: Sequence[str] = routes.names if routes else ()
         self.steps: list[Step] = []  # run in order on each sighting, and timed by name
 
     def set_effort(self, effort: float) -> None:

@@ -40,6 +40,7 @@ class Clock:
 
     def __init__(self, occlusion: float, rejected: Counter[str]) -> None:
         self.now = math.nan
+        self.period = 0.0  # the usual time between frames, lately
         self.patience = occlusion
         self.fault: Fault | None = None  # shown by the last frame offered
         self._occlusion = occlusion
@@ -62,11 +63,12 @@ class Clock:
             return []
         taken = self._settle(self._held, rows.t) if self._held else []
         step = rows.t - self.now
+        longest_usual = self.patience if self._steps else MAX_FRAME_INTERVAL + ROUNDING
         if step < -max(_LATEST, self.patience) - ROUNDING:
             self._held = rows
         elif step < _SHORTEST_STEP:
             self._reject("late" if step < 0 else "repeated")
-        elif step > self.patience and self._steps and not taken and knows_any(rows.ids):
+        elif step > longest_usual and not (taken or self._long_run) and knows_any(rows.ids):
             # An empty scene explains a gap, but not one with the same people on both sides.
             self._held = rows
         else:
@@ -132,8 +134,8 @@ class Clock:
         if 0 < step <= MAX_FRAME_INTERVAL + ROUNDING:
             # However slow the feed, a track survives one missed frame.
             self._steps.append(step)
-            period = sorted(self._steps)[(len(self._steps) - 1) // 2]
-            self.patience = max(self._occlusion, 2.5 * period) + ROUNDING
+            self.period = sorted(self._steps)[(len(self._steps) - 1) // 2]
+            self.patience = max(self._occlusion, 2.5 * self.period) + ROUNDING
         if step > MAX_FRAME_INTERVAL + ROUNDING:
             return Taken(rows, min(self.patience, MAX_FRAME_INTERVAL), False)
         return Taken(rows, self.patience, step < 0)
