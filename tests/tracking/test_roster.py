@@ -1,0 +1,147 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from streamact.frame import Frame
+from streamact.tracking import roster as roster_module
+from streamact.tracking.roster import Roster
+from streamact.tracking.rows import rows_of
+
+
+class Watched:
+    def __init__(self):
+        self.skipped, self.broken = Counter(), Counter()
+        self.roster = Roster(self.skipped, self.broken)
+        self.births = 0
+
+    def see(self, t, ids, xy, is_person=None):
+        """Return who was seen where."""
+        self.last = s = self.roster.see(rows_of(Frame(t, ids, xy, is_person)), 1.5)
+        self.births += len(s.born)
+        return {s.ids[slot]: tuple(at) for slot, at in zip(s.slots, s.xy.tolist(), strict=True)}
+
+
+@pytest.mark.parametrize(
+    "id", [-1, None, 2**64 - 1, "", "-1", " Null", str(2**64 - 1), np.nan, 1.5, 2.0**64, 10**200]
+)
+def test_ids_that_name_nobody_are_skipped(id):
+    w = Watched()
+    for t in (0.0, 0.1):
+        assert w.see(t, [id, 0, id], [[0, 0], [1, 1], [2, 2]]) == {0: (1, 1)}
+    assert w.skipped == {"missing_id": 4}
+
+
+@pytest.mark.parametrize(
+    ("sent", "known_as"),
+    [
+        ([2**64 - 2, 2**64 - 3], [2**64 - 2, 2**64 - 3]),
+        (np.array([2**64 - 2, 2**63], np.uint64), [2**64 - 2, 2**63]),
+        ([2**100, -2], [str(2**100), -2]),
+        (np.array([4.0, 0.0], np.float32), [4, 0]),
+        ([np.int32(4), np.str_("a")], [4, "a"]),
+        (np.array(["0b6f", "é"]), ["0b6f", "é"]),
+        ([7, "7"], [7, "7"]),
+        (["\ud800", "b"], ["\\ud800", "b"]),
+    ],
+)
+def test_ids_keep_their_identity_in_a_form_that_can_be_sent(sent, known_as):
+    w = Watched()
+    w.see(0.0, sent, [[0, 0], [5, 5]])
+    seen = w.see(0.1, sent[::-1], [[5, 5], [0, 0]])
+    assert seen == dict(zip(known_as, [(0, 0), (5, 5)], strict=True))
+    assert [type(id) for id in seen] == [type(id) for id in known_as[::-1]]
+    assert (w.births, w.skipped) == (2, {})
+
+
+def test_of_two_rows_with_one_id_the_nearer_continues_the_track():
+    w = Watched()
+    assert w.see(0.0, [1, 1], [[0, 0], [9, 9]]) == {1: (0, 0)}
+    assert w.see(0.1, [1, 1], [[9, 9], [0.1, 0]]) == {1: (0.1, 0)}
+    assert (w.births, w.skipped) == (1, {"duplicate_id": 2})
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -1e300, None])
+def test_a_bad_position_hides_a_track_and_starts_none(bad):
+    w = Watched()
+    w.see(0.0, [1], [[0, 0]])
+    assert w.see(0.1, [1, 2], [[bad, 0], [0, bad]]) == {}
+    assert w.see(0.2, [1], [[0, 0]]) == {1: (0, 0)}
+    assert (w.births, w.skipped) == (1, {"bad_position": 2})
+
+
+def walk(w, xs, fps=10):
+    return [w.see(i / fps, [7], [[x, 0]]).get(7, (None,))[0] for i, x in enumerate(xs)]
+
+
+def test_one_wild_position_is_skipped_and_the_track_goes_on():
+    w = Watched()
+    assert walk(w, [0, 0.1, 25, 0.3]) == [0, 0.1, None, 0.3]
+    assert (w.births, w.skipped, w.broken) == (1, {"outlier": 1}, {})
+
+
+@pytest.mark.parametrize("to", [3.6, 25])
+def test_a_jump_breaks_the_track(to):
+    w = Watched()
+    assert walk(w, [0, 0.1, to, to + 0.1]) == [0, 0.1, None, to + 0.1]
+    assert (w.births, w.broken) == (2, {"jump": 1})
+    assert w.last.ended.tolist() != w.last.born.tolist()
+    assert w.last.last_xy[w.last.ended].tolist() == [[0.1, 0]]
+
+
+@pytest.mark.parametrize("fps", [1, 2.5, 10, 60])
+@pytest.mark.parametrize(
+    "path", [lambda t: 30 * t, lambda t: 2 * np.maximum(t - 3, 0) ** 2], ids=["fast", "from rest"]
+)
+def test_a_car_is_one_track(fps, path):
+    w = Watched()
+    t = np.arange(12 * fps) / fps
+    walk(w, path(t) + np.random.default_rng(0).normal(0, 0.3, len(t)), fps)
+    assert (w.births, w.skipped) == (1, {})
+
+
+def test_an_id_that_comes_back_late_is_someone_new():
+    w = Watched()
+    for t in (0.0, 1.4, 3.0):
+        w.see(t, [1], [[0, 0]])
+    assert (w.births, w.broken) == (2, {"id_reused": 1})
+
+
+def test_a_class_may_flicker_but_a_lasting_change_starts_a_new_track():
+    w = Watched()
+    for i in range(30):
+        w.see(i / 10, [1, 2], [[0, 0], [5, 5]], [i % 5 != 4, i > 0])
+    assert w.last.is_person[w.last.slots].all()
+    assert (w.births, w.broken) == (3, {"class_changed": 1})
+
+
+def test_tracks_past_the_limit_are_skipped(monkeypatch):
+    monkeypatch.setattr(roster_module, "MAX_TRACKS", 3)
+    w = Watched()
+    assert len(w.see(0.0, range(5), np.zeros((5, 2)))) == 3
+    assert w.skipped == {"too_many_tracks": 2}
+
+
+ROW = st.tuples(st.integers(-1, 25), st.sampled_from([0.0, 0.5, 50.0, np.nan]))
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.tuples(st.sampled_from([0.1, 1, 2]), st.lists(ROW, max_size=25)), max_size=12))
+def test_sightings_keep_their_promises(frames):
+    w, t, live, rows_in, rows_out = Watched(), 0.0, {}, 0, 0
+    for dt, rows in frames:
+        t += dt
+        seen = w.see(t, [id for id, _ in rows], [[x, 0] for _, x in rows])
+        s = w.last
+        assert {(id, x) for id, (x, _) in seen.items()} <= set(rows)
+        assert len(seen) == len(s.slots)
+        assert not live.keys() & set(s.born)
+        for slot in s.ended:
+            assert live.pop(slot) == s.ids[slot]
+        live |= {slot: s.ids[slot] for slot in s.born}
+        assert set(s.born) <= set(s.slots) <= set(live)
+        assert all(t - s.last_seen[slot] <= 1.5 and s.ids[slot] == id for slot, id in live.items())
+        rows_in, rows_out = rows_in + len(rows), rows_out + len(seen)
+    assert rows_in == rows_out + w.skipped.total()
