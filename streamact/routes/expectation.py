@@ -45,6 +45,12 @@ def expect(fields: Fields, steps: Steps, routes: Ints) -> tuple[float, Expected]
     return _expect(fields, steps, routes, beliefs, *scratch, sums), sums
 
 
+def usage(fields: Fields, steps: Steps, routes: Ints) -> Floats:
+    """Return the expected number of steps that follow each field, as (nodes, routes, K)."""
+    _, sums = expect(fields, steps, routes)
+    return np.sum(fields.switching * sums.slope, axis=2)
+
+
 @kernel
 def _expect(
     fields: Fields,

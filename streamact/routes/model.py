@@ -17,6 +17,7 @@ MAX_NAME_LENGTH = 128
 class RouteModel:
     names: tuple[str, ...]
     paths: Floats  # (routes, points, 2) a typical path of each route, for drawing
+    usage: Floats  # (nodes, routes, K) training steps that followed each field, for drawing
     scale: Scale
     densities: Densities
     weights: Floats  # turn a route's terms of evidence into its log odds

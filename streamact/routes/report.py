@@ -38,7 +38,8 @@ class Report:
                 *(f"Skipped:  {cause}: {number:,}" for cause, number in self.skipped.items()),
                 f"Fields:   {count} {'shared by all routes' if shared else 'for each route'}, "
                 f"with a step every {model.scale.stride:.2g} m",
-                f"Unusual:  above {model.threshold:.1f}, for {100 * model.false_alarms:g}% false alarms",
+                f"Unusual:  above a score of {model.threshold:.1f}, "
+                f"which {100 * model.false_alarms:g}% of ordinary tracks pass",
                 f"Held out: {len(self.truth):,} tracks, named right {right} of the way",
                 "",
                 "Whole held-out tracks, by their route (rows) and the route named (columns):",

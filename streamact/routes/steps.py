@@ -49,7 +49,7 @@ class Steps(NamedTuple):
         return Steps(self.table[rows], bounds)
 
     def paths(self, points: int) -> Floats:
-        """Return (tracks, points, 2): positions evenly spaced from each track's start to its end."""
+        """Return (tracks, points, 2): positions evenly spaced along each track."""
         # One stride is put between tracks, so that one interpolation serves them all.
         along = np.cumsum(np.maximum(self.table[:, LENGTH], self.table[:, LENGTH] == 0))
         at = np.linspace(along[self.bounds[:-1]], along[self.bounds[1:] - 1], points, axis=1)

@@ -38,6 +38,7 @@ def save_routes(model: RouteModel, path: str | os.PathLike[str]) -> None:
     }
     arrays = {
         "paths": model.paths,
+        "usage": model.usage,
         "weights": model.weights,
         "log_shares": log_shares,
         "log_density": places.log_density,
@@ -126,9 +127,10 @@ def _read(archive: zipfile.ZipFile) -> RouteModel:
         array("paths", np.float64, routes, None, 2),
         array("weights", np.float64, TERMS),
     )
+    usage = array("usage", np.float64, field_grid.size, routes, count)
     threshold, false_alarms = float(header["threshold"]), float(header["false_alarms"])
     _require(threshold >= 0 and 0 < false_alarms < 1, "its threshold is out of range")
-    return RouteModel(names, paths, scale, densities, weights, threshold, false_alarms)
+    return RouteModel(names, paths, usage, scale, densities, weights, threshold, false_alarms)
 
 
 def _grid(values: list[Any]) -> Grid:

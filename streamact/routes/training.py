@@ -12,6 +12,7 @@ from streamact.frame import TrackId
 from streamact.routes import validation
 from streamact.routes.calibration import alarm_threshold
 from streamact.routes.examples import Examples, examples_of
+from streamact.routes.expectation import usage
 from streamact.routes.model import UNUSUAL, RouteModel, check_names
 from streamact.routes.report import REPORTED_SHARES, Report
 from streamact.routes.sorting import FEWEST_TRACKS, Usable, long_enough
@@ -67,8 +68,8 @@ def train_routes(
 
     weights, _ = held_out.weights()
     threshold = alarm_threshold(held_out.scores, false_alarms)
-    paths = _typical_paths(examples)
-    model = RouteModel(names, paths, usable.scale, densities, weights, threshold, false_alarms)
+    drawn = _typical_paths(examples), usage(densities.fields, usable.steps, routes)
+    model = RouteModel(names, *drawn, usable.scale, densities, weights, threshold, false_alarms)
     guesses = {share: held_out.guesses(weights, share) for share in REPORTED_SHARES}
     report = Report(model, len(routes), dict(+skipped), layout, held_out.routes, guesses)
     return Training(model, report, dict(labels))
