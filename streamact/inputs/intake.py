@@ -1,0 +1,147 @@
+"""Turns one feed's messages into frames: seconds, metres, and only the classes that are wanted."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from streamact.arrays import AnyArray, Bools, Floats, Ints
+from streamact.frame import Frame
+from streamact.ground import to_ground
+from streamact.inputs.units import UnitCheck
+from streamact.inputs.wire import IGNORED, SECONDS, BadMessage, Message
+from streamact.settings.feeds import FeedSettings
+
+_HOW_TO_CALIBRATE = (
+    "give the feed a `homography`, `points` or `scale` in the site file (for a file, also "
+    "--homography or --scale); `streamact calibrate` estimates one from people's boxes"
+)
+_CLASSES_REMEMBERED = 1000
+
+
+class Intake:
+    def __init__(self, settings: FeedSettings) -> None:
+        self.skipped: Counter[str] = Counter()
+        self.kept: Ints | None = None  # the last message's rows that are in its frame; None if all
+        self._settings = settings
+        self._ground = settings.ground()
+        self._per_second = SECONDS[settings.time_unit]
+        self._units = UnitCheck()
+        self._people = _names(settings.people)
+        self._wanted = self._people if settings.classes is None else _names(settings.classes)
+        if self._wanted & self._people:
+            self._wanted |= self._people  # asking for "person" also asks for class 0
+        self._kinds: dict[Any, tuple[bool, bool]] = {}  # class -> (wanted, is a person)
+        self._noticed: set[str] = set()
+        self._notices: list[str] = []
+
+    def frame(self, message: Message) -> Frame:
+        t = message.t / self._per_second
+        ids = message.ids
+        self.kept = None
+        if not len(ids):
+            return Frame(t)
+        xy, beyond = self._positions(message)
+        keep: Bools | None = None
+        is_person: Bools | None = None
+        if message.classes is not None:
+            wanted, is_person = self._classify(message.classes)
+            keep = self._skip("other_class", ~wanted, keep)
+        if message.scores is not None and self._settings.min_score is not None:
+            keep = self._skip("low_score", message.scores < self._settings.min_score, keep)
+        if beyond is not None:
+            keep = self._skip("beyond_horizon", beyond, keep)
+        if keep is not None:
+            self.kept = kept = np.flatnonzero(keep)
+            ids, xy = _take(ids, kept), xy[kept]
+            is_person = None if is_person is None else is_person[kept]
+        if self._ground is None:
+            self._check_units(t, ids, xy, is_person)
+        return Frame(t, ids, xy, is_person)
+
+    def take_notice(self) -> str | None:
+        """Return a doubt about the feed that its user should hear. Each is given once."""
+        return self._notices.pop(0) if self._notices else None
+
+    def _positions(self, message: Message) -> tuple[Floats, Bools | None]:
+        if self._ground is None:
+            if message.xy is None:
+                raise BadMessage("uncalibrated", f"boxes are in pixels: {_HOW_TO_CALIBRATE}")
+            return message.xy, None
+        if message.boxes is None:
+            assert message.xy is not None
+            return to_ground(self._ground, message.xy)
+        with np.errstate(all="ignore"):
+            pixels = (message.boxes[:, :2] + message.boxes[:, 2:]) / 2
+        if self._settings.anchor == "feet":
+            pixels[:, 1] = message.boxes[:, 3]
+        return to_ground(self._ground, pixels)
+
+    def _classify(self, classes: list[Any]) -> tuple[Bools, Bools]:
+        if len(self._kinds) > _CLASSES_REMEMBERED:
+            self._kinds.clear()
+        for value in set(classes).difference(self._kinds):
+            name = _name(value)
+            person = name in self._people or not name
+            wanted = "all" in self._wanted or name in self._wanted or not name
+            self._kinds[value] = (wanted and name != IGNORED, person)
+        wanted_rows, people = np.array([self._kinds[value] for value in classes]).T
+        if wanted_rows.any():
+            self._noticed.add("classes")
+        elif "classes" not in self._noticed:
+            seen = ", ".join(sorted(repr(_name(value)[:40]) for value in set(classes))[:5])
+            self._notice(
+                "classes",
+                f"the first rows are all of other classes ({seen}) and are skipped: choose "
+                "classes with --classes, or `classes` and `people` in the site file",
+            )
+        return wanted_rows, people.copy()
+
+    def _skip(self, cause: str, bad: Bools, keep: Bools | None) -> Bools | None:
+        if keep is not None:
+            bad = bad & keep
+        if not (count := int(np.count_nonzero(bad))):
+            return keep
+        self.skipped[cause] += count
+        return ~bad if keep is None else keep & ~bad
+
+    def _check_units(
+        self, t: float, ids: list[Any] | AnyArray, xy: Floats, is_person: Bools | None
+    ) -> None:
+        units = self._units
+        if units.due(t):
+            if is_person is not None:
+                people = np.flatnonzero(is_person)
+                ids, xy = _take(ids, people), xy[people]
+            units.observe(t, ids, xy, known_people=is_person is not None)
+        if units.verdict == "pixels":
+            raise BadMessage(
+                "pixels",
+                f"positions look like pixels, not metres (tracks move at {units.speed:.0f} m/s): "
+                f"{_HOW_TO_CALIBRATE}; a scale of 1 says that they are metres",
+            )
+        if units.verdict == "fast":
+            self._notice(
+                "fast",
+                f"tracks move at {units.speed:.0f} m/s, faster than people: if they are vehicles, "
+                f"give them a class; if positions are pixels, {_HOW_TO_CALIBRATE}",
+            )
+
+    def _notice(self, topic: str, text: str) -> None:
+        if topic not in self._noticed:
+            self._noticed.add(topic)
+            self._notices.append(text)
+
+
+def _take(ids: list[Any] | AnyArray, rows: Ints) -> list[Any] | AnyArray:
+    return [ids[row] for row in rows.tolist()] if isinstance(ids, list) else ids[rows]
+
+
+def _name(value: Any) -> str:
+    """Spell a class so that 0, 0.0 and "0" agree, and so do "Person" and "person"."""
+    return "" if value is None else str(value).strip().casefold().removesuffix(".0")
+
+
+def _names(values: Iterable[Any]) -> set[str]:
+    return {_name(value) for value in values}
