@@ -1,0 +1,29 @@
+"""Reads a table of `id,label`."""
+
+from pathlib import Path
+
+from streamact.errors import Refusal
+from streamact.frame import TrackId
+from streamact.inputs.cells import parse_id
+from streamact.inputs.formats.table import HEADINGS
+from streamact.inputs.tables import read_table
+
+_LABELS = ("label", "route", "class")
+
+
+def read_labels(path: Path | str) -> dict[TrackId, str]:
+    """Return each labelled id's label. A row with an empty label leaves its track unlabelled."""
+    table = read_table(path, (*HEADINGS["id"], *_LABELS), text=True)
+    names = []
+    for role, headings in (("id", HEADINGS["id"]), ("label", _LABELS)):
+        if not (found := [heading for heading in headings if heading in table.columns]):
+            raise Refusal(f"{path}: found no column {role!r} among {table.columns[:20]}")
+        names.append(found[0])
+    labels: dict[TrackId, str] = {}
+    for text, label in table.select(names).drop_nulls().iter_rows():
+        id = parse_id(text)
+        if id is not None and labels.setdefault(id, label) != label:
+            raise Refusal(f"{path}: id {id!r} is labelled both {labels[id]!r} and {label!r}")
+    if not labels:
+        raise Refusal(f"{path}: the file has no labels")
+    return labels

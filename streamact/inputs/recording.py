@@ -1,0 +1,101 @@
+"""The append-only file that `record` writes.
+
+A line of text gives the version. Then each frame is its length and CRC-32, as little-endian 32-bit
+integers, and the frame as it goes on the wire. There is no index or footer to lose, so a
+recording that was cut short at any byte opens up to its last whole frame.
+"""
+
+import os
+import struct
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from streamact import limits
+from streamact.errors import Refusal
+
+VERSION = 1
+_MAGIC = b"streamact recording "
+_HEAD = struct.Struct("<II")
+
+
+def is_recording(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_MAGIC)) == _MAGIC
+
+
+def payloads(file: BinaryIO) -> Iterator[bytes]:
+    """Yield every whole frame, and leave the file just after the last of them."""
+    version = file.readline(len(_MAGIC) + 10).removeprefix(_MAGIC).strip()
+    if not version.isdigit():
+        raise Refusal("the recording's first line is damaged")
+    if int(version) > VERSION:
+        raise Refusal(
+            f"the recording has version {int(version)}, and this streamact reads up to {VERSION}: "
+            "upgrade streamact"
+        )
+    while len(head := file.read(_HEAD.size)) == _HEAD.size:
+        size, checksum = _HEAD.unpack(head)
+        payload = file.read(size) if size <= limits.MAX_MESSAGE_BYTES else b""
+        if not payload or len(payload) < size or zlib.crc32(payload) != checksum:
+            head += payload
+            break
+        yield payload
+    file.seek(-len(head), os.SEEK_CUR)
+
+
+class Recorder:
+    """Starts a recording, or carries on after the last whole frame of an existing one."""
+
+    def __init__(self, path: Path) -> None:
+        # Only the owner may read it, since tracks are personal data.
+        self._file = os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+b", buffering=0)
+        try:
+            self._lock(path)
+            if path.stat().st_size:
+                self._find_end(path)
+            else:
+                self._write(_MAGIC + b"%d\n" % VERSION)
+        except BaseException:
+            self._file.close()
+            raise
+
+    def append(self, payload: bytes) -> None:
+        self._write(_HEAD.pack(len(payload), zlib.crc32(payload)) + payload)
+
+    def sync(self) -> None:
+        """Make what has been appended outlive a power cut, and not only this process."""
+        os.fsync(self._file.fileno())
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _lock(self, path: Path) -> None:
+        if os.name == "posix":
+            import fcntl
+
+            try:
+                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError as error:
+                raise Refusal(f"{path} is being recorded by another process") from error
+
+    def _find_end(self, path: Path) -> None:
+        if not is_recording(path):
+            raise Refusal(f"{path} exists and is not a recording: choose another name")
+        with path.open("rb") as file:
+            for _ in payloads(file):
+                pass
+            end = file.tell()
+            tail = file.read(limits.MAX_MESSAGE_BYTES + _HEAD.size + 1).rstrip(b"\0")
+        claimed = _HEAD.unpack(tail[: _HEAD.size])[0] if len(tail) >= _HEAD.size else 0
+        if len(tail) > _HEAD.size + claimed or claimed > limits.MAX_MESSAGE_BYTES:
+            raise Refusal(f"{path} is damaged at byte {end:,}: record to another file")
+        self._file.truncate(end)
+        self._file.seek(end)
+
+    def _write(self, data: bytes) -> None:
+        while data:
+            data = data[self._file.write(data) :]
