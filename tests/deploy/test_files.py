@@ -1,0 +1,66 @@
+"""Each file in deploy/ against its own program's checker."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+from streamact.settings.site import load_site
+from tests.servers import require
+
+DEPLOY = Path(__file__).parents[2] / "deploy"
+
+
+def check(program, *arguments):
+    done = subprocess.run([require(program), *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def read(name):
+    return yaml.safe_load((DEPLOY / name).read_text())
+
+
+def test_prometheus_accepts_its_configuration_and_rules():
+    report = check("promtool", "check", "config", DEPLOY / "prometheus/prometheus.yml")
+    assert "rules found" in report
+
+
+def test_every_health_rule_fires_when_it_should_and_only_then():
+    cases = DEPLOY / "prometheus/rules.test.yml"
+    check("promtool", "test", "rules", cases)
+    (group,) = read("prometheus/rules.yml")["groups"]
+    assert all(f'alertname="{rule["alert"]}"' in cases.read_text() for rule in group["rules"])
+
+
+def test_alertmanager_accepts_its_configuration():
+    assert "SUCCESS" in check("amtool", "check-config", DEPLOY / "alertmanager/alertmanager.yml")
+
+
+def test_systemd_accepts_the_unit(tmp_path):
+    unit = tmp_path / "streamact.service"
+    text = (DEPLOY / unit.name).read_text()
+    # The checker wants the program to exist. It only warns of a misspelt key, hence the search.
+    unit.write_text(text.replace("/opt/streamact/bin/streamact", sys.executable))
+    assert unit.name not in check("systemd-analyze", "verify", unit)
+
+
+def test_the_composed_services_find_each_other_and_listen_on_loopback_only():
+    services, site = read("compose.yaml")["services"], load_site(DEPLOY / "site/site.toml")
+    flags = {
+        name: dict(flag.split("=", 1) for flag in services[name]["command"])
+        for name in ("prometheus", "alertmanager")
+    }
+    alertmanager = flags["alertmanager"]["--web.listen-address"]
+    prometheus = read("prometheus/prometheus.yml")
+    assert prometheus["scrape_configs"][0]["static_configs"] == [{"targets": [site.service.http]}]
+    assert prometheus["alerting"]["alertmanagers"][0]["static_configs"] == [
+        {"targets": [alertmanager]}
+    ]
+    assert site.sinks[0].address().netloc == alertmanager
+
+    listening = [alertmanager, flags["prometheus"]["--web.listen-address"], site.service.http]
+    assert all(address.startswith("127.0.0.1:") for address in listening)
+    assert site.service.publish.startswith("tcp://127.0.0.1:")
+    assert flags["alertmanager"]["--cluster.listen-address"] == ""
