@@ -32,5 +32,5 @@ class TrackOptions:
     def feed_settings(self, feed: str) -> "FeedSettings":
         from streamact.settings.feeds import settings_for
 
-        settings = settings_for(getattr(self.site, "feeds", {}), feed)
+        settings = settings_for(self.site.feeds if self.site else {}, feed)
         return settings.model_copy(update=self.overrides)

@@ -11,6 +11,7 @@ from streamact.errors import Refusal
 from streamact.limits import MAX_RULES, MAX_SITE_BYTES
 from streamact.settings.engine import EngineSettings
 from streamact.settings.mistakes import describe, likely_fix
+from streamact.settings.feeds import FeedSettings
 from streamact.settings.rules import Line, Rule, Zone
 from streamact.settings.section import Section
 from streamact.settings.service import ServiceSettings
@@ -22,6 +23,7 @@ VERSION = 1
 class Site(Section):
     version: int = Field(VERSION, ge=1, le=VERSION)
     engine: EngineSettings = EngineSettings()
+    feeds: dict[str, FeedSettings] = {}
     zones: tuple[Zone, ...] = Field((), max_length=MAX_RULES)
     lines: tuple[Line, ...] = Field((), max_length=MAX_RULES)
     rules: tuple[Rule, ...] = Field((), max_length=MAX_RULES)
