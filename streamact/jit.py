@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -29,9 +30,11 @@ def step(function: Function) -> Function:
     """Compile a function that kernels call and that allocates nothing.
 
     Without numba's runtime, passing arrays costs no atomic reference counting, which would
-    otherwise outweigh the arithmetic of a small function.
+    otherwise outweigh the arithmetic of a small function. No entry from Python is built, which
+    halves the time to compile; called from Python, it runs as plain Python.
     """
-    return cast(Function, numba.njit(function, _nrt=False, error_model="numpy"))
+    options = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return cast(Function, register_jitable(**options)(function))
 
 
 @cache
