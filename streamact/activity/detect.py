@@ -1,0 +1,88 @@
+"""What runs on every frame: a motion filter for each track, then the two detectors."""
+
+from math import hypot
+
+import numpy as np
+
+from streamact.activity.dbscan import RADIUS, VELOCITY_SECONDS, carry_identities, dbscan
+from streamact.activity.gait import PRIOR, filter_gait
+from streamact.activity.grammar import TICK_SECONDS
+from streamact.activity.window import NOBODY, Record
+from streamact.arrays import Bools, Floats, Ints
+from streamact.jit import kernel, step
+
+POSITION_VARIANCE = 0.1**2  # of a tick's worth of frames
+FIRST_VELOCITY_VARIANCE = 2.0**2
+VELOCITY_KNOWN_AFTER = 0.3  # seconds
+
+
+@kernel
+def detect(
+    tracks: Record,
+    model: Record,
+    t: float,
+    slots: Ints,
+    xy: Floats,
+    is_person: Bools,
+    unused_cluster: int,
+) -> int:
+    """Take in a frame, and return how many people it shows."""
+    points = np.empty((len(slots), 4))
+    who, before = np.empty(len(slots), np.int64), np.empty(len(slots), np.int64)
+    n = 0
+    for k in range(len(slots)):
+        if not is_person[slots[k]]:
+            continue
+        track = tracks[slots[k]]
+        if not track.live:
+            _begin(track, t, xy[k, 0], xy[k, 1])
+        elif t > track.t:
+            seconds = t - track.t
+            _filter_motion(model, track, t, xy[k, 0], xy[k, 1])
+            if has_velocity(track):
+                filter_gait(model, track.belief, hypot(track.vx, track.vy), seconds)
+        points[n, 0], points[n, 1] = track.x, track.y
+        points[n, 2], points[n, 3] = track.vx * VELOCITY_SECONDS, track.vy * VELOCITY_SECONDS
+        who[n], before[n] = slots[k], track.cluster
+        n += 1
+    clusters = carry_identities(dbscan(points[:n], RADIUS), before[:n], unused_cluster)
+    for k in range(n):
+        tracks[who[k]].cluster = clusters[k]
+    return n
+
+
+@step
+def has_velocity(track: Record) -> bool:
+    return track.t - track.born >= VELOCITY_KNOWN_AFTER
+
+
+@step
+def _begin(track: Record, t: float, x: float, y: float) -> None:
+    track.live, track.born, track.t = True, t, t
+    track.x, track.y, track.vx, track.vy = x, y, 0.0, 0.0
+    track.var_x, track.cov_xv, track.var_v = POSITION_VARIANCE, 0.0, FIRST_VELOCITY_VARIANCE
+    track.cluster = track.row = NOBODY
+    for gait in range(3):
+        track.belief[gait] = PRIOR[gait]
+
+
+@step
+def _filter_motion(model: Record, track: Record, t: float, x: float, y: float) -> None:
+    """A constant-velocity Kalman step.
+
+    Tracker noise is correlated between close frames, so a frame is trusted in proportion to its
+    duration. The filter then responds alike at every frame rate.
+    """
+    dt = t - track.t
+    drift = model.agility * POSITION_VARIANCE * TICK_SECONDS * dt
+    var_x = track.var_x + dt * (2 * track.cov_xv + dt * (track.var_v + drift / 3))
+    cov_xv = track.cov_xv + dt * (track.var_v + drift / 2)
+    scale = 1 / (var_x + POSITION_VARIANCE * max(TICK_SECONDS / dt, 1.0))
+    gain_x, gain_v = var_x * scale, cov_xv * scale
+    miss_x, miss_y = x - track.x - track.vx * dt, y - track.y - track.vy * dt
+    track.t = t
+    track.x, track.y = x - (1 - gain_x) * miss_x, y - (1 - gain_x) * miss_y
+    track.vx += gain_v * miss_x
+    track.vy += gain_v * miss_y
+    track.var_x, track.cov_xv = var_x * (1 - gain_x), cov_xv * (1 - gain_x)
+    track.var_v += drift - gain_v * cov_xv

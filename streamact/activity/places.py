@@ -1,0 +1,64 @@
+"""What is usual in each part of a site, learned from the feed alone.
+
+A place is founded wherever someone appears far from all others. Unlike a grid's cells, places
+move and turn with the scene, and a crowd far away has places of its own.
+"""
+
+from math import log
+
+from streamact.activity.window import MAX_PLACES, NOBODY, Record
+from streamact.jit import step
+
+RADIUS = 20.0  # metres
+USUAL_SPACING = log(0.8)  # log metres between companions, believed until a place shows otherwise
+SPACING_PRIOR_TICKS = 30.0
+SPACING_MEMORY_TICKS = 2000.0
+USUAL_ARRIVAL_RATE = 0.4
+ARRIVAL_PRIOR_TRIALS = 2.0
+ARRIVAL_MEMORY_TRIALS = 60.0
+
+
+@step
+def locate(places: Record, chain: Record, person: Record) -> None:
+    if person.place == NOBODY or _squared_distance(places[person.place], person) > RADIUS**2:
+        person.place = _nearest_or_new(places, chain, person)
+    places[person.place].tick = chain.tick
+
+
+@step
+def _squared_distance(place: Record, person: Record) -> float:
+    return (place.x - person.x) ** 2 + (place.y - person.y) ** 2
+
+
+@step
+def _nearest_or_new(places: Record, chain: Record, person: Record) -> int:
+    nearest, least, stalest = NOBODY, RADIUS**2, 0
+    for index in range(chain.places):
+        squared = _squared_distance(places[index], person)
+        if squared <= least:
+            nearest, least = index, squared
+        if places[index].tick < places[stalest].tick:
+            stalest = index
+    if nearest != NOBODY:
+        return nearest
+    index = stalest if chain.places == MAX_PLACES else chain.places
+    chain.places = max(chain.places, index + 1)
+    place = places[index]
+    place.x, place.y = person.x, person.y
+    place.spacing, place.spacing_weight = USUAL_SPACING, SPACING_PRIOR_TICKS
+    place.arrival_rate, place.trials = USUAL_ARRIVAL_RATE, ARRIVAL_PRIOR_TRIALS
+    return index
+
+
+@step
+def learn_spacing(place: Record, log_distance: float) -> None:
+    """Note how far apart two people are who have kept in step for a while."""
+    place.spacing_weight = min(place.spacing_weight + 1, SPACING_MEMORY_TICKS)
+    place.spacing += (log_distance - place.spacing) / place.spacing_weight
+
+
+@step
+def learn_arrival(place: Record, arrived: bool) -> None:
+    """Note whether someone who was heading for a standing person did stop there."""
+    place.trials = min(place.trials + 1, ARRIVAL_MEMORY_TRIALS)
+    place.arrival_rate += (arrived - place.arrival_rate) / place.trials
