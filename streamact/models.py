@@ -3,8 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from streamact.activity.recogniser import Recogniser
+from streamact.activity.tree import Activity
 from streamact.arrays import Ints
 from streamact.ledger import Ledger
+from streamact.reporting.activities import ActivityStage
 from streamact.settings.engine import EngineSettings
 from streamact.sighting import Sighting
 
@@ -18,22 +21,25 @@ class Models:
 
     def __init__(self, ledger: Ledger, settings: EngineSettings, routes: Any, seed: int) -> None:
         self.route_names: Sequence[str] = routes.names if routes else ()
-        self.steps: list[Step] = []  # run in order on each sighting, and timed by name
+        self.activities = activities = ActivityStage(ledger, Recogniser(seed), settings.proposals)
+        # Run in order on each sighting, and timed by name.
+        self.steps: list[Step] = [("detect", activities.detect), ("revise", activities.revise)]
 
     def set_effort(self, effort: float) -> None:
-        pass
+        self.activities.effort = effort
 
     def close(self, reason: str) -> None:
         """End the open events. The next sighting, if one comes, ends every track."""
+        self.activities.close(reason)
 
     def columns(self, slots: Ints) -> dict[str, list[Any]]:
-        return {name: [""] * len(slots) for name in COLUMNS}
+        return {name: [""] * len(slots) for name in COLUMNS} | self.activities.columns(slots)
 
     def route_probabilities(self, slots: Ints) -> list[dict[str, float]]:
         return [{} for _ in slots]
 
-    def tree(self) -> Any:
-        return None
+    def tree(self) -> Activity:
+        return self.activities.tree()
 
     def move_counts(self) -> dict[str, tuple[int, int]]:
-        return {}
+        return self.activities.move_counts()
