@@ -7,16 +7,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from streamact.errors import Refusal
-    from streamact.event import Event
-    from streamact.frame import Frame
+    from streamact.activity.tree import Activity as Activity
+    from streamact.engine import Engine as Engine
+    from streamact.errors import Refusal as Refusal
+    from streamact.event import Event as Event
+    from streamact.frame import Frame as Frame
+    from streamact.routes.store import load_routes as load_routes
+    from streamact.routes.store import save_routes as save_routes
+    from streamact.routes.training import train_routes as train_routes
+    from streamact.sender import Sender as Sender
+    from streamact.settings.site import Site as Site
+    from streamact.settings.site import load_site as load_site
 
 _HOME = {
+    "Activity": "activity.tree",
+    "Engine": "engine",
     "Event": "event",
     "Frame": "frame",
     "Refusal": "errors",
+    "Sender": "sender",
+    "Site": "settings.site",
+    "load_routes": "routes.store",
+    "load_site": "settings.site",
+    "save_routes": "routes.store",
+    "train_routes": "routes.training",
 }
-__all__ = ["Event", "Frame", "Refusal"]
+__all__ = list(_HOME)
 
 
 def __getattr__(name: str) -> Any:

@@ -17,13 +17,13 @@ _ID_PREFIX: dict[EventType, str] = {
 class Ledger:
     """Numbers a feed's events and remembers which are open. Every event is made here."""
 
-    def __init__(self, feed: str) -> None:
+    def __init__(self, feed: str, seq: int = 0) -> None:
         self.feed = feed
         self.t = 0.0
-        self.seq = 0
+        self.seq = seq
         self.open: dict[str, Event] = {}
         self.pending: list[Event] = []
-        self._started = 0
+        self._started = seq  # there cannot have been more starts than events
         self._fields: dict[str, dict[str, Any]] = {}
 
     def start(

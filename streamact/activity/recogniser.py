@@ -82,8 +82,9 @@ class Recogniser:
         due = floor((t - self._origin) / TICK_SECONDS + EARLY)
         if self._idle or due <= self._ticks:
             return
-        for self._ticks in range(max(self._ticks, due - LENGTH) + 1, due + 1):
-            self.t = self._origin + self._ticks * TICK_SECONDS
+        done, self._ticks = self._ticks, due
+        for tick in range(max(done, due - LENGTH) + 1, due + 1):
+            self.t = self._origin + tick * TICK_SECONDS
             self._make_room()
             slide(self.window, self.tracks, self.places, self.t)
             yield
