@@ -54,8 +54,9 @@ class Dispatcher:
             raise
         if registry is not None:
             registry.register(SinkMetrics(self._couriers, self._spool))
+        now = time.time()
         for courier in self._couriers:
-            if ended := courier.outbox.end_abandoned():
+            if ended := courier.outbox.end_abandoned(now):
                 log.warning("sink %s: ending %d alerts left open by a crash", courier.name, ended)
             courier.start()
 
@@ -71,12 +72,20 @@ class Dispatcher:
         message = Message.of(dict(event))
         with self._spool.together():
             for courier in self._couriers:
-                courier.outbox.add(message)
+                if dropped := courier.outbox.add(message):
+                    log.error("sink %s is too far behind: dropped %d events", courier.name, dropped)
         for courier in self._couriers:
             courier.wake()
 
+    def flush(self, timeout: float) -> bool:
+        """Wait, through failures and retries, and say whether everything was delivered."""
+        deadline = time.monotonic() + timeout
+        while self.waiting and time.monotonic() < deadline:
+            time.sleep(0.002)
+        return not self.waiting
+
     def close(self, timeout: float) -> None:
-        """Deliver what the sinks will take within `timeout`. The rest waits for the next run."""
+        """Deliver until a sink fails or time is up. The rest waits for the next run."""
         if self._spool is None:
             return
         deadline = time.monotonic() + timeout

@@ -24,6 +24,7 @@ from streamact.sinks.sink import (
 )
 
 KEEPALIVE_SECONDS = 30
+RESTATE_SECONDS = 60.0
 
 
 class Mqtt:
@@ -44,6 +45,7 @@ class Mqtt:
         # Only in version 5 does a broker say that it refused a message.
         self._protocol = MQTTProtocolVersion.MQTTv5
         self._client: Client | None = None
+        self._stated = 0.0
         self._answers: dict[int | None, ReasonCode] = {}  # by packet id; the connection has none
 
     def send(self, message: Message) -> None:
@@ -55,14 +57,17 @@ class Mqtt:
             raise Rejected(f"the broker said: {answer}")
 
     def keep_up(self) -> bool:
-        with self._connection():
-            return True
+        with self._connection() as client:
+            # A replay to the same topic signs off over our status.
+            if time.monotonic() > self._stated + RESTATE_SECONDS:
+                self._state(client, "online")
+        return True
 
     def close(self) -> None:
         if self._client is not None:
             with suppress(Failure), self._connection() as client:
                 # A clean disconnection does not fire the will.
-                self._publish(client, self._status_topic, "offline", retain=True)
+                self._state(client, "offline")
                 client.disconnect()
                 client.loop(0)
         self._drop()
@@ -82,7 +87,10 @@ class Mqtt:
     def _connect(self) -> Client:
         secure = self._url.scheme == "mqtts"
         client = self._client = Client(
-            CallbackAPIVersion.VERSION2, self._client_id, protocol=self._protocol
+            CallbackAPIVersion.VERSION2,
+            self._client_id,
+            protocol=self._protocol,
+            reconnect_on_failure=False,
         )
         client.on_connect = self._noting(lambda flags: None)
         client.on_publish = self._noting(lambda packet_id: packet_id)
@@ -99,8 +107,12 @@ class Mqtt:
             self._protocol = MQTTProtocolVersion.MQTTv311
         if answer.is_failure:
             raise Failure(f"the broker said: {answer}")
-        self._publish(client, self._status_topic, "online", retain=True)
+        self._state(client, "online")
         return client
+
+    def _state(self, client: Client, status: str) -> None:
+        self._publish(client, self._status_topic, status, retain=True)
+        self._stated = time.monotonic()
 
     def _publish(self, client: Client, topic: str, payload: str, retain: bool) -> ReasonCode:
         return self._await(client, client.publish(topic, payload, qos=1, retain=retain).mid)

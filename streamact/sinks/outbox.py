@@ -1,7 +1,6 @@
 """The messages that one sink has yet to take, in order and within a bound."""
 
 import json
-import time
 from collections import OrderedDict
 from collections.abc import Container, Iterator
 
@@ -41,7 +40,8 @@ class Outbox:
         with self._spool.together():
             return list(self._waiting.values())
 
-    def add(self, message: Message) -> None:
+    def add(self, message: Message) -> int:
+        """Put a message last, and return how many were dropped to make room."""
         event = message.event()
         with self._spool.together():
             self.remove(message)
@@ -53,15 +53,17 @@ class Outbox:
                 self._open.pop(message.alert, None)
             else:
                 self._open[message.alert] = message.body
+            before = self.overflowed
             if self._fuller_than(1.0):
                 self._make_room()
+            return self.overflowed - before
 
     def remove(self, message: Message) -> None:
         with self._spool.together():
             if self._waiting.pop(message.id, None):
                 self._bytes -= len(self._stored.pop(message.id))
 
-    def end_abandoned(self) -> int:
+    def end_abandoned(self, now: float) -> int:
         """End the alerts that the last run left open, as of the last that is known of its feed."""
         with self._spool.together():
             abandoned = [json.loads(body) for body in self._open.values()]
@@ -69,7 +71,7 @@ class Outbox:
                 seq, t = json.loads(self._latest[json.dumps(event["feed"])])
                 t = max(t, event["t"])
                 ending = {"change": "end", "reason": "crashed", "seq": seq + 1, "t": t, "until": t}
-                self.add(Message.of(event | ending | {"time": time.time()}))
+                self.add(Message.of(event | ending | {"time": now}))
             self._latest.clear()
         return len(abandoned)
 

@@ -1,12 +1,34 @@
 """Alert events as `serve` submits them, and somewhere to send them."""
 
+import threading
 import time
+from contextlib import contextmanager
+
+from paho.mqtt.client import CallbackAPIVersion, Client
 
 from streamact.ledger import Ledger
 
 
 def hook(url, **more):
     return {"kind": "webhook", "url": url, **more}
+
+
+@contextmanager
+def listening(broker):
+    """Yield a list that fills with each (topic, payload) on the broker."""
+    heard, subscribed = [], threading.Event()
+    client = Client(CallbackAPIVersion.VERSION2)
+    client.on_message = lambda c, data, m: heard.append((m.topic, m.payload.decode()))
+    client.on_subscribe = lambda *args: subscribed.set()
+    client.connect(broker.host, broker.port)
+    client.subscribe("#", qos=1)
+    client.loop_start()
+    try:
+        assert subscribed.wait(60)
+        yield heard
+    finally:
+        client.disconnect()
+        client.loop_stop()
 
 
 class Alerts:

@@ -50,6 +50,16 @@ def test_a_stuck_sink_holds_up_neither_the_caller_nor_another_sink(dispatch, ale
         eventually(lambda: stuck.bodies() == events)
 
 
+def test_flush_waits_through_retries_but_not_for_ever(dispatch, alerts):
+    with Receiver(lambda request: 503) as receiver:
+        dispatcher = dispatch(hook(receiver.url))
+        events = dispatcher.submit_all(alerts.whole())
+        assert not dispatcher.flush(0.01)
+        receiver.answer = lambda request: 200 if len(receiver.attempts) > 3 else 503
+        assert dispatcher.flush(60)
+    assert receiver.bodies() == events
+
+
 def test_closing_leaves_a_stuck_sink_behind_and_loses_nothing(dispatch, alerts):
     release = threading.Event()
     with Receiver(lambda request: release.wait() and 503) as receiver:

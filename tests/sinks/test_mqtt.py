@@ -1,40 +1,22 @@
 import json
+import socketserver
 import subprocess
 import threading
-from contextlib import contextmanager
 from urllib.parse import unquote
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from paho.mqtt.client import CallbackAPIVersion, Client
 
 from streamact.settings.sinks import SinkSettings
-from streamact.sinks.mqtt import Mqtt, topic_level
+from streamact.sinks import mqtt
+from streamact.sinks.sink import Failure
 from tests.servers import Mosquitto, eventually, require
-from tests.sinks.alerts import Alerts
+from tests.sinks.alerts import Alerts, listening
 
 
 def sink(url, **more):
     return {"kind": "mqtt", "url": url, **more}
-
-
-@contextmanager
-def listening(broker):
-    """Yield a list that fills with each (topic, payload) on the broker."""
-    heard, subscribed = [], threading.Event()
-    client = Client(CallbackAPIVersion.VERSION2)
-    client.on_message = lambda c, data, m: heard.append((m.topic, m.payload.decode()))
-    client.on_subscribe = lambda *args: subscribed.set()
-    client.connect(broker.host, broker.port)
-    client.subscribe("#", qos=1)
-    client.loop_start()
-    try:
-        assert subscribed.wait(60)
-        yield heard
-    finally:
-        client.disconnect()
-        client.loop_stop()
 
 
 def events_in(heard):
@@ -61,11 +43,43 @@ def test_events_come_between_online_and_offline_and_only_the_status_is_retained(
 
 def test_the_will_says_offline_when_the_link_dies(mosquitto):
     config = SinkSettings(**sink(mosquitto.url))
-    client = Mqtt(config, config.address(), {})
+    client = mqtt.Mqtt(config, config.address(), {})
     client.keep_up()
     with listening(mosquitto) as heard:
         client._drop()
         eventually(lambda: [payload for _, payload in heard] == ["online", "offline"])
+
+
+def test_online_is_said_again_after_another_client_signs_off(mosquitto, monkeypatch):
+    config = SinkSettings(**sink(mosquitto.url))
+    service, replay = (mqtt.Mqtt(config, config.address(), {}) for _ in range(2))
+    service.keep_up()
+    replay.keep_up()
+    replay.close()
+    monkeypatch.setattr(mqtt, "RESTATE_SECONDS", 0.0)
+    service.keep_up()
+    with listening(mosquitto) as heard:
+        assert eventually(lambda: heard) == [("streamact/status", "online")]
+    service.close()
+
+
+def test_a_broker_that_refuses_version_5_is_spoken_to_in_3_1_1():
+    versions = []
+
+    class OldBroker(socketserver.BaseRequestHandler):
+        def handle(self):
+            connect = self.request.recv(1024)
+            versions.append(connect[connect.index(b"MQTT") + 4])
+            self.request.sendall(bytes([0x20, 2, 0, 1]))  # CONNACK: unacceptable version
+
+    with socketserver.TCPServer(("127.0.0.1", 0), OldBroker) as broker:
+        config = SinkSettings(**sink(f"mqtt://127.0.0.1:{broker.server_address[1]}"))
+        client = mqtt.Mqtt(config, config.address(), {})
+        for _ in range(2):
+            threading.Thread(target=broker.handle_request, daemon=True).start()
+            with pytest.raises(Failure):
+                client.keep_up()
+    assert versions == [5, 4]
 
 
 def test_after_an_outage_it_is_online_again_and_nothing_is_lost(dispatch, alerts, mosquitto):
@@ -129,6 +143,6 @@ def test_tls_and_a_password(dispatch, alerts, tmp_path, monkeypatch, caplog):
 @settings(derandomize=True, deadline=None)
 @given(st.text("/+#%$ 2Fa\0\n\x7f\x85é門\uffff"))
 def test_any_name_is_one_level_of_a_topic_and_can_be_read_back(name):
-    level = topic_level(name)
+    level = mqtt.topic_level(name)
     assert unquote(level) == name
     assert level.isprintable() and not set(level) & set("/+#")

@@ -3,6 +3,7 @@ from pydantic import ValidationError
 
 from streamact.errors import Refusal
 from streamact.settings.sinks import Secret, SinkSettings
+from streamact.settings.site import load_site
 
 URL = "http://127.0.0.1:9000/hunter2"
 
@@ -29,6 +30,26 @@ def test_a_mistake_is_named_and_no_value_is_repeated(given, cause):
     with pytest.raises(ValidationError, match=cause) as error:
         SinkSettings(**{"kind": "webhook", "url": URL} | given)
     assert "hunter2" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'url = "hunter2"',
+        "url = hunter2",
+        'url = ["hunter2"]',
+        'url = { evn = "hunter2" }',
+        f'ulr = "{URL}"',
+        f'url = "{URL}"\nsecret = "hunter2"',
+        f'url = "{URL}"\napi_key = "hunter2"',
+        f'url = "{URL}"\nname = "{URL}"',
+    ],
+)
+def test_a_site_file_with_a_wrong_sink_is_refused_unquoted(tmp_path, line):
+    (tmp_path / "site.toml").write_text(f'[[sinks]]\nkind = "webhook"\n{line}\n')
+    with pytest.raises(Refusal) as refusal:
+        load_site(tmp_path / "site.toml")
+    assert "hunter2" not in str(refusal.value)
 
 
 def test_printing_the_settings_shows_no_url():

@@ -68,6 +68,15 @@ def test_past_the_bound_updates_go_first_and_then_the_oldest_whole_alerts(
     assert waiting(outbox) == kept and outbox.overflowed == 3
 
 
+def test_what_the_bound_drops_is_logged_and_counted(dispatch, alerts, monkeypatch, caplog):
+    monkeypatch.setattr(outbox_module, "MAX_MESSAGES", 10)
+    with Receiver(lambda request: 503) as receiver:
+        dispatcher = dispatch(hook(receiver.url))
+        dispatcher.submit_all([event for _ in range(6) for event in alerts.whole()])
+    assert dispatcher.metric("dropped_total", cause="overflow") == 2
+    assert "sink webhook is too far behind: dropped 2 events" in caplog.text
+
+
 @settings(derandomize=True, deadline=None, max_examples=40)
 @given(st.lists(st.sampled_from(["start", "update", "end", "deliver", "restart"]), min_size=20))
 def test_the_outbox_is_bounded_ordered_and_the_same_after_a_restart(steps):
@@ -98,7 +107,7 @@ def test_the_outbox_is_bounded_ordered_and_the_same_after_a_restart(steps):
             assert seqs == sorted(set(seqs))
             assert sum(len(message.body) for message in outbox.waiting()) <= 1200
             assert added == delivered + len(outbox) + dropped + outbox.overflowed
-        assert outbox.end_abandoned() == len(unended)
+        assert outbox.end_abandoned(now=0.0) == len(unended)
         spool.close()
 
 
