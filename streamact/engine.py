@@ -3,15 +3,18 @@
 from collections import Counter
 from collections.abc import Callable
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from streamact.activity.tree import Activity
 from streamact.errors import Refusal
 from streamact.event import Event
 from streamact.frame import Frame
 from streamact.ledger import Ledger
 from streamact.models import Models
+from streamact.routes.model import RouteModel
 from streamact.rules.book import RuleBook
 from streamact.rules.places import ZoneWatch
 from streamact.settings.rules import Line, Rule, Zone
@@ -32,7 +35,7 @@ class Engine:
 
     def __init__(
         self,
-        routes: Any = None,
+        routes: RouteModel | None = None,
         config: Site | None = None,
         seed: int = 0,
         feed: str = "default",
@@ -42,17 +45,20 @@ class Engine:
         site = Site() if config is None else config
         if not isinstance(site, Site):
             raise Refusal(f"config must come from load_site(path), not be a {type(site).__name__}")
+        if not isinstance(routes, RouteModel | None):
+            raise Refusal(
+                f"routes must come from load_routes(path), not be a {type(routes).__name__}"
+            )
         self.feed = feed
         self.effort = 1.0  # the share of the sampler's budget to spend; lowered under overload
         self._settings = site.engine
         self._timer = timer
         self._stats = stats = Stats()
-        self._ledger = ledger = Ledger(feed)
-        ledger.seq = ledger._started = seq
+        self._ledger = ledger = Ledger(feed, seq)
         self._clock = Clock(site.engine.occlusion_seconds, stats.frames_rejected)
         self._roster = Roster(stats.rows_skipped, stats.tracks_broken)
         self._health = Health(ledger)
-        self._new_models = lambda: Models(ledger, site.engine, routes, seed)
+        self._new_models = partial(Models, ledger, site.engine, routes, seed)
         self._models = self._new_models()
         self._rules = RuleBook(site, ledger, self._models.route_names, stats.alerts_held_back)
         self._row_slots = self._roster.row_slots
@@ -118,7 +124,6 @@ class Engine:
         columns = {"id": list(self._roster.slot_of), "x": x, "y": y}
         columns |= self._models.columns(slots)
         columns["routes"] = self._models.route_probabilities(slots)
-        tree = self.tree()
         return {
             "feed": self.feed,
             "t": self._ledger.t,
@@ -127,10 +132,10 @@ class Engine:
             "people": [
                 dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
             ],
-            "tree": tree.as_dict() if tree else None,
+            "tree": self.tree().as_dict(),
         }
 
-    def tree(self) -> Any:
+    def tree(self) -> Activity:
         """Return the current activity tree."""
         return self._models.tree()
 
@@ -147,6 +152,8 @@ class Engine:
         if taken and taken[0].after_reset:
             self._start_afresh(taken[0].rows.t)
         elif taken:
+            if not self._stats.frames:
+                self._leave_clock("resumed")  # what was said before the first frame has t = 0
             self._ledger.t = self._clock.now
         self._health.observe(self._clock.fault)
         self._rules.end_silence("resumed")
@@ -163,18 +170,21 @@ class Engine:
                 self._lap("rules")
 
     def _start_afresh(self, t: float) -> None:
-        """End everything on the old clock, so that no event spans the two."""
         old = self._ledger.t
         self._end_scene("clock_reset")
-        self._rules.end_silence("resumed")
-        self._rules.shift(t - old)
-        self._health.close("clock_reset")
+        self._leave_clock("clock_reset")
         self._stats.move_counts = self.stats().move_counts
         self._stats.clock_resets += 1
         self._roster = Roster(self._stats.rows_skipped, self._stats.tracks_broken)
         self._models = self._new_models()
         self._ledger.t = self._clock.now
         self._health.reset(old, t)
+
+    def _leave_clock(self, reason: str) -> None:
+        """End the feed's own events on the old clock, so that none spans the two."""
+        self._rules.end_silence(reason)
+        self._health.close(reason)
+        self._rules.shift(self._clock.now - self._ledger.t)
 
     def _end_scene(self, reason: str) -> None:
         self._rules.end_scene(reason)
@@ -189,7 +199,7 @@ class Engine:
             spent[stage] = spent.get(stage, 0.0) + self._lap_began - began
 
 
-def warm_up(routes: Any = None) -> None:
+def warm_up(routes: RouteModel | None = None) -> None:
     """Compile, or load from the cache, every kernel that `push` can reach."""
     site = Site(
         zones=(Zone(name="z", polygon=((0, 0), (1, 0), (0, 1))),),

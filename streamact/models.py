@@ -8,6 +8,8 @@ from streamact.activity.tree import Activity
 from streamact.arrays import Ints
 from streamact.ledger import Ledger
 from streamact.reporting.activities import ActivityStage
+from streamact.reporting.routes import RouteStage
+from streamact.routes.model import RouteModel
 from streamact.settings.engine import EngineSettings
 from streamact.sighting import Sighting
 
@@ -19,11 +21,16 @@ COLUMNS = ("gait", "group", "activities", "party", "route", "route_p", "unusual"
 class Models:
     """Made anew when a feed's clock resets, since a model's time never goes back."""
 
-    def __init__(self, ledger: Ledger, settings: EngineSettings, routes: Any, seed: int) -> None:
+    def __init__(
+        self, ledger: Ledger, settings: EngineSettings, routes: RouteModel | None, seed: int
+    ) -> None:
         self.route_names: Sequence[str] = routes.names if routes else ()
         self.activities = activities = ActivityStage(ledger, Recogniser(seed), settings.proposals)
         # Run in order on each sighting, and timed by name.
         self.steps: list[Step] = [("detect", activities.detect), ("revise", activities.revise)]
+        self._routes = RouteStage(ledger, routes) if routes else None
+        if self._routes:
+            self.steps.append(("routes", self._routes.observe))
 
     def set_effort(self, effort: float) -> None:
         self.activities.effort = effort
@@ -31,12 +38,19 @@ class Models:
     def close(self, reason: str) -> None:
         """End the open events. The next sighting, if one comes, ends every track."""
         self.activities.close(reason)
+        if self._routes:
+            self._routes.close(reason)
 
     def columns(self, slots: Ints) -> dict[str, list[Any]]:
-        return {name: [""] * len(slots) for name in COLUMNS} | self.activities.columns(slots)
+        columns: dict[str, list[Any]] = {name: [""] * len(slots) for name in COLUMNS}
+        columns |= self.activities.columns(slots)
+        return columns | self._routes.columns(slots) if self._routes else columns
 
     def route_probabilities(self, slots: Ints) -> list[dict[str, float]]:
-        return [{} for _ in slots]
+        if not self._routes:
+            return [{} for _ in slots]
+        rows = self._routes.probabilities(slots).round(4).tolist()
+        return [dict(zip(self.route_names, row, strict=True)) for row in rows]
 
     def tree(self) -> Activity:
         return self.activities.tree()

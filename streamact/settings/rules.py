@@ -78,16 +78,16 @@ class Rule(Section):
     feed: Name | None = None
 
     activity: Literal["STAND", "WALK", "RUN", "MOVE_TO", "MEET"] | None = None
-    group_size: int | None = Field(None, ge=2)
+    group_size: int | None = Field(default=None, ge=2)
     route: Name | None = None
     line: Name | None = None
-    silent_seconds: float | None = Field(None, gt=0)
-    min_people: int | None = Field(None, ge=1)
+    silent_seconds: float | None = Field(default=None, gt=0)
+    min_people: int | None = Field(default=None, ge=1)
     zone: Name | None = None
 
     phase: Literal["forming", "gathered"] = "gathered"
     direction: Literal["either", "left-to-right", "right-to-left"] = "either"
-    min_probability: float = Field(0.0, ge=0, le=1)
+    min_probability: float = Field(default=0.0, ge=0, le=1)
     for_seconds: Seconds = 0.0
     gap_seconds: Seconds = 2.0
     cooldown_seconds: Seconds = 0.0

@@ -10,8 +10,8 @@ from pydantic import Field, ValidationError, ValidationInfo, field_validator, mo
 from streamact.errors import Refusal
 from streamact.limits import MAX_RULES, MAX_SITE_BYTES
 from streamact.settings.engine import EngineSettings
-from streamact.settings.mistakes import describe, likely_fix
 from streamact.settings.feeds import FeedSettings
+from streamact.settings.mistakes import describe, likely_fix
 from streamact.settings.rules import Line, Rule, Zone
 from streamact.settings.section import Section
 from streamact.settings.service import ServiceSettings
@@ -21,12 +21,12 @@ VERSION = 1
 
 
 class Site(Section):
-    version: int = Field(VERSION, ge=1, le=VERSION)
+    version: int = Field(default=VERSION, ge=1, le=VERSION)
     engine: EngineSettings = EngineSettings()
-    feeds: dict[str, FeedSettings] = {}
-    zones: tuple[Zone, ...] = Field((), max_length=MAX_RULES)
-    lines: tuple[Line, ...] = Field((), max_length=MAX_RULES)
-    rules: tuple[Rule, ...] = Field((), max_length=MAX_RULES)
+    feeds: dict[str, FeedSettings] = Field(default_factory=dict)
+    zones: tuple[Zone, ...] = Field(default=(), max_length=MAX_RULES)
+    lines: tuple[Line, ...] = Field(default=(), max_length=MAX_RULES)
+    rules: tuple[Rule, ...] = Field(default=(), max_length=MAX_RULES)
     sinks: tuple[SinkSettings, ...] = ()
     service: ServiceSettings = ServiceSettings()
 
