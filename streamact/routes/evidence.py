@@ -15,9 +15,16 @@ from streamact.jit import kernel, step
 from streamact.routes.fields import Fields, forward
 from streamact.routes.grid import corners
 from streamact.routes.places import ALONG, START, Places, log_density
-from streamact.routes.steps import LENGTH, MID_X, MID_Y, Steps, X, Y
+from streamact.routes.steps import LENGTH, MID_X, MID_Y, SLACK, Steps, X, Y
 
 MEMORIES = (2.0, 8.0, 24.0)  # the distances, in strides, over which averages fade
+
+# Misfit is Page's cumulative sum: it rises where a step's log density of place and heading falls
+# short of ORDINARY_FIT, and sinks back elsewhere. Pace has no part in it.
+ORDINARY_FIT = 2.0
+LONGEST_STEP = 3.0  # strides; a step across a gap counts for no more
+# Walking in circles is misfit too, up to a limit, since jitter in a long pause looks the same.
+MISFIT_OF_SLACK, MISFIT_OF_LOOP = 10.0, 15.0
 
 # What a track holds for each route. The first TERMS are weighed into its log odds; PLACE, HEADING
 # and PACE each begin a run of averages, one for each of MEMORIES. From BELIEF on is the forward
@@ -59,6 +66,7 @@ def absorb(densities: Densities, taken: Floats, evidence: Floats, scratch: Float
     midway = corners(fields.grid, taken[MID_X], taken[MID_Y])
     short, medium, long = MEMORIES
     length = taken[LENGTH]
+    loop = min(MISFIT_OF_SLACK * taken[SLACK], MISFIT_OF_LOOP)
     kept = math.exp(-length / short), math.exp(-length / medium), math.exp(-length / long)
     for route in range(len(evidence)):
         own = evidence[route]
@@ -75,7 +83,8 @@ def absorb(densities: Densities, taken: Floats, evidence: Floats, scratch: Float
             own[PLACE + memory] += fresh * (place - own[PLACE + memory])
             own[HEADING + memory] += fresh * (heading - own[HEADING + memory])
             own[PACE + memory] += fresh * (pace - own[PACE + memory])
-        own[MISFIT] = max(own[MISFIT] + min(length, 3.0) * (2.0 - place - heading), 0.0)
+        misfit = min(length, LONGEST_STEP) * (ORDINARY_FIT - place - heading) + loop
+        own[MISFIT] = max(own[MISFIT] + misfit, 0.0)
         own[WORST_MISFIT] = max(own[WORST_MISFIT], own[MISFIT])
 
 

@@ -9,7 +9,7 @@ from streamact.arrays import Floats, Ints, grown
 from streamact.jit import kernel, step
 from streamact.routes.evidence import TERMS, Densities, absorb, blank, unusual
 from streamact.routes.model import RouteModel
-from streamact.routes.steps import STEP_COLUMNS, Scale, set_off, take_step
+from streamact.routes.steps import ANCHOR_COLUMNS, STEP_COLUMNS, Scale, set_off, take_step
 from streamact.sighting import Sighting
 
 # A verdict is a route's index, or one of these.
@@ -23,7 +23,7 @@ FIRST_STEPS = 2  # before these, someone may only be standing where a route star
 class Tracks(NamedTuple):
     """Indexed by slot."""
 
-    anchor: Floats  # t, x, y where the last step ended
+    anchor: Floats
     since: Floats
     steps: Ints
     evidence: Floats
@@ -37,7 +37,7 @@ class Follower:
         self._model = model.scale, model.densities, model.weights, model.threshold
         evidence = blank(model.densities, 0)
         self.tracks = Tracks(
-            anchor=np.zeros((0, 3)),
+            anchor=np.zeros((0, ANCHOR_COLUMNS)),
             since=np.zeros(0),
             steps=np.zeros(0, np.int64),
             evidence=evidence,

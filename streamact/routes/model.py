@@ -1,7 +1,7 @@
 """A site's trained routes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from streamact.arrays import Floats
 from streamact.errors import Refusal
@@ -26,6 +26,13 @@ class RouteModel:
 
     def __post_init__(self) -> None:
         check_names(self.names)
+
+    def renamed(self, changes: Mapping[str, str]) -> "RouteModel":
+        """Return the same model with some names changed, from each key to its value."""
+        for old in changes:
+            if old not in self.names:
+                raise Refusal(f"no route is named {old!r}; there are {', '.join(self.names)}")
+        return replace(self, names=tuple(changes.get(name, name) for name in self.names))
 
 
 def check_names(names: Sequence[str]) -> None:

@@ -12,13 +12,19 @@ import numpy as np
 from streamact.arrays import Floats, Ints
 from streamact.jit import kernel, step
 
-# A step is a row of these. PACE is the log of its speed over the site's usual speed, and LENGTH
-# is in strides. A track's first row is its first sighting, a step of no length.
-X, Y, MID_X, MID_Y, HEADING_X, HEADING_Y, PACE, LENGTH = range(8)
-STEP_COLUMNS = 8
+# A step is a row of these. PACE is the log of its speed over the site's usual speed. LENGTH is in
+# strides, and so is SLACK, by which the way walked was longer than that. A track's first row is
+# its first sighting, a step of no length.
+X, Y, MID_X, MID_Y, HEADING_X, HEADING_Y, PACE, LENGTH, SLACK = range(9)
+STEP_COLUMNS = 9
+# An anchor holds where a track's last step ended, and the way walked since, notch by notch.
+_T, _X, _Y, _NOTCH_X, _NOTCH_Y, _WALKED = range(6)
+ANCHOR_COLUMNS = 6
 
 STRIDES_PER_TRACK = 32
-NOISES_PER_STRIDE = 4.0  # a shorter stride would take jitter for a heading
+NOTCHES_PER_STRIDE = 4
+NOISES_PER_STRIDE = 4.0  # a shorter stride would take jitter for a heading,
+NOISES_PER_NOTCH = 6.0  # and a shorter notch would take it for walking
 SLOWEST = 1 / 8  # of the usual speed; slower than this is a pause
 
 
@@ -26,6 +32,7 @@ class Scale(NamedTuple):
     """A site's own units: every other length and time in the model is a multiple of these."""
 
     stride: float  # metres
+    notch: float  # metres
     speed: float  # metres a second
 
 
@@ -57,21 +64,25 @@ class Steps(NamedTuple):
 
 
 def measure_scale(tracks: Sequence[Floats]) -> Scale:
-    """Find the stride and usual speed of tracks given as rows of t, x, y, three or more each."""
-    reach = np.sort([np.hypot(*np.ptp(track[:, 1:], axis=0)) for track in tracks])
-    # Weighted by distance, so that any number of people standing about changes nothing; capped,
-    # so that a few wild points do not either.
+    """Find the units of tracks given as rows of t, x, y."""
+    points, counts = np.concatenate(tracks)[:, 1:], np.array([len(track) for track in tracks])
+    starts = np.cumsum(counts) - counts
+    sides = np.maximum.reduceat(points, starts) - np.minimum.reduceat(points, starts)
+    reach = np.sort(np.hypot(*sides.T))
+    # Weighted by distance, so that people standing about change little; capped, so that a few
+    # wild points do not either.
     weight = np.cumsum(np.minimum(reach, reach[int(0.98 * (len(reach) - 1))]))
-    usual_reach = reach[np.searchsorted(weight, weight[-1] / 2)]
+    usual_reach = float(reach[np.searchsorted(weight, weight[-1] / 2)])
+    owners = np.repeat(np.arange(len(tracks)), counts)
+    bends = np.hypot(*np.diff(points, 2, axis=0)[owners[2:] == owners[:-2]].T)
     # Under white noise the median second difference is 2.88 standard deviations long.
-    bends = np.concatenate([np.diff(track[:, 1:], 2, axis=0) for track in tracks])
-    noise = np.median(np.hypot(*bends.T)) / 2.88
-    stride = float(max(usual_reach / STRIDES_PER_TRACK, NOISES_PER_STRIDE * noise, 1e-6))
-    # With so low a usual speed, nothing counts as a pause.
-    crawl = Scale(stride, 1e-9)
-    table = cut(tracks, crawl).table
+    noise = float(np.median(bends)) / 2.88 if len(bends) else 0.0
+    stride = max(usual_reach / STRIDES_PER_TRACK, NOISES_PER_STRIDE * noise, 1e-6)
+    # At so low a usual speed, nothing counts as a pause.
+    scale = Scale(stride, max(stride / NOTCHES_PER_STRIDE, NOISES_PER_NOTCH * noise), 1e-9)
+    table = cut(tracks, scale).table
     paces = table[table[:, LENGTH] > 0, PACE]
-    return Scale(stride, crawl.speed * math.exp(np.median(paces)) if len(paces) else 1.0)
+    return scale._replace(speed=scale.speed * math.exp(np.median(paces)) if len(paces) else 1.0)
 
 
 def cut(tracks: Sequence[Floats], scale: Scale) -> Steps:
@@ -79,7 +90,7 @@ def cut(tracks: Sequence[Floats], scale: Scale) -> Steps:
     ends = np.cumsum([len(track) for track in tracks])
     table = np.zeros((len(points), STEP_COLUMNS))
     bounds = np.zeros(len(tracks) + 1, np.int64)
-    _cut(points, ends, scale, np.zeros(3), table, bounds)
+    _cut(points, ends, scale, np.zeros(ANCHOR_COLUMNS), table, bounds)
     return Steps(table[: bounds[-1]].copy(), bounds)
 
 
@@ -104,19 +115,25 @@ def _cut(
 def set_off(anchor: Floats, t: float, x: float, y: float, out: Floats) -> None:
     """Write a track's first sighting to `out`, and measure its next step from there."""
     out[X], out[Y], out[MID_X], out[MID_Y], out[LENGTH] = x, y, x, y, 0.0
-    anchor[0], anchor[1], anchor[2] = t, x, y
+    anchor[_T], anchor[_X], anchor[_Y] = t, x, y
+    anchor[_NOTCH_X], anchor[_NOTCH_Y], anchor[_WALKED] = x, y, 0.0
 
 
 @step
 def take_step(scale: Scale, anchor: Floats, t: float, x: float, y: float, out: Floats) -> bool:
-    """If the track has gone far enough from `anchor` (t, x, y), write that step to `out`."""
-    seconds, dx, dy = t - anchor[0], x - anchor[1], y - anchor[2]
+    """If the track has gone far enough from its anchor, write that step to `out`."""
+    seconds, dx, dy = t - anchor[_T], x - anchor[_X], y - anchor[_Y]
+    from_notch = math.sqrt((x - anchor[_NOTCH_X]) ** 2 + (y - anchor[_NOTCH_Y]) ** 2)
     # Given long enough, jitter alone covers one stride, so a pause takes two to end.
     paused = seconds * scale.speed * SLOWEST > scale.stride
     needed = 2 * scale.stride if paused else scale.stride
     if dx * dx + dy * dy < needed * needed or seconds <= 0:
+        if from_notch >= scale.notch:
+            anchor[_NOTCH_X], anchor[_NOTCH_Y] = x, y
+            anchor[_WALKED] += from_notch
         return False
-    metres = math.hypot(dx, dy)
+    metres = math.sqrt(dx * dx + dy * dy)
+    out[SLACK] = (anchor[_WALKED] + from_notch - metres) / scale.stride
     set_off(anchor, t, x, y, out)
     out[MID_X], out[MID_Y] = x - dx / 2, y - dy / 2
     out[HEADING_X], out[HEADING_Y] = dx / metres, dy / metres

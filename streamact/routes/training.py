@@ -11,11 +11,15 @@ from streamact.errors import Refusal
 from streamact.frame import TrackId
 from streamact.routes import validation
 from streamact.routes.calibration import alarm_threshold
+from streamact.routes.evidence import MISFIT_OF_LOOP
 from streamact.routes.examples import Examples, examples_of
 from streamact.routes.expectation import usage
-from streamact.routes.model import UNUSUAL, RouteModel, check_names
+from streamact.routes.model import RouteModel, check_names
 from streamact.routes.report import REPORTED_SHARES, Report
-from streamact.routes.sorting import FEWEST_TRACKS, Usable, long_enough
+from streamact.routes.sorting import with_labels, without_labels
+
+# However neat the training tracks are, one pause or one stray step must not raise the alarm.
+LEAST_THRESHOLD = MISFIT_OF_LOOP + 5
 
 Progress = Callable[[int, int], None]  # told the parts of the work done, and their total
 
@@ -44,12 +48,12 @@ def train_routes(
         raise Refusal("there are no tracks to learn from")
     skipped = Counter[str]()
     if labels is None:
-        usable, labels = _discovered(tracks, seed, skipped)
+        usable, named = without_labels(tracks, seed, skipped)
     else:
-        usable, labels = _labelled(tracks, labels, skipped)
-    names = tuple(sorted(set(labels.values())))
+        usable, named = with_labels(tracks, labels, skipped)
+    names = tuple(sorted(set(named)))
     check_names(names)
-    routes = np.array([names.index(labels[id]) for id in usable.ids])
+    routes = np.array([names.index(name) for name in named])
     examples = examples_of(usable.steps, routes, usable.scale)
 
     done, total = 0, len(validation.LAYOUTS) + validation.FOLDS + 1
@@ -67,37 +71,12 @@ def train_routes(
     advance()
 
     weights, _ = held_out.weights()
-    threshold = alarm_threshold(held_out.scores, false_alarms)
+    threshold = max(alarm_threshold(held_out.scores, false_alarms), LEAST_THRESHOLD)
     drawn = _typical_paths(examples), usage(densities.fields, usable.steps, routes)
     model = RouteModel(names, *drawn, usable.scale, densities, weights, threshold, false_alarms)
     guesses = {share: held_out.guesses(weights, share) for share in REPORTED_SHARES}
     report = Report(model, len(routes), dict(+skipped), layout, held_out.routes, guesses)
-    return Training(model, report, dict(labels))
-
-
-def _labelled(
-    tracks: Mapping[TrackId, Floats], labels: Mapping[TrackId, str], skipped: Counter[str]
-) -> tuple[Usable, dict[TrackId, str]]:
-    known = {id: str(labels[id]) for id in tracks if id in labels}
-    if not known:
-        raise Refusal(f"none of the {len(labels):,} labels has the id of a track")
-    skipped["labels with no track"] = len(labels) - len(known)
-    skipped["tracks with no label"] = len(tracks) - len(known)
-    ordinary = {id: tracks[id] for id, name in known.items() if name != UNUSUAL}
-    skipped[f"tracks labelled {UNUSUAL}"] = len(known) - len(ordinary)
-    usable = long_enough(ordinary, skipped)
-    sizes = Counter(known[id] for id in usable.ids)
-    if max(sizes.values()) < FEWEST_TRACKS:
-        raise Refusal(f"no label has the {FEWEST_TRACKS} usable tracks that a route needs")
-    kept = usable.keep([sizes[known[id]] >= FEWEST_TRACKS for id in usable.ids])
-    skipped[f"tracks of a label with fewer than {FEWEST_TRACKS}"] = len(usable.ids) - len(kept.ids)
-    return kept, {id: known[id] for id in kept.ids}
-
-
-def _discovered(
-    tracks: Mapping[TrackId, Floats], seed: int, skipped: Counter[str]
-) -> tuple[Usable, dict[TrackId, str]]:
-    raise Refusal("training without labels is not built yet")
+    return Training(model, report, dict(zip(usable.ids, named, strict=True)))
 
 
 def _typical_paths(examples: Examples) -> Floats:
