@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from streamact.errors import Refusal as Refusal
     from streamact.event import Event as Event
     from streamact.frame import Frame as Frame
+    from streamact.hindsight import explain as explain
     from streamact.routes.store import load_routes as load_routes
     from streamact.routes.store import save_routes as save_routes
     from streamact.routes.training import train_routes as train_routes
@@ -27,6 +28,7 @@ _HOME = {
     "Refusal": "errors",
     "Sender": "sender",
     "Site": "settings.site",
+    "explain": "hindsight",
     "load_routes": "routes.store",
     "load_site": "settings.site",
     "save_routes": "routes.store",

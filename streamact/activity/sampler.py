@@ -1,5 +1,7 @@
 """Metropolis-Hastings over the tree, and the marginals of its newest tick."""
 
+import numpy as np
+
 from streamact.activity.chance import below, uniform
 from streamact.activity.edits import settle
 from streamact.activity.posterior import log_share
@@ -12,7 +14,9 @@ from streamact.activity.restate import (
     shift,
     unsequence,
 )
+from streamact.activity.ticks import has
 from streamact.activity.window import NOBODY, Record, Window, state_at
+from streamact.arrays import Ints
 from streamact.jit import kernel, step
 
 MOVES = (
@@ -152,3 +156,17 @@ def _average_person(w: Window, person: Record) -> None:
         person.state_tally[state] = 0.0
     person.p_approach += recency * (person.approach_tally / person.samples - person.p_approach)
     person.samples = person.approach_tally = 0.0
+
+
+@kernel
+def leaves_at(w: Window, age: int) -> Ints:
+    """Return, for each row, its state at a tick and the lowest row that it is with."""
+    leaves = np.empty((w.chain.rows, 2), np.int64)
+    for row in range(w.chain.rows):
+        leaves[row, 0], leaves[row, 1] = state_at(w.people[row], age), row
+    for index in range(w.chain.pairs):
+        pair = w.pairs[index]
+        if has(pair.together, age):
+            later = max(pair.a, pair.b)
+            leaves[later, 1] = min(leaves[later, 1], pair.a, pair.b)
+    return leaves
