@@ -11,6 +11,8 @@ from streamact.errors import Refusal
 
 # This near the horizon, one pixel of jitter moves a point by a fifth of its distance.
 HORIZON_MARGIN_PIXELS = 5.0
+MOST_PAIRS = 500
+_WORST_MISFIT = 0.25  # of the points' spread on the ground
 
 # Below the horizon of an upright camera, yet nearer than that of one that looks steeply down.
 _GROUND_PIXEL = np.array([640.0, 1500.0, 1.0])
@@ -49,6 +51,12 @@ def fit_homography(pixels: Floats, metres: Floats) -> Floats:
     sides = np.sign(source @ matrix[2])
     if np.ptp(sides):
         raise Refusal("the points put the horizon between them: two pairs may be swapped")
+    misfits = np.linalg.norm(to_ground(matrix, pixels)[0] - metres, axis=1)
+    if misfits.max() * from_metres[0, 0] > _WORST_MISFIT:
+        raise Refusal(
+            f"the points do not lie on one plane: pair {misfits.argmax() + 1} is "
+            f"{misfits.max():.1f} m off"
+        )
     return matrix * sides[0]
 
 

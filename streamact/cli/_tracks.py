@@ -25,8 +25,8 @@ OUTPUT = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 class Positive(click.FloatRange):
     """click's own range lets NaN through."""
 
-    def __init__(self) -> None:
-        super().__init__(min=0, min_open=True)
+    def __init__(self, below: float | None = None) -> None:
+        super().__init__(0, below, min_open=True, max_open=True)
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if not math.isfinite(number := super().convert(value, param, ctx)):

@@ -1,12 +1,15 @@
-"""Reads a homography from a text file of nine numbers."""
+"""Reads the files that tie a picture to the ground: a homography, or point pairs."""
 
 import re
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
+from streamact.arrays import Floats
 from streamact.errors import Refusal
-from streamact.ground import facing_the_ground
+from streamact.ground import MOST_PAIRS, facing_the_ground
+from streamact.inputs.tables import read_table
 from streamact.inputs.text import named, open_text
 
 
@@ -19,3 +22,14 @@ def read_homography(path: Path) -> tuple[tuple[float, ...], ...]:
         except ValueError as error:
             raise Refusal("a homography is nine numbers with decimal points, in 3 rows") from error
         return tuple(map(tuple, facing_the_ground(matrix).tolist()))
+
+
+def read_point_pairs(path: Path) -> tuple[Floats, Floats]:
+    """Return the pixels `u,v` and the metres `x,y` of a table's rows."""
+    table = read_table(path, names := ("u", "v", "x", "y"))
+    if not set(names) <= set(table.columns):
+        raise Refusal(f"{path}: point pairs need the columns u,v (pixels) and x,y (metres)")
+    pairs = table.select(pl.col(names).cast(pl.Float64, strict=False)).to_numpy()
+    if not 4 <= len(pairs) <= MOST_PAIRS or not np.isfinite(pairs).all():
+        raise Refusal(f"{path}: give 4 to {MOST_PAIRS} point pairs, with a number in every cell")
+    return pairs[:, :2], pairs[:, 2:]

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from streamact.arrays import Floats
-from streamact.ground import facing_the_ground, fit_homography
+from streamact.ground import MOST_PAIRS, facing_the_ground, fit_homography
 from streamact.settings.section import Section
 
 Row = tuple[float, float, float]
@@ -22,7 +22,7 @@ class FeedSettings(Section):
     homography: tuple[Row, Row, Row] | None = None
     """Maps a pixel (x, y, 1) to metres on the ground."""
 
-    points: tuple[PointPair, ...] | None = Field(None, min_length=4, max_length=1000)
+    points: tuple[PointPair, ...] | None = Field(None, min_length=4, max_length=MOST_PAIRS)
     """Places known both in the picture and on the ground."""
 
     scale: float | None = Field(None, gt=0)

@@ -1,0 +1,83 @@
+"""How well `calibrate` measures distances between neighbours.
+
+python -m benchmarks.calibration                       # simulated cameras
+python -m benchmarks.calibration GT.txt 25 640 480     # a MOT15 file that has world positions
+"""
+
+import math
+import sys
+from collections.abc import Iterable
+
+import numpy as np
+
+from streamact.arrays import Floats
+from streamact.ground import to_ground
+from streamact.inputs.boxes import box_tracks
+from streamact.inputs.camera import Camera, estimate_camera
+from streamact.inputs.files import TrackFile
+from streamact.inputs.options import ReadOptions
+from streamact.inputs.wire import Message
+from streamact.settings.feeds import FeedSettings
+from streamact.simulation import simulate
+
+SIZE = (1920, 1080)
+CAMERAS = [(20, 6, 3), (40, 12, 4), (60, 20, 5), (90, 35, 6), (75, 50, 12)]  # view, tilt, height
+
+
+def neighbour_error(homography: Floats, messages: Iterable[Message]) -> float:
+    """Return the median relative error of the distance from each person to the nearest other."""
+    errors = []
+    for message in messages:
+        if len(message.ids) > 1 and message.boxes is not None and message.xy is not None:
+            left, _, right, bottom = message.boxes.T
+            found, _ = to_ground(homography, np.column_stack([(left + right) / 2, bottom]))
+            true = np.linalg.norm(message.xy[:, None] - message.xy, axis=2)
+            np.fill_diagonal(true, np.inf)
+            measured = np.linalg.norm(found - found[true.argmin(axis=1)], axis=1)
+            errors.append(np.abs(measured / true.min(axis=1) - 1))
+    return float(np.median(np.concatenate(errors)))
+
+
+def filmed(camera: Camera, seed: int) -> list[Message]:
+    """Film the simulated lobby, with people of different heights and boxes that jitter."""
+    rng = np.random.default_rng(seed)
+    frames = list(simulate("lobby", seed, fps=10, noise=0).frames())
+    heights = rng.normal(1.7, 0.1, 10_000)
+    aim = camera.height / math.tan(camera.tilt)
+    shift = [0, aim] - np.concatenate([np.asarray(frame.xy) for frame in frames]).mean(axis=0)
+    messages = []
+    for frame in frames:
+        ids, xy = np.asarray(frame.ids), np.asarray(frame.xy) + shift
+        feet, head = (
+            np.column_stack([xy, z, np.ones(len(ids))]) @ camera.projection().T
+            for z in (np.zeros(len(ids)), heights[ids])
+        )
+        (u, bottom), top = feet[:, :2].T / feet[:, 2], head[:, 1] / head[:, 2]
+        tall = bottom - top
+        boxes = np.column_stack([u - tall / 6, top, u + tall / 6, bottom])
+        boxes += rng.normal(0, 0.015, boxes.shape) * tall[:, None]
+        seen = (feet[:, 2] > 0) & (boxes > 0).all(axis=1) & (boxes[:, 2:] < SIZE).all(axis=1)
+        messages.append(Message(frame.t, ids[seen], xy[seen], boxes[seen]))
+    return messages
+
+
+def report(name: str, messages: list[Message], size: tuple[int, int]) -> None:
+    found = estimate_camera(box_tracks(messages, FeedSettings()), size)
+    guessed = estimate_camera(box_tracks(messages, FeedSettings()), size, field_of_view=60)
+    print(
+        f"{name}: distances off by {neighbour_error(found.camera.homography(), messages):.1%} "
+        f"(view found {found.camera.field_of_view:.0f} degrees, from {found.tracks} tracks); "
+        f"{neighbour_error(guessed.camera.homography(), messages):.1%} with a view of 60 assumed"
+    )
+
+
+if __name__ == "__main__":
+    if len(sys.argv) > 1:
+        path, fps, width, height = sys.argv[1:]
+        file = TrackFile(path, ReadOptions("mot", float(fps)))
+        report(path, list(file), (int(width), int(height)))
+    else:
+        for seed, (view, tilt, metres) in enumerate(CAMERAS):
+            focal = SIZE[0] / 2 / math.tan(math.radians(view) / 2)
+            camera = Camera(SIZE, focal, math.radians(tilt), 0.01, metres)
+            report(f"view {view}, tilt {tilt}, {metres} m up", filmed(camera, seed), SIZE)
