@@ -1,0 +1,1 @@
+"""The live service around the engine: sockets, HTTP, and the only wall clock."""

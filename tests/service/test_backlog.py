@@ -1,0 +1,121 @@
+"""Overload, on a simulated clock."""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import pytest
+from streamact.inputs.wire import Message
+
+from streamact.service.backlog import ROOM_BYTES, Backlog, Room, Waiting
+
+FPS = 25
+
+
+@dataclass
+class Run:
+    taken: list = field(default_factory=list)
+    efforts: list = field(default_factory=list)
+    lags: list = field(default_factory=list)
+    least_room: int = ROOM_BYTES
+    dropped: int = 0
+    lost: int = 0
+
+
+def play(seconds, cost, sent_at=lambda t: t, size=25_000, buffer=None, may_drop=True, stamp=None):
+    """Frame `t` is sent at `sent_at(t)` and takes `cost(t)`. A sender with a `buffer` is lossy."""
+    backlog, room, run = Backlog(may_drop), Room(), Run()
+    unsent = [i / FPS for i in reversed(range(int(seconds * FPS)))]
+    on_the_way, now, review_at, last = [], 0.0, 0.0, -1 / FPS
+    while unsent or on_the_way or backlog:
+        while unsent and sent_at(unsent[-1]) <= now:
+            t = unsent.pop()
+            if buffer is None or len(on_the_way) < buffer:
+                on_the_way.append(t)
+            else:
+                run.lost += 1
+        while on_the_way and room.free > 0:
+            t = on_the_way.pop(0)
+            frame = Waiting(Message(t, []), stamp(t) if stamp else t, now, size, room)
+            backlog.add(frame, after_loss=t - last > 1.5 / FPS)
+            last = t
+        run.least_room = min(run.least_room, room.free)
+        if now >= review_at:
+            backlog.review(now)
+            review_at = now + 0.5
+        frames = backlog.take(now, 1)
+        for frame in frames:
+            run.taken.append(frame.message.t)
+            run.efforts.append(backlog.effort)
+            run.lags.append(now - sent_at(frame.message.t))
+            now += cost(frame.message.t)
+        now += 0 if frames else 0.005
+    run.dropped = backlog.dropped
+    assert room.free == ROOM_BYTES
+    assert len(run.taken) + run.dropped + run.lost == seconds * FPS
+    return run
+
+
+def untouched(run):
+    return run.dropped == 0 and set(run.efforts) == {1.0}
+
+
+@pytest.mark.parametrize("cost", [0.002, 0.04, 0.4])
+@pytest.mark.parametrize("speed", [10, 1e9])
+def test_a_fast_sender_that_waits_is_not_overload_however_slow_the_engine(cost, speed):
+    run = play(120, lambda t: cost, sent_at=lambda t: t / speed)
+    assert untouched(run)
+    assert run.least_room > -25_000
+
+
+def test_one_stall_of_the_engine_is_not_overload():
+    assert untouched(play(30, lambda t: 4.0 if t == 10 else 0.02))
+
+
+def test_one_stall_of_the_tracker_is_not_overload():
+    assert untouched(play(30, lambda t: 0.02, sent_at=lambda t: 14 if 10 < t < 14 else t))
+
+
+def test_slow_motion_is_not_overload():
+    assert untouched(play(30, lambda t: 0.1, sent_at=lambda t: 4 * t))
+
+
+def test_ten_times_overload_lowers_effort_then_thins_frames_evenly_and_recovers():
+    run = play(120, lambda t: 0.4 if 10 < t < 70 else 0.005)
+
+    first_hole = next(i for i, (a, b) in enumerate(pairwise(run.taken)) if b - a > 1.5 / FPS)
+    assert 0.5 in run.efforts[:first_hole]
+    assert max(b - a for a, b in pairwise(run.taken)) <= 0.5
+    assert max(run.lags) < 5
+    assert run.dropped == pytest.approx(0.9 * 60 * FPS, rel=0.1)
+    assert run.taken[-40 * FPS :] == [i / FPS for i in range(80 * FPS, 120 * FPS)]
+    assert set(run.efforts[-40 * FPS :]) == {1.0}
+
+
+def test_lag_stays_bounded_even_when_tracks_cannot_be_kept():
+    run = play(200, lambda t: 2.0)
+    assert max(run.lags[10:]) < 7.1
+
+
+@pytest.mark.parametrize(
+    "trouble",
+    [
+        {"sent_at": lambda t: 10 if 5 < t < 10 else t},
+        {"stamp": lambda t: 1e12 if t == 12 else t},
+        {"stamp": lambda t: t - 5000 * (t > 12)},
+    ],
+    ids=["tracker stalls", "stray time", "clock reset"],
+)
+def test_a_live_tracker_is_not_mistaken_for_a_recording(trouble):
+    run = play(60, lambda t: 0.4 if t >= 10 else 0.02, **trouble)
+    assert run.dropped and max(run.lags) < 10
+
+
+def test_a_fast_sender_that_loses_frames_is_overload():
+    run = play(1200, lambda t: 0.004, sent_at=lambda t: t / 50, buffer=200)
+    assert run.dropped > run.lost > 0
+    assert max(b - a for a, b in pairwise(run.taken[-1000:])) <= 0.5
+
+
+def test_no_frame_is_dropped_where_none_may_be():
+    run = play(30, lambda t: 0.4, may_drop=False)
+    assert run.dropped == 0 and min(run.efforts) < 1
