@@ -24,7 +24,7 @@ class ServiceSettings(Section):
     """Names, besides localhost, by which HTTP may be reached without a token."""
 
     key: Path | None = None
-    """The service's secret CURVE key. With it, every socket that it binds is encrypted."""
+    """The service's secret CURVE key. With it, all its ZeroMQ sockets are encrypted."""
 
     allow: Path | None = None
     """A folder of the public keys of those who may connect."""

@@ -1,0 +1,43 @@
+"""Events as lines for a person to read."""
+
+from typing import Any
+
+import click
+
+_SIGNS = {"start": "+", "update": "~", "end": "-"}
+_COLOURS = {"alert": "red", "feed": "yellow", "route": "cyan", "group": "blue"}
+_MEMBERS_SHOWN = 8
+
+
+def line(event: dict[str, Any]) -> str:
+    from streamact.service.log import printable
+
+    members = [str(member) for member in event["members"]]
+    if len(members) > _MEMBERS_SHOWN:
+        members[_MEMBERS_SHOWN:] = [f"and {len(members) - _MEMBERS_SHOWN} more"]
+    facts = [" ".join(members)] if members else []
+    if event["change"] == "end":
+        facts.append(f"{event['reason']}, after {event['until'] - event['since']:.1f} s")
+    else:
+        facts += _while_open(event)
+    feed = "" if event["feed"] == "default" else f"{event['feed']}  "
+    what = f"{_SIGNS[event['change']]} {event['type']:<8} {event['label']:<12}"
+    return (
+        printable(f"{event['t']:8.1f} s  {feed}")
+        + click.style(printable(what), _COLOURS.get(event["type"]), bold=event["type"] == "alert")
+        + printable(f" {event['id']:<6} {'; '.join(facts)}")
+    )
+
+
+def _while_open(event: dict[str, Any]) -> list[str]:
+    facts = []
+    if "eta" in event:
+        facts.append(f"forming, due in {max(event['eta'] - event['t'], 0):.0f} s")
+    elif "phase" in event:
+        facts.append(event["phase"])
+    if "zone" in event:
+        facts.append(f"in {event['zone']}")
+    elif "position" in event:
+        facts.append("at ({:.1f}, {:.1f})".format(*event["position"]))
+    facts.append(event.get("detail", f"p {event['p']:.2f}"))
+    return facts

@@ -1,0 +1,134 @@
+"""The service's side of one feed: what waits for its engine, and what that engine has said."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from streamact.inputs.wire import SECONDS, Message
+from streamact.mirror import EventMap, ending
+from streamact.service.backlog import Backlog, Room, Waiting
+from streamact.service.engines import Order, Report
+from streamact.settings.feeds import FeedSettings
+from streamact.stats import Stats
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A feed at one moment, safe to hand to another thread."""
+
+    name: str
+    state: dict[str, Any]  # its part of /state
+    stats: Stats
+    rejected: Counter[str]
+    backlog: int
+    restarts: int
+
+
+class Feed:
+    def __init__(self, name: str, settings: FeedSettings, may_drop: bool, now: float) -> None:
+        self.name = name
+        self.backlog = Backlog(may_drop)
+        self.arrivals: list[float] = []  # of the frames that are with the engine
+        self.wants_stats = self.wants_state = False
+        self._per_second = SECONDS[settings.time_unit]
+        self._sender_seq: int | None = None
+        self._lost = self._unfinished = self._restarts = 0
+        self._refused: Counter[str] = Counter()
+        self._heard_at = now
+        self._check_silence = False
+        self._status = "waiting"
+        self._has_engine = False
+        # Kept here too, so that events can be ended and numbered on when the engine is lost.
+        self._open: dict[str, EventMap] = {}
+        self._seq = 0
+        self._t = 0.0
+        self._stats = Stats()
+        self._state: dict[str, Any] = {}
+
+    def receive(self, message: Message, size: int, room: Room, now: float) -> None:
+        lost = 0
+        if message.seq is not None:
+            if self._sender_seq is not None:  # a step back is a tracker that has restarted
+                lost = max(message.seq - self._sender_seq - 1, 0)
+            self._sender_seq = message.seq
+        self._lost += lost
+        t = message.t / self._per_second if math.isfinite(message.t) else 0.0
+        self.backlog.add(Waiting(message, t, now, size, room), after_loss=lost > 0)
+
+    def review(self, now: float) -> None:
+        self.backlog.review(now)
+        self._check_silence = True
+
+    def order(self, now: float, size: int, close: str | None = None) -> Order | None:
+        """Return what the engine has to do next, if anything."""
+        if not (self.backlog or self._check_silence or self.wants_stats or close):
+            return None
+        order = Order(self.name, self._seq + len(self._open), self.backlog.effort, close=close)
+        frames = self.backlog.take(now, size)
+        order.messages = [frame.message for frame in frames]
+        self.arrivals = [frame.arrived for frame in frames]
+        order.stats, order.state = self.wants_stats, self.wants_state
+        if self._check_silence:
+            order.silence, self._check_silence = now - self._heard_at, False
+        return order
+
+    def absorb(self, report: Report, now: float) -> list[EventMap]:
+        """Take in the engine's answer, and return the events to publish."""
+        events = self.abandon("engine_lost") if report.new_engine else []
+        self._has_engine = True
+        events += self._note(report.events)
+        if report.heard:
+            self._heard_at, self._status = now, "live"
+        if report.silent:
+            self._status = "silent"
+        for cause, _ in report.refusals:
+            self._refused[cause] += 1
+        if report.stats is not None:
+            self._stats = report.stats
+            if report.state is not None:
+                self._state, self.wants_state = report.state, False
+            self.wants_stats = self.wants_state
+        if report.failure is not None:
+            self._unfinished += report.unfinished
+            events += self.abandon("engine_lost")
+        return events
+
+    def abandon(self, reason: str) -> list[EventMap]:
+        """End what an engine that is gone had left open."""
+        self._restarts += self._has_engine
+        self._has_engine = self.wants_stats = self.wants_state = False
+        self._state = {}
+        t = self.backlog.taken_t
+        return self._note(
+            [
+                ending(event, reason, t) | {"seq": seq}
+                for seq, event in enumerate(reversed(self._open.values()), self._seq + 1)
+            ]
+        )
+
+    def read(self, now: float) -> Reading:
+        rejected = self._refused + self._stats.frames_rejected
+        health = {
+            "status": "overloaded" if self.backlog.effort < 1 else self._status,
+            "idle_seconds": now - self._heard_at,
+            "lag_seconds": self.backlog.lag(now),
+            "effort": self.backlog.effort,
+            "frames": self._stats.frames,
+            "lost": self._lost,
+            "dropped": self.backlog.dropped + self._unfinished,
+            "rejected": rejected.total(),
+        }
+        state = {"feed": self.name, "t": self._t, "people": [], "tree": None} | self._state
+        state |= {"seq": self._seq, "open": list(self._open.values()), "health": health}
+        return Reading(self.name, state, self._stats, rejected, len(self.backlog), self._restarts)
+
+    def _note(self, events: list[EventMap]) -> list[EventMap]:
+        for event in events:
+            if event["change"] == "end":
+                del self._open[event["id"]]
+            else:
+                self._open[event["id"]] = event
+        if events:
+            self._seq, self._t = events[-1]["seq"], events[-1]["t"]
+        return events

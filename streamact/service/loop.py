@@ -1,0 +1,198 @@
+"""The service's one loop: read what has arrived, run the engines, publish what they say."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Sequence
+
+import zmq
+
+from streamact.inputs.wire import BadMessage
+from streamact.limits import MAX_FEEDS
+from streamact.service.bell import Bell
+from streamact.service.desk import Desk
+from streamact.service.engines import Report, Worker
+from streamact.service.feed import Feed
+from streamact.service.inlet import HANG_UP_BYTES, Inlet
+from streamact.service.log import Repeats, printable
+from streamact.service.metrics import Metrics
+from streamact.service.outlet import Outlet
+from streamact.settings.feeds import settings_for
+from streamact.settings.site import Site
+
+log = logging.getLogger(__name__)
+
+REVIEW_SECONDS = 0.5
+# With the sinks' share, within the ten seconds that Docker allows after SIGTERM.
+DRAIN_SECONDS = 4.0
+CLOSE_SECONDS = 2.0
+
+
+class Loop:
+    def __init__(
+        self,
+        site: Site,
+        inlets: Sequence[Inlet],
+        workers: Sequence[Worker],
+        outlet: Outlet,
+        metrics: Metrics,
+        desk: Desk,
+        bell: Bell,
+    ) -> None:
+        self._site = site
+        self._inlets = inlets
+        self._outlet, self._metrics, self._desk, self._bell = outlet, metrics, desk, bell
+        self._feeds: dict[str, Feed] = {}
+        self._placed: dict[Worker, list[Feed]] = {worker: [] for worker in workers}
+        self._repeats = Repeats(log)
+        self._poller = zmq.Poller()
+        self._poller.register(bell.fileno(), zmq.POLLIN)
+        self._review_at = 0.0
+        # Followed from the start, so that a camera that never sends is noticed.
+        named = {rule.feed for rule in site.rules if rule.feed} | (site.feeds.keys() - {"default"})
+        for name in sorted(named)[:MAX_FEEDS]:
+            self._add_feed(name, time.monotonic())
+
+    def run(self, stopping: Callable[[], bool]) -> None:
+        self._desk.open()
+        while not stopping():
+            self._turn()
+        self._desk.ready = False
+        deadline = time.monotonic() + DRAIN_SECONDS
+        self._drain(deadline)
+        for inlet in self._inlets:
+            self._admit(inlet, None, 0, time.monotonic())
+        self._drain(deadline)
+        self._close("shutdown")
+
+    def _drain(self, deadline: float) -> None:
+        while self._unfinished() and time.monotonic() < deadline:
+            self._turn()
+
+    def _turn(self) -> None:
+        for inlet in self._inlets:
+            self._poller.register(inlet.socket, zmq.POLLIN if inlet.room.free > 0 else 0)
+        ready = self._wait(0 if self._can_work() else self._review_at - time.monotonic())
+        now = time.monotonic()
+        for inlet in self._inlets:
+            if inlet.socket in ready:
+                self._receive(inlet, now)
+        if now >= self._review_at:
+            self._review(now)
+        self._desk.take_questions(self._feeds, now)
+        for worker, feeds in self._placed.items():
+            self._collect(worker)
+            if worker.free:
+                orders = [order for feed in feeds if (order := feed.order(now, worker.batch_bytes))]
+                if orders:
+                    worker.submit(orders)
+                    self._collect(worker)
+        self._desk.answer(now)
+
+    def _wait(self, seconds: float) -> dict[object, int]:
+        ready: dict[object, int] = dict(self._poller.poll(max(math.ceil(seconds * 1000), 0)))
+        if self._bell.fileno() in ready:
+            self._bell.hush()
+        return ready
+
+    def _can_work(self) -> bool:
+        return any(w.free and any(f.backlog for f in feeds) for w, feeds in self._placed.items())
+
+    def _unfinished(self) -> bool:
+        return (
+            any(feed.backlog for feed in self._feeds.values())
+            or not all(worker.free for worker in self._placed)
+            or any(inlet.socket.poll(0) for inlet in self._inlets)
+        )
+
+    def _receive(self, inlet: Inlet, now: float) -> None:
+        inlet.read_at = now
+        for payload, size in inlet.read():
+            self._admit(inlet, payload, size, now)
+
+    def _admit(self, inlet: Inlet, payload: bytes | None, size: int, now: float) -> None:
+        """Queue the frames that a message completes; with none, those still being gathered."""
+        try:
+            messages = inlet.decoder.flush() if payload is None else inlet.decoder.decode(payload)
+            for message in messages:
+                feed = self._feeds.get(message.feed) or self._add_feed(message.feed, now)
+                feed.receive(message, size // len(messages), inlet.room, now)
+        except BadMessage as bad:
+            self._reject(bad.cause, f"skipped a message on {inlet.endpoint}: {bad}")
+
+    def _add_feed(self, name: str, now: float) -> Feed:
+        if len(self._feeds) >= MAX_FEEDS:
+            raise BadMessage("too_many_feeds", f"{name!r} is past the limit of {MAX_FEEDS} feeds")
+        settings = settings_for(self._site.feeds, name)
+        feed = self._feeds[name] = Feed(name, settings, not self._site.service.pull, now)
+        min(self._placed.values(), key=len).append(feed)
+        log.info("following feed %r", name)
+        return feed
+
+    def _reject(self, cause: str, text: str) -> None:
+        self._metrics.unread[cause] += 1
+        self._repeats.warn("", cause, text)
+
+    def _review(self, now: float) -> None:
+        self._review_at = now + REVIEW_SECONDS
+        for name, feed in self._feeds.items():
+            feed.review(now)
+            if feed.backlog.effort < 1:
+                self._repeats.warn(
+                    name,
+                    "overload",
+                    f"overloaded: {feed.backlog.lag(now):.1f} s behind, making "
+                    f"{feed.backlog.effort:.0%} of the proposals, "
+                    f"{feed.backlog.dropped} frames dropped so far",
+                )
+        for inlet in self._inlets:
+            if now > inlet.read_at + REVIEW_SECONDS and inlet.room.free > 0:
+                self._admit(inlet, None, 0, now)
+            if inlet.revive(now):
+                self._reject(
+                    "cut_off",
+                    f"connecting to {inlet.endpoint} again: it sent over {HANG_UP_BYTES:,} bytes "
+                    "at once, or its kind of socket or its keys do not fit",
+                )
+
+    def _collect(self, worker: Worker) -> None:
+        for report in worker.collect():
+            feed = self._feeds[report.feed]
+            if events := feed.absorb(report, time.monotonic()):
+                self._outlet.publish(events)
+            now = time.monotonic()
+            for arrived in feed.arrivals:
+                self._metrics.latency.observe(now - arrived)
+            self._desk.seconds_spent += report.seconds_looking
+            self._log(report)
+
+    def _log(self, report: Report) -> None:
+        for cause, text in report.refusals:
+            self._repeats.warn(report.feed, cause, f"skipped a frame: {text}")
+        if report.notice is not None:
+            log.warning("feed %r: %s", report.feed, printable(report.notice))
+        if report.failure is not None:
+            text = "its engine was lost, so its open events end and a new one takes over"
+            self._repeats.warn(report.feed, "failure", text, report.failure)
+        for event in report.events:
+            if event["type"] == "feed" and event["change"] == "start":
+                self._repeats.warn(report.feed, event["label"], event.get("detail", event["label"]))
+
+    def _close(self, reason: str) -> None:
+        for inlet in self._inlets:
+            self._poller.register(inlet.socket, 0)
+        deadline = time.monotonic() + CLOSE_SECONDS
+        still_open = dict(self._placed)
+        while (now := time.monotonic()) < deadline:
+            for worker in self._placed:
+                self._collect(worker)
+                if worker.free and (feeds := still_open.pop(worker, [])):
+                    worker.submit([order for f in feeds if (order := f.order(now, 0, reason))])
+                    self._collect(worker)
+            if not still_open and all(worker.free for worker in self._placed):
+                break
+            self._wait(deadline - now)
+        for name, feed in self._feeds.items():
+            self._outlet.publish(feed.abandon(reason))  # nothing, unless a worker did not answer
+            if feed.backlog:
+                log.warning("feed %r: stopped with %d frames unread", name, len(feed.backlog))

@@ -1,0 +1,25 @@
+"""Small feeds with something open from early on."""
+
+RULE = """
+[[zones]]
+name = "bay"
+polygon = [[-2, -2], [4, -2], [4, 4], [-2, 4]]
+
+[[rules]]
+name = "crowd"
+zone = "bay"
+min_people = 3
+for_seconds = 1
+"""
+
+
+def huddle(start=0.0, seconds=6.0, fps=10):
+    """Three people stand together in the bay."""
+    return [
+        {"t": start + i / fps, "ids": [1, 2, 3], "x": [0.0, 0.8, 0.4], "y": [0.0, 0.0, 0.7]}
+        for i in range(int(seconds * fps))
+    ]
+
+
+def sink(receiver):
+    return f'[[sinks]]\nkind = "webhook"\nurl = "{receiver.url}"\n'

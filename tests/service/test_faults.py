@@ -1,0 +1,81 @@
+"""Whatever goes wrong, every start gets its end and no alert is lost."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from streamact.inputs.wire import Message
+from streamact.sender import Sender
+
+from streamact.client import Subscriber
+from streamact.frame import Frame
+from streamact.limits import MAX_FEEDS
+from tests.receiver import Receiver
+from tests.servers import free_port
+from tests.service.scenes import RULE, huddle, sink
+from tests.serving import check_life_cycles, serving, wait_until
+
+CONSUMER = Path(__file__).parents[2] / "services" / "alert_consumer.py"
+SILENCE = """
+[engine]
+silence_seconds = 2
+
+[[rules]]
+name = "blind"
+feed = "never"
+silent_seconds = 2
+"""
+
+
+def test_silence_and_then_sigterm_end_every_open_event():
+    with Receiver() as receiver, serving(config=SILENCE + RULE + sink(receiver)) as service:
+        service.send(huddle())
+        wait_until(lambda: service.events(label="crowd", reason="silent"))
+        feed = service.get("/state").json()["feeds"]["default"]
+        assert [event["type"] for event in feed["open"]] == ["feed"]
+        assert feed["health"]["status"] == "silent"
+
+        service.send(huddle(10))
+        assert service.stop() == 0
+
+        check_life_cycles(service.events())
+        assert service.events(label="crowd", change="end")[-1]["reason"] == "shutdown"
+        assert service.events(label="blind", feed="never", change="start")
+        alerts = [e for e in service.events(type="alert") if e["change"] != "update"]
+        assert [body for body in receiver.bodies() if body["change"] != "update"] == alerts
+
+
+def test_clients_outlive_a_killed_engine():
+    with serving(config="[engine]\nsilence_seconds = 600\n" + RULE) as service:
+        service.send(huddle())
+        command = [sys.executable, CONSUMER, service.publish, service.address]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as consumer:
+            try:
+                assert consumer.stdout.readline() == "firing: 'crowd' on 'default'\n"
+                with Subscriber(service.publish, service.url) as client:
+                    started = wait_until(client.receive)
+                    service.kill()
+                    service.start().send(huddle(seconds=0.1) + huddle(100))
+                    ended = wait_until(client.receive)[: len(started)]
+                assert consumer.stdout.readline() == "firing: nothing\n"
+                assert consumer.stdout.readline() == "firing: 'crowd' on 'default'\n"
+            finally:
+                consumer.kill()
+    assert [(e["id"], e["reason"]) for e in ended] == [(e["id"], "restarted") for e in started]
+
+
+def test_feeds_past_the_limit_are_refused_on_bound_pull_endpoints_and_the_rest_go_on():
+    other = f"tcp://127.0.0.1:{free_port()}"
+    with (
+        serving("--bind", "--pull", "--feed", other) as service,
+        Sender(service.feed, bind=False, push=True, lossless=True) as many,
+        Sender(other, "0", bind=False, push=True, lossless=True) as one,
+    ):
+        for number in range(MAX_FEEDS + 5):
+            many.send(Message(0.0, [], feed=str(number)))
+        wait_until(lambda: service.handled() == MAX_FEEDS + 5)
+        one.send(Frame(0.1))
+        wait_until(lambda: service.metric("streamact_frames_total", feed="0") == 2)
+        assert service.metric("streamact_frames_rejected_total", cause="too_many_feeds") == 5
+        assert len(service.get("/state").json()["feeds"]) == MAX_FEEDS
+        assert f"limit of {MAX_FEEDS} feeds" in service.log()

@@ -1,0 +1,70 @@
+"""A feed and its engine, with no socket between them."""
+
+import logging
+import tomllib
+
+import pytest
+from streamact.inputs.wire import from_map
+from streamact.settings.feeds import FeedSettings
+
+from streamact.engine import Engine
+from streamact.service.backlog import Room
+from streamact.service.engines import Engines
+from streamact.service.feed import Feed
+from streamact.service.log import QUIET_SECONDS, Repeats
+from streamact.settings.site import Site
+from tests.service.scenes import RULE, huddle
+from tests.serving import check_life_cycles
+
+SITE = Site.model_validate(tomllib.loads(RULE))
+
+
+def run(engines, feed, frames, now=0.0, close=None):
+    for frame in frames:
+        feed.receive(from_map(frame), 1, Room(), now)
+    (report,) = engines.run([feed.order(now, 10**6, close)])
+    return [event | {"run": "only"} for event in feed.absorb(report, now)]
+
+
+@pytest.mark.parametrize("fault", ["raises", "vanishes"])
+def test_a_lost_engine_is_replaced_without_reusing_a_seq_or_an_id(fault, monkeypatch):
+    engines, feed = Engines(SITE, None, 0), Feed("hall", FeedSettings(), True, 0.0)
+    events = run(engines, feed, huddle())
+    if fault == "raises":
+        with monkeypatch.context() as patch:
+            patch.setattr(Engine, "push", lambda *_: 1 / 0)
+            events += run(engines, feed, huddle(6, seconds=0.5))
+    else:
+        engines = Engines(SITE, None, 0)
+    events += run(engines, feed, huddle(7))
+    reading = feed.read(0.0)
+    events += run(engines, feed, [], close="closed")
+
+    check_life_cycles(events)
+    ends = [e["reason"] for e in events if (e["type"], e["change"]) == ("alert", "end")]
+    assert ends == ["engine_lost", "closed"]
+    assert reading.restarts == 1
+    assert reading.state["health"]["dropped"] == (5 if fault == "raises" else 0)
+
+
+def test_a_feed_whose_every_frame_is_refused_counts_as_silent():
+    engines, feed = Engines(SITE, None, 0), Feed("hall", FeedSettings(), True, 0.0)
+    run(engines, feed, huddle())
+    feed.review(600.0)
+    events = run(engines, feed, [{"t": 7, "ids": [1], "boxes": [[0, 0, 9, 9]]}], now=600.0)
+    assert [e["reason"] for e in events if e["type"] == "alert"] == ["silent"]
+
+
+def test_repeated_trouble_is_logged_at_a_bounded_rate_and_as_one_line(caplog):
+    now = 0.0
+    repeats = Repeats(logging.getLogger("streamact.test"), lambda: now)
+    for _ in range(1000):
+        repeats.warn("hall", "cause", "bad\n\x1b[2J")
+    repeats.warn("hall", "another", "worse")
+    now = QUIET_SECONDS
+    repeats.warn("hall", "cause", "bad")
+    assert caplog.messages == [
+        r"feed 'hall': bad\n\x1b[2J",
+        "feed 'hall': worse",
+        "feed 'hall': bad (and 999 more like it)",
+    ]

@@ -1,0 +1,97 @@
+import stat
+
+import httpx
+import pytest
+import zmq
+from click.testing import CliRunner
+from streamact.sockets import ClientKeys, open_socket
+
+from streamact.cli import main
+from streamact.client import Subscriber
+from streamact.errors import Refusal
+from streamact.service.security import AllowList, check_exposure, read_token
+from streamact.settings.service import ServiceSettings
+from tests.service.scenes import RULE, huddle
+from tests.serving import serving, wait_until
+
+TOKEN = "0123456789abcdef"
+OPEN = [
+    ({"publish": "tcp://*:5556"}, "127.0.0.1", "--key and --allow"),
+    ({"publish": "tcp://[::]:5556"}, "127.0.0.1", "--key and --allow"),
+    ({"feeds": ["tcp://0.0.0.0:5555"], "bind": True}, "127.0.0.1", "--key and --allow"),
+    ({"http": "0.0.0.0:8765"}, "0.0.0.0", "STREAMACT_TOKEN"),
+]
+
+
+@pytest.mark.parametrize(("options", "host", "need"), OPEN)
+def test_beyond_loopback_needs_protection_or_an_opt_out(options, host, need, caplog):
+    with pytest.raises(Refusal, match=need):
+        check_exposure(ServiceSettings(**options), host, None)
+    check_exposure(ServiceSettings(**options, key="k", allow="a"), host, TOKEN)
+    assert not caplog.text
+    check_exposure(ServiceSettings(**options, insecure=True), host, None)
+    assert "open to anyone" in caplog.text
+
+
+def test_half_measures_are_refused(tmp_path):
+    with pytest.raises(Refusal, match="go together"):
+        check_exposure(ServiceSettings(key="k"), "127.0.0.1", None)
+    with pytest.raises(Refusal, match=r"holds no \.key file"):
+        AllowList(tmp_path)
+    for text in ("", "short\n"):
+        (tmp_path / "token").write_text(text)
+        with pytest.raises(Refusal, match="at least 16"):
+            read_token(ServiceSettings(token_file=tmp_path / "token"))
+
+
+def make_key(name, folder):
+    return CliRunner().invoke(main, ["keys", name, "--dir", str(folder)])
+
+
+def test_a_secret_key_is_private_and_never_overwritten(tmp_path):
+    assert make_key("engine", tmp_path).exit_code == 0
+    secret = tmp_path / "engine.key_secret"
+    before = secret.read_text()
+    assert stat.S_IMODE(secret.stat().st_mode) == 0o600
+    assert "already exists" in make_key("engine", tmp_path).output
+    assert secret.read_text() == before
+
+
+def test_only_clients_with_an_allowed_key_and_the_token_get_in(tmp_path):
+    allowed = tmp_path / "allowed"
+    for name, folder in [("engine", tmp_path), ("stranger", tmp_path), ("friend", allowed)]:
+        make_key(name, folder)
+    friend = ClientKeys(allowed / "friend.key_secret", tmp_path / "engine.key")
+    stranger = ClientKeys(tmp_path / "stranger.key_secret", tmp_path / "engine.key")
+    arguments = "--key", tmp_path / "engine.key_secret", "--allow", allowed
+
+    with serving(*arguments, config=RULE, env={"STREAMACT_TOKEN": TOKEN}, keys=friend) as service:
+        outsiders = [
+            open_socket(service.context, zmq.SUB, service.publish, keys=keys)
+            for keys in (None, stranger)
+        ]
+        wait_until(lambda: "key is unknown" in service.log())
+        service.send(huddle())
+        assert service.events(type="alert")
+        assert not any(outsider.poll(100) for outsider in outsiders)
+
+        assert httpx.get(f"{service.url}/state", trust_env=False).status_code == 401
+        client = Subscriber(service.publish, service.url, keys=friend)
+        with client, pytest.raises(Refusal, match="token"):
+            client.receive()
+        with Subscriber(service.publish, service.url, token=TOKEN, keys=friend) as client:
+            assert wait_until(client.receive)
+
+        service.unplug()
+        for keys in (None, stranger):
+            with (
+                open_socket(service.context, zmq.XPUB, "inproc://fake", keys=keys) as fake,
+                fake.get_monitor_socket(zmq.EVENT_DISCONNECTED) as monitor,
+            ):
+                fake.bind(service.feed)
+                assert monitor.poll(60_000)
+                fake.disable_monitor()
+                assert not fake.poll(0)
+            service.wait_for_free_feed()
+        service.send(huddle(6))
+        assert TOKEN not in service.log()
