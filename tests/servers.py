@@ -145,6 +145,7 @@ class Prometheus(Server):
         self.command = [
             require("prometheus"),
             f"--config.file={folder / 'prometheus.yml'}",
+            "--scrape.discovery-reload-interval=100ms",  # or the first scrape waits five seconds
             f"--storage.tsdb.path={folder / 'data'}",
             f"--web.listen-address={self.address}",
         ]
