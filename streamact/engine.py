@@ -208,7 +208,7 @@ def warm_up(routes: RouteModel | None = None) -> None:
     )
     engine = Engine(routes, site)
     for t in np.arange(0, 2, 0.2).tolist():
-        engine.push(Frame(t, [1, 2], [[t, 0], [t, 0.6]]))
+        engine.push(Frame(t, np.arange(2), [[t, 0], [t, 0.6]]))
         engine.states()
     engine.state()
     engine.close()

@@ -3,10 +3,10 @@
 import math
 from collections import Counter, deque
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from streamact.limits import MAX_FRAME_INTERVAL, MAX_FRAME_RATE
-from streamact.tracking.rows import Rows
+from streamact.tracking.rows import Ids, Rows
 
 ROUNDING = 1e-4  # seconds; an epoch time is rounded more coarsely than a time near zero
 
@@ -55,7 +55,7 @@ class Clock:
         """Whether frames keep coming and time does not move."""
         return self._rejected_run >= _FRAMES_FOR_STUCK
 
-    def admit(self, rows: Rows, knows_any: Callable[[list[Any]], bool]) -> list[Taken]:
+    def admit(self, rows: Rows, knows_any: Callable[[Ids], bool]) -> list[Taken]:
         """Return the frames to act on: this one, a held one that it bears out, both or neither."""
         self.fault = None
         if cause := self._unusable(rows.t):

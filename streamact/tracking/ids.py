@@ -11,7 +11,7 @@ _UNTRACKED_WORDS = {"", "none", "null", "nan", *map(str, _UNTRACKED_NUMBERS)}
 _LONGEST_NUMBER = 10 ** (MAX_ID_LENGTH - 1)
 
 
-def track_id(given: TrackId | float | None) -> TrackId | None:
+def track_id(given: TrackId | float | np.number | None) -> TrackId | None:
     """Return the id in a form that msgpack and JSON can carry, or None if it names nobody."""
     if given is None:
         return None

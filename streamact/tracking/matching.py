@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from streamact.arrays import Bools, Floats, Ints
+from streamact.arrays import AnyArray, Bools, Floats, Ints
 from streamact.jit import kernel, step
 from streamact.limits import MAX_COORDINATE
 
@@ -19,6 +19,31 @@ _NOISE = 2.0  # metres that a tracker's estimate may move with no time passing
 _SPEED_GAIN = 10.0  # m/s that anything may add to its pace between two sightings
 _TOP_SPEED = 70.0  # m/s allowed to a track whose pace is not known yet: it may be a car
 _PACE_SECONDS = 0.5  # the memory of a track's velocity
+_GOLDEN = 0x61C8864680B583EB  # the multiplier of Fibonacci hashing
+
+
+@kernel
+def carry_over(old_ids: Ints, old_slots: Ints, ids: Ints, slots: Ints) -> None:
+    """Give each id the slot that it had in the frame before, or -1, through a hash table."""
+    bits = 2
+    while 1 << bits < 2 * len(old_ids):
+        bits += 1
+    table = np.full(1 << bits, -1, np.int32)
+    for row, id in enumerate(old_ids):
+        if old_slots[row] >= 0:
+            table[_place(table, bits, old_ids, id)] = row
+    for row, id in enumerate(ids):
+        old_row = table[_place(table, bits, old_ids, id)]
+        slots[row] = old_slots[old_row] if old_row >= 0 else -1
+
+
+@step
+def _place(table: AnyArray, bits: int, old_ids: Ints, id: int) -> int:
+    mask = (1 << bits) - 1
+    place = (id * _GOLDEN >> (64 - bits)) & mask
+    while table[place] >= 0 and old_ids[table[place]] != id:
+        place = (place + 1) & mask
+    return place
 
 
 @kernel

@@ -3,7 +3,6 @@
 import heapq
 from collections import Counter, OrderedDict
 from itertools import repeat
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from streamact.limits import MAX_TRACKS
 from streamact.sighting import Sighting
 from streamact.tracking import matching
 from streamact.tracking.ids import track_id
-from streamact.tracking.rows import Rows
+from streamact.tracking.rows import Ids, Rows
 
 _SKIPS = {
     matching.BAD_POSITION: "bad_position",
@@ -39,11 +38,11 @@ class Roster:
         self._free = list(range(_FIRST_SLOTS))  # a heap, which keeps the slots in use compact
         self._ended: list[int] = []
         self._departed: OrderedDict[TrackId, None] = OrderedDict()
-        self._row_ids: list[Any] | None = None  # the ids for which `row_slots` still holds
+        self._row_ids: Ids = _NOBODY
         self._skipped = skipped
         self._broken = broken
 
-    def knows_any(self, ids: list[Any]) -> bool:
+    def knows_any(self, ids: Ids) -> bool:
         return not self.slot_of.keys().isdisjoint(ids)
 
     def end_all(self) -> None:
@@ -51,12 +50,12 @@ class Roster:
         self._ended += self.slot_of.values()
         self.slot_of.clear()
         self._live[:] = False
-        self._row_ids = None
+        self.row_slots = self._row_ids = _NOBODY
 
     def see(self, rows: Rows, patience: float) -> Sighting:
         """Take a frame later than the last. Tracks unseen for over `patience` seconds end."""
         t, ids, xy, row_is_person = rows
-        slots = self.row_slots if ids == self._row_ids else self._look_up(ids)
+        slots = self._look_up(ids)
         verdicts = np.empty(len(ids), np.int64)
         tracks = self._live, self._is_person, self._last_seen, self.last_xy, self._motion
         odd, overdue = matching.match(t, patience, slots, xy, row_is_person, *tracks, verdicts)
@@ -65,10 +64,8 @@ class Roster:
         born = ended = _NOBODY
         self.row_slots, self._row_ids = slots, ids
         if odd:
-            self.row_slots = slots = slots.copy()
             born = self._settle(rows, slots, verdicts)
             if len(born) < odd:
-                self._row_ids = None
                 slots, xy = slots[slots >= 0], xy[slots >= 0]
         if self._ended:
             ended = np.array(self._ended, np.int64)
@@ -78,10 +75,15 @@ class Roster:
             t, slots, xy, born, ended, self.ids, self._is_person, self._last_seen, self.last_xy
         )
 
-    def _look_up(self, ids: list[Any]) -> Ints:
-        slots = np.fromiter(map(self.slot_of.get, ids, repeat(-1)), np.int64, len(ids))
+    def _look_up(self, ids: Ids) -> Ints:
+        if isinstance(ids, list):
+            slots = np.fromiter(map(self.slot_of.get, ids, repeat(-1)), np.int64, len(ids))
+        else:
+            old_ids = _NOBODY if isinstance(self._row_ids, list) else self._row_ids
+            slots = np.empty(len(ids), np.int64)
+            matching.carry_over(old_ids, self.row_slots, ids, slots)
         for row in (slots < 0).nonzero()[0].tolist():
-            if (id := track_id(ids[row])) is not None:  # it may be known in another form
+            if (id := track_id(ids[row])) is not None:  # it may be known in another form, or hidden
                 slots[row] = self.slot_of.get(id, -1)
         return slots
 

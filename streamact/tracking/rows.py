@@ -6,17 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamact.arrays import Bools, Floats
+from streamact.arrays import Bools, Floats, Ints
 from streamact.errors import Refusal
 from streamact.frame import Frame
 from streamact.limits import MAX_ID_LENGTH, MAX_PEOPLE
+
+Ids = list[Any] | Ints
 
 
 class Rows(NamedTuple):
     """A frame of the right shapes and types. Its values may still be dirty."""
 
     t: float
-    ids: list[Any]
+    ids: Ids
     xy: Floats  # (n, 2), C-contiguous
     is_person: Bools  # (n,), or empty when all are
 
@@ -44,7 +46,7 @@ def _time(t: object) -> float:
         return np.inf
 
 
-def _ids(given: Any) -> list[Any]:
+def _ids(given: Any) -> Ids:
     try:
         if isinstance(given, str | bytes | Mapping | Set):
             raise TypeError
@@ -53,8 +55,8 @@ def _ids(given: Any) -> list[Any]:
         raise Refusal(f"ids must be a list or an array, not {type(given).__name__}") from None
     if count > MAX_PEOPLE:
         raise Refusal(f"a frame has {count:,} ids, and the limit is {MAX_PEOPLE:,}")
-    if type(given) is np.ndarray and given.ndim == 1 and given.dtype.kind in "iu":
-        return given.tolist()
+    if type(given) is np.ndarray and given.ndim == 1 and given.dtype.kind == "i":
+        return given.astype(np.int64)
     ids = given.tolist() if hasattr(given, "tolist") else list(given)
     kinds = set(map(type, ids))
     for kind in kinds:

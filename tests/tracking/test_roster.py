@@ -130,11 +130,15 @@ ROW = st.tuples(st.integers(-1, 25), st.sampled_from([0.0, 0.5, 50.0, np.nan]))
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.lists(st.tuples(st.sampled_from([0.1, 1, 2]), st.lists(ROW, max_size=25)), max_size=12))
 def test_sightings_keep_their_promises(frames):
+    twin = Watched()  # given arrays, mostly
     w, t, live, rows_in, rows_out = Watched(), 0.0, {}, 0, 0
     for dt, rows in frames:
         t += dt
         seen = w.see(t, [id for id, _ in rows], [[x, 0] for _, x in rows])
         s = w.last
+        ids = np.array([id for id, _ in rows], np.int32)
+        assert twin.see(t, ids if len(ids) % 4 else list(ids), [[x, 0] for _, x in rows]) == seen
+        assert (twin.last.slots.tolist(), twin.skipped) == (s.slots.tolist(), w.skipped)
         assert {(id, x) for id, (x, _) in seen.items()} <= set(rows)
         assert len(seen) == len(s.slots)
         assert not live.keys() & set(s.born)
