@@ -50,9 +50,8 @@ class Alarm:
     def observe(self, t: float, matches: Mapping[Hashable, Match], least_gap: float) -> None:
         """Take everything that matches at time `t`."""
         gap = max(self.rule.gap_seconds, least_gap) + ROUNDING
-        for key, spell in list(self.spells.items()):
-            if t - spell.last_true > gap:
-                self._end(self.spells.pop(key), "cleared")
+        for key in [key for key, spell in self.spells.items() if t - spell.last_true > gap]:
+            self._end(self.spells.pop(key), "cleared")
         self._hand_over(matches)
         for key, spell in self.spells.items():
             spell.in_gap |= key not in matches
@@ -60,6 +59,10 @@ class Alarm:
             if key not in self.spells:
                 self.spells[key] = _Spell(match, t, t)
             self._extend(self.spells[key], match, t)
+
+    def waiting(self, t: float) -> dict[Hashable, Match]:
+        """Return the last match of each spell that is too young to give an alert at time `t`."""
+        return {key: s.match for key, s in self.spells.items() if not self._is_ripe(s, t)}
 
     def pulse(self, t: float, match: Match) -> None:
         """Take something that is over as soon as it happens."""
@@ -100,10 +103,13 @@ class Alarm:
                 if spell and 2 * shared > min(len(tracks), len(spell.match.tracks)):
                     self.spells[key] = self.spells.pop(old)
 
+    def _is_ripe(self, spell: _Spell, t: float) -> bool:
+        return t - spell.since >= self.rule.for_seconds - ROUNDING
+
     def _extend(self, spell: _Spell, match: Match, t: float) -> None:
         spell.match, spell.last_true = match, t
         if spell.alert is None:
-            if t - spell.since >= self.rule.for_seconds - ROUNDING:
+            if self._is_ripe(spell, t):
                 self._start(spell, t)
         elif spell.in_gap:
             self._held_back[self.rule.name] += 1

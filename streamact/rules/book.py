@@ -103,7 +103,7 @@ class RuleBook:
             elif rule.min_people:
                 matches = conditions.head_count(rule, scene, zone)
             else:
-                matches = conditions.stays(rule, scene, zone)
+                matches = conditions.stays(rule, scene, zone, alarm.waiting(scene.sighting.t))
             alarm.observe(scene.sighting.t, matches, least_gap)
 
 

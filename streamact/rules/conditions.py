@@ -24,13 +24,15 @@ class Scene(NamedTuple):
     serial: Mapping[int, int]  # by slot; unlike ids and slots, never given out twice
 
 
-def stays(rule: Rule, scene: Scene, zone: ZoneWatch | None) -> Matches:
-    slots, ids = _present(scene.sighting, zone), scene.sighting.ids
-    detail = f"in {rule.zone}"
-    return {
-        scene.serial[slot]: Match((ids[slot],), (x, y), detail)
-        for slot, (x, y) in zip(slots.tolist(), scene.sighting.last_xy[slots].tolist(), strict=True)
-    }
+def stays(rule: Rule, scene: Scene, zone: ZoneWatch | None, waiting: Matches) -> Matches:
+    """Match everyone in the zone. The `waiting` keep their old match, which nobody reads yet."""
+    sighting, matches = scene.sighting, Matches()
+    for slot in _present(sighting, zone).tolist():
+        track = scene.serial[slot]
+        matches[track] = waiting.get(track) or Match(
+            (sighting.ids[slot],), _centre(sighting, [slot]), f"in {rule.zone}"
+        )
+    return matches
 
 
 def head_count(rule: Rule, scene: Scene, zone: ZoneWatch | None) -> Matches:

@@ -40,6 +40,11 @@ def test_a_stay_alerts_once_when_its_time_is_up(fps, start):
     assert (alert.label, alert.members, alert.zone, alert.position) == ("r0", (3,), "bay", (2, 2))
 
 
+def test_a_stay_is_reported_where_the_person_is_by_then():
+    (alert,) = alerts(play(film(lambda t: {3: (t / 10, 2)}, 32, fps=5), site(STAY))[0])
+    assert alert.position == (3, 2)
+
+
 @pytest.mark.parametrize("empty_frames", [True, False])
 def test_a_short_occlusion_does_not_restart_a_stay(empty_frames):
     frames = film(lambda t: {} if 19.5 <= t <= 20.3 else {3: (2, 2)}, 40)
