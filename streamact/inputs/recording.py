@@ -1,8 +1,8 @@
 """The append-only file that `record` writes.
 
-A line of text gives the version. Then each frame is its length and CRC-32, as little-endian 32-bit
-integers, and the frame as it goes on the wire. There is no index or footer to lose, so a
-recording that was cut short at any byte opens up to its last whole frame.
+A line of text gives the version. Then each frame is three little-endian 32-bit integers (its
+length, the length's complement and its CRC-32) and the frame as it goes on the wire. There is no
+index or footer to lose, so a recording cut short at any byte opens up to its last whole frame.
 """
 
 import os
@@ -17,7 +17,7 @@ from streamact.errors import Refusal
 
 VERSION = 1
 _MAGIC = b"streamact recording "
-_HEAD = struct.Struct("<II")
+_HEAD = struct.Struct("<iiI")
 
 
 def is_recording(path: Path) -> bool:
@@ -38,9 +38,8 @@ def payloads(file: BinaryIO) -> Iterator[bytes]:
             "upgrade streamact"
         )
     while len(head := file.read(_HEAD.size)) == _HEAD.size:
-        size, checksum = _HEAD.unpack(head)
-        payload = file.read(size) if size <= limits.MAX_MESSAGE_BYTES else b""
-        if not payload or len(payload) < size or zlib.crc32(payload) != checksum:
+        payload = file.read(_size(head))
+        if not payload or _head(payload) != head:
             head += payload
             break
         yield payload
@@ -64,7 +63,7 @@ class Recorder:
             raise
 
     def append(self, payload: bytes) -> None:
-        self._write(_HEAD.pack(len(payload), zlib.crc32(payload)) + payload)
+        self._write(_head(payload) + payload)
 
     def sync(self) -> None:
         """Make what has been appended outlive a power cut, and not only this process."""
@@ -89,9 +88,10 @@ class Recorder:
             for _ in payloads(file):
                 pass
             end = file.tell()
-            tail = file.read(limits.MAX_MESSAGE_BYTES + _HEAD.size + 1).rstrip(b"\0")
-        claimed = _HEAD.unpack(tail[: _HEAD.size])[0] if len(tail) >= _HEAD.size else 0
-        if len(tail) > _HEAD.size + claimed or claimed > limits.MAX_MESSAGE_BYTES:
+            # One torn frame may follow, and the zeros that a power cut leaves, but nothing else.
+            file.read(_size(file.read(_HEAD.size)))
+            damaged = any(block.strip(b"\0") for block in iter(lambda: file.read(2**20), b""))
+        if damaged:
             raise Refusal(f"{path} is damaged at byte {end:,}: record to another file")
         self._file.truncate(end)
         self._file.seek(end)
@@ -99,3 +99,13 @@ class Recorder:
     def _write(self, data: bytes) -> None:
         while data:
             data = data[self._file.write(data) :]
+
+
+def _head(payload: bytes) -> bytes:
+    return _HEAD.pack(len(payload), ~len(payload), zlib.crc32(payload))
+
+
+def _size(head: bytes) -> int:
+    """Return the length that a frame's head gives, or 0 if the head is damaged."""
+    size, complement, _ = _HEAD.unpack(head.ljust(_HEAD.size, b"\0"))
+    return size if size == ~complement and 0 < size <= limits.MAX_MESSAGE_BYTES else 0

@@ -1,0 +1,8 @@
+import pytest
+
+from tests.servers import mosquitto  # noqa: F401
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
