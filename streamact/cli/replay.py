@@ -1,6 +1,5 @@
 """`streamact replay`."""
 
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -59,56 +58,45 @@ def command(
         if events or not states:
             listeners.append(partial(write_events, stack.enter_context(replacing(events or "-"))))
         writer = stack.enter_context(open_states(states)) if states else None
-        replay = _Replay(partial(Engine, model, options.site, seed), listeners)
-        reader = read_frames(tracks, options)
-        replay.run(reader, writer)
-    replay.sum_up(reader)
+        new_engine = partial(Engine, model, options.site, seed)
+        summary = _run(read_frames(tracks, options), new_engine, listeners, writer)
+    click.echo("\n".join(summary), err=True)
 
 
-class _Replay:
-    """One engine for each of a file's feeds."""
+def _run(
+    reader: "FrameReader",
+    new_engine: Callable[[str], "Engine"],
+    listeners: list[Listener],
+    states: "StatesWriter | None",
+) -> list[str]:
+    """Run one engine for each of the file's feeds, and return the lines that sum them up."""
+    from streamact.outputs.summary import Tally
 
-    def __init__(self, new_engine: Callable[[str], "Engine"], listeners: list[Listener]) -> None:
-        self._new_engine = new_engine
-        self._listeners = listeners
-        self._engines: dict[str, Engine] = {}
-        self._started: dict[str, Counter[str]] = defaultdict(Counter)
-        self._clock_faults: dict[str, str] = {}
-
-    def run(self, reader: "FrameReader", states: "StatesWriter | None") -> None:
-        for reading in reader.with_progress():
-            if (engine := self._engines.get(reading.feed)) is None:
-                engine = self._engines[reading.feed] = self._new_engine(reading.feed)
-            if events := engine.push(reading.frame):
-                self._tell(events)
-            if states:
-                states.add(reading, engine.states())
-        for engine in self._engines.values():
-            self._tell(engine.close())
-        stats = [engine.stats() for engine in self._engines.values()]
-        if self._clock_faults and sum(feed.frames for feed in stats) <= len(stats):
-            raise Refusal(f"{reader.file.path}: {next(iter(self._clock_faults.values()))}")
-
-    def sum_up(self, reader: "FrameReader") -> None:
-        from streamact.outputs.summary import summary
-
-        for feed, engine in self._engines.items():
-            lines = [*summary(engine.stats(), reader.intakes[feed].skipped, self._started[feed])]
-            if feed in self._clock_faults:
-                lines.append(self._clock_faults[feed])
-            for line in lines:
-                click.echo(
-                    line if list(self._engines) == ["default"] else f"{feed}: {line}", err=True
-                )
-
-    def _tell(self, events: list[Event]) -> None:
-        for listener in self._listeners:
+    feeds: dict[str, tuple[Engine, Tally]] = {}
+    for reading in reader.with_progress():
+        if reading.feed not in feeds:
+            feeds[reading.feed] = new_engine(reading.feed), Tally()
+        engine, tally = feeds[reading.feed]
+        events = engine.push(reading.frame)
+        tally.add_frame(events)
+        if events:
+            for listener in listeners:
+                listener(events)
+        if states:
+            states.add(reading, engine.states())
+    summary = []
+    for feed, (engine, tally) in feeds.items():
+        if tally.has_wrong_time_unit(engine.stats()):
+            raise Refusal(f"{reader.name(feed)}: {tally.time_fault} (see --time-unit)")
+        events = engine.close()
+        tally.add(events)
+        for listener in listeners:
             listener(events)
-        for event in events:
-            if event.change == "start":
-                self._started[event.feed][event.type] += 1
-                if event.type == "feed" and event.label == "time_unit":
-                    self._clock_faults[event.feed] = f"{event.detail} (see --time-unit)"
+        prefix = "" if list(feeds) == ["default"] else f"{feed}: "
+        summary += [
+            prefix + line for line in tally.lines(engine.stats(), reader.intakes[feed].skipped)
+        ]
+    return summary
 
 
 @contextmanager
@@ -128,12 +116,12 @@ def _delivering(site: "Site | None") -> Iterator[Listener]:
         for event in events:
             if event.type == "alert":
                 dispatcher.submit(event.as_dict() | {"run": run, "time": time.time()})
+                if not dispatcher.flush(_DELIVERY_SECONDS):
+                    raise Refusal(f"a sink did not take an alert in {_DELIVERY_SECONDS} s")
 
     with tempfile.TemporaryDirectory() as folder:
         dispatcher = Dispatcher(site.sinks, Path(folder))
         try:
             yield deliver
         finally:
-            dispatcher.close(_DELIVERY_SECONDS)
-    if dispatcher.waiting:
-        raise Refusal(f"{dispatcher.waiting} alerts were not delivered in {_DELIVERY_SECONDS} s")
+            dispatcher.close(1)
