@@ -15,7 +15,7 @@ MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "<na>", "none", "null"
 
 _NUMBER = "^[-+\u2212]?[0-9.,'\u00a0\u202f]*[0-9][.,]?([eE][-+]?[0-9]+)?$"
 _COMMA_GROUPS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
-_WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,19})([.,]0*)?")
+_WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,19})(\.0*|,(?!000$)0*)?")  # 1,000 may be a thousand
 _SCIENTIFIC = re.compile(r"-?[0-9]([.,][0-9]+)?[eE]\+[0-9]{1,2}")
 
 

@@ -1,5 +1,6 @@
 """Reads a table of `id,label`."""
 
+import unicodedata
 from pathlib import Path
 
 from streamact.errors import Refusal
@@ -12,7 +13,10 @@ _LABELS = ("label", "route", "class")
 
 
 def read_labels(path: Path | str) -> dict[TrackId, str]:
-    """Return each labelled id's label. A row with an empty label leaves its track unlabelled."""
+    """Return each labelled id's label. A row with an empty label leaves its track unlabelled.
+
+    Labels that differ only in letter case or spacing are one label, spelled as it first appears.
+    """
     table = read_table(path, (*HEADINGS["id"], *_LABELS), text=True)
     names = []
     for role, headings in (("id", HEADINGS["id"]), ("label", _LABELS)):
@@ -20,7 +24,10 @@ def read_labels(path: Path | str) -> dict[TrackId, str]:
             raise Refusal(f"{path}: found no column {role!r} among {table.columns[:20]}")
         names.append(found[0])
     labels: dict[TrackId, str] = {}
-    for text, label in table.select(names).drop_nulls().iter_rows():
+    spellings: dict[str, str] = {}
+    for text, typed in table.select(names).drop_nulls().iter_rows():
+        label = " ".join(unicodedata.normalize("NFC", typed).split())
+        label = spellings.setdefault(label.casefold(), label)
         id = parse_id(text)
         if id is not None and labels.setdefault(id, label) != label:
             raise Refusal(f"{path}: id {id!r} is labelled both {labels[id]!r} and {label!r}")

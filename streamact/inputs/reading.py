@@ -1,7 +1,7 @@
 """A file's frames and tracks, in seconds and metres."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,9 +46,9 @@ class FrameReader:
             try:
                 frame = intake.frame(message)
             except BadMessage as error:
-                raise Refusal(f"{self._name(message.feed)}: {error}") from error
+                raise Refusal(f"{self.name(message.feed)}: {error}") from error
             if notice := intake.take_notice():
-                log.warning("%s: %s", self._name(message.feed), notice)
+                log.warning("%s: %s", self.name(message.feed), notice)
             yield Reading(message.feed, frame, message, intake.kept, self.file.block)
         for note in self.file.notes:
             log.warning("%s: %s", self.file.path, note)
@@ -61,14 +61,14 @@ class FrameReader:
                 bar.update(len(reading.message.ids))
                 yield reading
 
+    def name(self, feed: str) -> str:
+        return f"{self.file.path}" + ("" if feed == "default" else f", feed {feed}")
+
     def _new_intake(self, feed: str) -> Intake:
         if len(self.intakes) >= limits.MAX_FEEDS:
             raise Refusal(f"{self.file.path}: a file may hold at most {limits.MAX_FEEDS} feeds")
         self.intakes[feed] = Intake(self._options.feed_settings(feed))
         return self.intakes[feed]
-
-    def _name(self, feed: str) -> str:
-        return f"{self.file.path}" + ("" if feed == "default" else f", feed {feed}")
 
 
 def read_frames(path: Path | str, options: TrackOptions | None = None) -> FrameReader:
@@ -76,14 +76,19 @@ def read_frames(path: Path | str, options: TrackOptions | None = None) -> FrameR
 
 
 def read_tracks(path: Path | str, options: TrackOptions | None = None) -> dict[TrackId, Floats]:
+    return tracks_of(read_frames(path, options).with_progress())
+
+
+def tracks_of(readings: Iterable[Reading]) -> dict[TrackId, Floats]:
     """Return each id's rows of t, x and y in time order, without those that lack any of them.
 
-    If the file has several feeds, an id is given as "FEED/ID".
+    If there are several feeds, an id is given as "FEED/ID".
     """
     codes: dict[tuple[str, TrackId], int] = {}
     owners: list[int] = []
-    times, places = [], []
-    for feed, frame, *_ in read_frames(path, options).with_progress():
+    times: list[float] = []
+    places = [np.empty((0, 2))]
+    for feed, frame, *_ in readings:
         ids = frame.ids.tolist() if isinstance(frame.ids, np.ndarray) else frame.ids
         for given in ids:
             id = track_id(given) if isinstance(given, int | float | str) else None

@@ -30,7 +30,8 @@ class RowReader:
             if text.name == "t":
                 columns["stamp"] = text
                 numbers = _seconds(text, numbers / SECONDS[self._options.time_unit or "s"])
-            _check_readable(text, numbers)
+                _check_not_days(numbers)
+            _check_readable(text, numbers, self._options)
             columns[text.name] = numbers
         rows = pl.DataFrame(columns)
         if "t" not in columns:
@@ -62,11 +63,25 @@ def _seconds(text: pl.Series, numbers: pl.Series) -> pl.Series:
     return numbers.zip_with(numbers.is_not_null(), dates)
 
 
-def _check_readable(text: pl.Series, numbers: pl.Series) -> None:
+def _check_readable(text: pl.Series, numbers: pl.Series, options: ReadOptions) -> None:
     """Let stray bad cells through, for the engine to count, but not a column of them."""
     if numbers.null_count() == text.null_count():
         return
     odd = text.filter(numbers.is_null() & ~text.str.to_lowercase().is_in(list(MISSING)))
+    units = odd.str.strip_chars("()[] ").filter(odd.str.contains(r"^\W*([mun]s|[cm]m)\W*$"))
+    flag, given = (
+        ("--time-unit", options.time_unit) if text.name == "t" else ("--unit", options.unit)
+    )
+    if len(units) and not given:
+        raise Refusal(f"a row says that {text.name} is in {units[0]}: give {flag} {units[0]}")
     if len(odd) > 1 + len(text) // 5 or len(odd) == len(text):
         wanted = "seconds, or times like 2026-03-01T10:00:00.040" if text.name == "t" else "numbers"
         raise Refusal(f"column {text.name} holds {odd[0][:40]!r}; it must hold {wanted}")
+
+
+def _check_not_days(seconds: pl.Series) -> None:
+    """A spreadsheet that loses a date's format saves it as days since 1900."""
+    if seconds.is_between(30_000, 70_000).all():
+        steps = seconds.diff().abs()
+        if (steps > 0).any() and not (steps >= 1e-4).any():
+            raise Refusal(f"t={seconds.drop_nulls()[0]} looks like a spreadsheet's count of days")

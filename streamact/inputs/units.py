@@ -13,6 +13,7 @@ _STRIDE_SECONDS = 1.0  # long enough for a tracker's jitter not to count as spee
 _WATCHED = 32  # tracks looked at in each stride
 _MEMORY = 64  # strides remembered, of all tracks together
 _ENOUGH = 4
+_SETTLED = 30  # strides of mere speed, after which a feed is taken to be traffic
 
 _MOVING = 0.5  # m/s
 _FASTEST_PERSON = 10.0
@@ -32,6 +33,7 @@ class UnitCheck:
         self.verdict: Verdict = "plausible"
         self.speed = 0.0
         self._t = math.nan
+        self._fast_strides = 0
         self._places: dict[Any, complex] = {}
         self._velocities: dict[Any, complex] = {}
         self._speeds: deque[float] = deque(maxlen=_MEMORY)
@@ -59,13 +61,17 @@ class UnitCheck:
                     self._swerves.append(abs(velocity - self._velocities[id]) / elapsed)
         self._t, self._places, self._velocities = t, places, velocities
         self.verdict = self._judge(known_people)
+        self._fast_strides += self.verdict == "fast"
 
     def _judge(self, known_people: bool) -> Verdict:
         if len(self._speeds) < _ENOUGH:
             return "plausible"
+        if self.verdict == "pixels" and max(self._speeds) > _FASTEST_PERSON:
+            return "pixels"  # a lull does not make them metres
         self.speed = median(self._speeds)
         if self.speed <= _FASTEST_PERSON:
             return "plausible"
         swerving = len(self._swerves) >= 2 * _ENOUGH and median(self._swerves) > _HARDEST_SWERVE
+        swerving &= self._fast_strides < _SETTLED
         impossible = known_people or swerving or self.speed > _FASTEST_VEHICLE
         return "pixels" if impossible and max(self._reach) > _SMALLEST_PICTURE else "fast"

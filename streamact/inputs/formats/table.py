@@ -116,7 +116,7 @@ def _choose_columns(cells: list[str], options: ReadOptions) -> dict[str, int]:
             roles.pop(role, None)
         return bool(kept)
 
-    by_frame = "frame" in options.columns or (options.fps and "t" not in options.columns)
+    by_frame = "frame" in options.columns
     has_xy = keep_one(("x", "y"))
     present = {
         "t": keep_one(["frame"], ["t"]) if by_frame else keep_one(["t"], ["frame"]),
