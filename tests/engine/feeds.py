@@ -2,10 +2,12 @@
 
 import tomllib
 
+from streamact import bundled, load_routes
 from streamact.engine import Engine
 from streamact.frame import Frame
 from streamact.settings.site import Site
 
+ROUTES = load_routes(bundled.ROUTES)
 PLACES = """
 zones = [{ name = "bay", polygon = [[-10, 0], [10, 0], [10, 10], [-10, 10]] }]
 lines = [{ name = "door", points = [[-5, 0], [5, 0]] }]
