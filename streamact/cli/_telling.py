@@ -21,7 +21,7 @@ def line(event: dict[str, Any]) -> str:
     else:
         facts += _while_open(event)
     feed = "" if event["feed"] == "default" else f"{event['feed']}  "
-    what = f"{_SIGNS[event['change']]} {event['type']:<8} {event['label']:<12}"
+    what = f"{_SIGNS[event['change']]} {event['type']:<8} {event['label']:<17}"
     return (
         printable(f"{event['t']:8.1f} s  {feed}")
         + click.style(printable(what), _COLOURS.get(event["type"]), bold=event["type"] == "alert")
@@ -35,9 +35,7 @@ def _while_open(event: dict[str, Any]) -> list[str]:
         facts.append(f"forming, due in {max(event['eta'] - event['t'], 0):.0f} s")
     elif "phase" in event:
         facts.append(event["phase"])
-    if "zone" in event:
-        facts.append(f"in {event['zone']}")
-    elif "position" in event:
+    if "position" in event:
         facts.append("at ({:.1f}, {:.1f})".format(*event["position"]))
     facts.append(event.get("detail", f"p {event['p']:.2f}"))
     return facts

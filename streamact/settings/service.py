@@ -8,7 +8,7 @@ from streamact.settings.section import Section
 
 
 class ServiceSettings(Section):
-    feeds: tuple[str, ...] = Field(("tcp://127.0.0.1:5555",), min_length=1)
+    feeds: tuple[str, ...] = Field(default=("tcp://127.0.0.1:5555",), min_length=1)
     """The ZeroMQ endpoints on which frames arrive."""
 
     bind: bool = False
@@ -38,5 +38,5 @@ class ServiceSettings(Section):
     state_dir: Path | None = None
     """Where undelivered alerts wait. By default, a folder under XDG_STATE_HOME."""
 
-    workers: int = Field(0, ge=0, le=1024)
+    workers: int = Field(default=0, ge=0, le=1024)
     """How many Ray actors share the feeds. With none, the engines run in this process."""

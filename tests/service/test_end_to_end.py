@@ -1,0 +1,61 @@
+"""The commands as a user types them, on the bundled recording."""
+
+import json
+import re
+import signal
+import subprocess
+
+import httpx
+
+from streamact import bundled
+from streamact.cli._telling import line
+from streamact.inputs.files import TrackFile
+from tests.serving import STREAMACT, check_life_cycles, serving, wait_until, without_run
+
+MODEL = ["--config", bundled.SITE, "--routes", bundled.ROUTES, "--seed", "3"]
+
+
+def streamact(*arguments):
+    return subprocess.run([*STREAMACT, *arguments], stdout=subprocess.PIPE, text=True, check=True)
+
+
+def test_send_into_serve_gives_the_events_of_replay():
+    printed = streamact("replay", bundled.RECORDING, "--events", "-", *MODEL).stdout
+    replayed = [json.loads(event) for event in printed.splitlines()]
+    with serving(*MODEL) as service:
+        streamact("send", bundled.RECORDING, "--to", service.feed, "--speed", "0")
+        frames = sum(1 for _ in TrackFile(bundled.RECORDING))
+        wait_until(lambda: service.metric("streamact_frames_total") == frames)
+        assert service.stop() == 0
+
+    check_life_cycles(service.events())
+    assert {"group", "activity", "route", "alert"} <= {event["type"] for event in replayed}
+    for event in replayed:
+        if event.get("reason") == "closed":
+            event["reason"] = "shutdown"
+    assert without_run(service.events()) == replayed
+
+
+def test_the_demo_plays_to_its_end_and_closes_what_it_opened():
+    printed = streamact("demo", "--speed", "0").stdout
+    assert re.search(r"\+ activity +MEET", printed) and re.search(r"\+ alert +gathering", printed)
+    assert printed.count(" s  + ") == printed.count(" s  - ")
+
+
+def test_the_demo_serves_the_view_where_it_says_and_stops_on_ctrl_c():
+    with subprocess.Popen(
+        [*STREAMACT, "demo", "--loop"], stdout=subprocess.PIPE, text=True
+    ) as demo:
+        try:
+            url = re.search(r"http://\S+", demo.stdout.readline())[0]
+            assert httpx.get(f"{url}site", trust_env=False, timeout=60).json()["routes"]
+        finally:
+            demo.send_signal(signal.SIGINT)
+            demo.communicate()
+    assert demo.returncode == 0
+
+
+def test_a_trackers_text_cannot_command_the_terminal():
+    event = {"type": "feed", "change": "start", "id": "f1", "t": 1.0, "since": 1.0, "p": 1.0}
+    told = line(event | {"label": "\x1b]0;x\x07", "members": ["a\nb", "\x9b2J"], "feed": "\r"})
+    assert re.sub(r"\x1b\[\d+m", "", told).isprintable()
