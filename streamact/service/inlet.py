@@ -1,6 +1,7 @@
 """One endpoint on which frames arrive."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 import zmq
 from zmq.utils.monitor import recv_monitor_message
@@ -15,6 +16,9 @@ from streamact.sockets import Context, ServerKeys, bound_endpoint, open_socket
 HANG_UP_BYTES = 2 * MAX_MESSAGE_BYTES
 MESSAGE_OVERHEAD_BYTES = 2048
 RETRY_SECONDS = 0.4
+_WATCHED = zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED
+
+Trouble = Literal["too_large", "misfit"]
 
 
 class Inlet:
@@ -43,9 +47,9 @@ class Inlet:
         self.endpoint = bound_endpoint(self.socket) if settings.bind else endpoint
         self._monitor = None
         if not settings.bind:
-            watched = zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED
-            self._monitor = self.socket.get_monitor_socket(watched)
-        self._cut_off_at: float | None = None
+            self._monitor = self.socket.get_monitor_socket(_WATCHED)
+        self._greeted = False
+        self._cut_off: tuple[float, Trouble] | None = None
 
     def read(self) -> Iterator[tuple[bytes, int]]:
         """Yield what has arrived and the room that it takes, but not so much that frames wait."""
@@ -60,16 +64,23 @@ class Inlet:
                 allowance -= size
                 yield part.bytes, size
 
-    def revive(self, now: float) -> bool:
-        """Connect again if ZeroMQ has given up, as it silently does after an oversized message."""
+    def check_link(self, now: float) -> Trouble | None:
+        """Say what went wrong with the connection, and connect again if ZeroMQ has given up.
+
+        It does so silently, after an oversized message or a handshake that fails.
+        """
+        trouble: Trouble | None = None
         while self._monitor is not None and self._monitor.poll(0):
-            lost = recv_monitor_message(self._monitor)["event"] == zmq.EVENT_DISCONNECTED
-            self._cut_off_at = now if lost else None
-        if self._cut_off_at is None or now < self._cut_off_at + RETRY_SECONDS:
-            return False
-        if self.socket.poll(0):  # disconnecting would discard these
-            return False
-        self._cut_off_at = None
-        self.socket.disconnect(self.endpoint)
-        self.socket.connect(self.endpoint)
-        return True
+            event = recv_monitor_message(self._monitor)["event"]
+            self._cut_off = None
+            if event == zmq.EVENT_DISCONNECTED:
+                self._cut_off = now, "too_large" if self._greeted else "misfit"
+                trouble = trouble if self._greeted else "misfit"
+            self._greeted = event == zmq.EVENT_HANDSHAKE_SUCCEEDED
+        given_up = self._cut_off is not None and now > self._cut_off[0] + RETRY_SECONDS
+        # Disconnecting discards whatever is still unread.
+        if self._cut_off is not None and given_up and not self.socket.poll(0):
+            trouble, self._cut_off = self._cut_off[1], None
+            self.socket.disconnect(self.endpoint)
+            self.socket.connect(self.endpoint)
+        return trouble

@@ -4,13 +4,13 @@ import httpx
 import pytest
 import zmq
 from click.testing import CliRunner
-from streamact.sockets import ClientKeys, open_socket
 
 from streamact.cli import main
 from streamact.client import Subscriber
 from streamact.errors import Refusal
 from streamact.service.security import AllowList, check_exposure, read_token
 from streamact.settings.service import ServiceSettings
+from streamact.sockets import ClientKeys, open_socket
 from tests.service.scenes import RULE, huddle
 from tests.serving import serving, wait_until
 
@@ -94,4 +94,5 @@ def test_only_clients_with_an_allowed_key_and_the_token_get_in(tmp_path):
                 assert not fake.poll(0)
             service.wait_for_free_feed()
         service.send(huddle(6))
+        wait_until(lambda: "does not fit" in service.log())
         assert TOKEN not in service.log()

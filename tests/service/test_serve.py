@@ -106,12 +106,13 @@ def test_bad_messages_are_counted_by_cause_logged_sparingly_and_skipped(service)
 
 def test_the_feed_comes_back_after_a_message_so_large_that_zeromq_hangs_up(service):
     tracker = service.tracker()
+    before = service.metric("streamact_frames_rejected_total", cause="too_large")
     tracker.send(bytes(HANG_UP_BYTES + 1))
     assert tracker.poll(60_000) and tracker.recv() == b"\x00"
     assert tracker.poll(60_000) and tracker.recv() == b"\x01"
     service.send(huddle(), feed="revived")
     assert service.metric("streamact_frames_total", feed="revived") == 60
-    assert service.metric("streamact_frames_rejected_total", cause="cut_off") == 1
+    assert service.metric("streamact_frames_rejected_total", cause="too_large") == before + 1
 
 
 def test_a_restarted_tracker_ends_the_old_alert_and_raises_a_new_one(service):
@@ -126,7 +127,6 @@ def test_a_restarted_tracker_ends_the_old_alert_and_raises_a_new_one(service):
         ("start", None),
     ]
     assert service.metric("streamact_frames_lost_total", feed="again") == 0
-    assert service.metric("streamact_frames_rejected_total", cause="cut_off") <= 1
 
 
 def test_a_feed_name_stays_text_in_metrics(service):
