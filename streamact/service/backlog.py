@@ -90,8 +90,7 @@ class Backlog:
         """Return the oldest frames, about `size` bytes of them."""
         taken = []
         while self._queue and size > 0:
-            frame = self._queue.popleft()
-            frame.room.free += frame.size
+            frame = self._pop()
             if self._expendable(frame, now):
                 self.dropped += 1
             else:
@@ -109,10 +108,23 @@ class Backlog:
         elif lag > PRESSED_SECONDS and (self._losing or self._ahead < AHEAD_SECONDS):
             growing = len(self) > self._length_at_review or self._queue[-1].room.crowded
             self._level = min(self._level + growing, len(EFFORTS) - 1)
+        # Nothing is taken while a worker restarts, and other feeds need the endpoint's room.
+        while self._shedding and self.lag(now) > HOPELESS_SECONDS:
+            self._pop()
+            self.dropped += 1
         self._length_at_review = len(self)
 
+    @property
+    def _shedding(self) -> bool:
+        return self._may_drop and self._level == len(EFFORTS) - 1
+
+    def _pop(self) -> Waiting:
+        frame = self._queue.popleft()
+        frame.room.free += frame.size
+        return frame
+
     def _expendable(self, frame: Waiting, now: float) -> bool:
-        if self._level < len(EFFORTS) - 1 or not self._may_drop or not self._queue:
+        if not self._shedding or not self._queue:
             return False
         waited = now - frame.arrived
         if waited > HOPELESS_SECONDS:

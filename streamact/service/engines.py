@@ -1,5 +1,7 @@
 """A set of engines, one for each feed. The same class runs in `serve` and in a Ray actor."""
 
+import os
+import platform
 import time
 import traceback
 from dataclasses import dataclass, field
@@ -33,7 +35,7 @@ class Order:
 @dataclass(slots=True)
 class Report:
     feed: str
-    new_engine: bool = False
+    new_engine: str | None = None  # where it runs, if one was made
     heard: bool = False  # a frame reached the engine
     silent: bool = False
     events: list[EventMap] = field(default_factory=list)
@@ -82,7 +84,7 @@ class Engines:
             report.events += map(Event.as_dict, events)
 
         if order.feed not in self._feeds:
-            report.new_engine = True
+            report.new_engine = f"process {os.getpid()} on {platform.node()}"
             self._feeds[order.feed] = self._new(order.feed, order.first_seq)
         intake, engine = self._feeds[order.feed]
         engine.effort = order.effort

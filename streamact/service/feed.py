@@ -43,7 +43,7 @@ class Feed:
         self._open: dict[str, EventMap] = {}
         self._seq = 0
         self._t = 0.0
-        self._stats = Stats()
+        self._stats = self._earlier = Stats()  # the latter of engines that were lost
         self._state: dict[str, Any] = {}
 
     def receive(self, message: Message, size: int, room: Room, now: float) -> None:
@@ -85,7 +85,7 @@ class Feed:
         for cause, _ in report.refusals:
             self._refused[cause] += 1
         if report.stats is not None:
-            self._stats = report.stats
+            self._stats = _continued(self._earlier, report.stats)
             if report.state is not None:
                 self._state, self.wants_state = report.state, False
             self.wants_stats = self.wants_state
@@ -99,6 +99,7 @@ class Feed:
         self._restarts += self._has_engine
         self._has_engine = self.wants_stats = self.wants_state = False
         self._state = {}
+        self._stats = self._earlier = _continued(self._stats, Stats())
         t = self.backlog.taken_t
         return self._note(
             [
@@ -132,3 +133,17 @@ class Feed:
         if events:
             self._seq, self._t = events[-1]["seq"], events[-1]["t"]
         return events
+
+
+def _continued(earlier: Stats, latest: Stats) -> Stats:
+    """Add a lost engine's totals to its successor's, so that no counter ever falls."""
+    latest.frames += earlier.frames
+    latest.clock_resets += earlier.clock_resets
+    for name in ("frames_rejected", "rows_skipped", "tracks_broken", "alerts_held_back"):
+        getattr(latest, name).update(getattr(earlier, name))
+    for stage, seconds in earlier.stage_seconds.items():
+        latest.stage_seconds[stage] = latest.stage_seconds.get(stage, 0.0) + seconds
+    for move, (proposed, accepted) in earlier.move_counts.items():
+        more = latest.move_counts.get(move, (0, 0))
+        latest.move_counts[move] = proposed + more[0], accepted + more[1]
+    return latest

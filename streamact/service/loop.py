@@ -55,15 +55,21 @@ class Loop:
 
     def run(self, stopping: Callable[[], bool]) -> None:
         self._desk.open()
-        while not stopping():
-            self._turn()
-        self._desk.ready = False
-        deadline = time.monotonic() + DRAIN_SECONDS
-        self._drain(deadline)
-        for inlet in self._inlets:
-            self._admit(inlet, None, 0, time.monotonic())
-        self._drain(deadline)
-        self._close("shutdown")
+        try:
+            while not stopping():
+                self._turn()
+            self._desk.ready = False
+            deadline = time.monotonic() + DRAIN_SECONDS
+            self._drain(deadline)
+            for inlet in self._inlets:
+                self._admit(inlet, None, 0, time.monotonic())
+            self._drain(deadline)
+            self._close("shutdown")
+        finally:
+            for name, feed in self._feeds.items():
+                self._outlet.publish(feed.abandon("shutdown"))  # if its worker did not answer
+                if feed.backlog:
+                    log.warning("feed %r: stopped with %d frames unread", name, len(feed.backlog))
 
     def _drain(self, deadline: float) -> None:
         while self._unfinished() and time.monotonic() < deadline:
@@ -126,7 +132,6 @@ class Loop:
         settings = settings_for(self._site.feeds, name)
         feed = self._feeds[name] = Feed(name, settings, not self._site.service.pull, now)
         min(self._placed.values(), key=len).append(feed)
-        log.info("following feed %r", name)
         return feed
 
     def _reject(self, cause: str, text: str) -> None:
@@ -148,12 +153,13 @@ class Loop:
         for inlet in self._inlets:
             if now > inlet.read_at + REVIEW_SECONDS and inlet.room.free > 0:
                 self._admit(inlet, None, 0, now)
-            if inlet.revive(now):
-                self._reject(
-                    "cut_off",
-                    f"connecting to {inlet.endpoint} again: it sent over {HANG_UP_BYTES:,} bytes "
-                    "at once, or its kind of socket or its keys do not fit",
-                )
+            trouble = inlet.check_link(now)
+            if trouble == "too_large":
+                text = f"hung up on {inlet.endpoint}: it sent over {HANG_UP_BYTES:,} bytes at once"
+                self._reject("too_large", text)
+            elif trouble == "misfit":
+                text = f"{inlet.endpoint} answers, but does not fit: check --pull and the keys"
+                self._repeats.warn("", inlet.endpoint, text)
 
     def _collect(self, worker: Worker) -> None:
         for report in worker.collect():
@@ -167,6 +173,8 @@ class Loop:
             self._log(report)
 
     def _log(self, report: Report) -> None:
+        if report.new_engine and not report.failure:
+            log.info("feed %r runs in %s", report.feed, report.new_engine)
         for cause, text in report.refusals:
             self._repeats.warn(report.feed, cause, f"skipped a frame: {text}")
         if report.notice is not None:
@@ -176,7 +184,9 @@ class Loop:
             self._repeats.warn(report.feed, "failure", text, report.failure)
         for event in report.events:
             if event["type"] == "feed" and event["change"] == "start":
-                self._repeats.warn(report.feed, event["label"], event.get("detail", event["label"]))
+                self._repeats.warn(
+                    report.feed, event["label"], event.get("detail") or event["label"]
+                )
 
     def _close(self, reason: str) -> None:
         for inlet in self._inlets:
@@ -192,7 +202,3 @@ class Loop:
             if not still_open and all(worker.free for worker in self._placed):
                 break
             self._wait(deadline - now)
-        for name, feed in self._feeds.items():
-            self._outlet.publish(feed.abandon(reason))  # nothing, unless a worker did not answer
-            if feed.backlog:
-                log.warning("feed %r: stopped with %d frames unread", name, len(feed.backlog))

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 import pytest
-from streamact.inputs.wire import Message
 
+from streamact.inputs.wire import Message
 from streamact.service.backlog import ROOM_BYTES, Backlog, Room, Waiting
 
 FPS = 25
@@ -119,3 +119,13 @@ def test_a_fast_sender_that_loses_frames_is_overload():
 def test_no_frame_is_dropped_where_none_may_be():
     run = play(30, lambda t: 0.4, may_drop=False)
     assert run.dropped == 0 and min(run.efforts) < 1
+
+
+def test_a_feed_whose_worker_is_away_does_not_fill_the_room_that_it_shares():
+    backlog, room = Backlog(may_drop=True), Room()
+    for number in range(600 * FPS):
+        now = number / FPS
+        backlog.add(Waiting(Message(now, []), now, now, 25_000, room))
+        if number % 12 == 0:
+            backlog.review(now)
+        assert not room.crowded

@@ -4,12 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-from streamact.inputs.wire import Message
-from streamact.sender import Sender
-
 from streamact.client import Subscriber
 from streamact.frame import Frame
+from streamact.inputs.wire import Message
 from streamact.limits import MAX_FEEDS
+from streamact.sender import Sender
 from tests.receiver import Receiver
 from tests.servers import free_port
 from tests.service.scenes import RULE, huddle, sink

@@ -4,14 +4,14 @@ import logging
 import tomllib
 
 import pytest
-from streamact.inputs.wire import from_map
-from streamact.settings.feeds import FeedSettings
 
 from streamact.engine import Engine
+from streamact.inputs.wire import from_map
 from streamact.service.backlog import Room
 from streamact.service.engines import Engines
 from streamact.service.feed import Feed
 from streamact.service.log import QUIET_SECONDS, Repeats
+from streamact.settings.feeds import FeedSettings
 from streamact.settings.site import Site
 from tests.service.scenes import RULE, huddle
 from tests.serving import check_life_cycles

@@ -1,0 +1,113 @@
+"""Engines in Ray actors. Placing and restarting them is Ray's job."""
+
+import os
+import secrets
+import signal
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from typing import Any
+from unittest import mock
+
+from streamact.errors import Refusal
+from streamact.service.engines import Engines, Order, Report
+from streamact.settings.site import Site
+
+
+class RayWorker:
+    batch_bytes = 512 << 10  # a call costs about a millisecond, so a backlog goes in large parts
+
+    def __init__(self, actor: Any, wake: Callable[[], None]) -> None:
+        self._actor = actor
+        self._wake = wake
+        self._orders: list[Order] = []
+        self._call: Future[list[Report]] | None = None
+
+    @property
+    def free(self) -> bool:
+        return self._call is None
+
+    def submit(self, orders: list[Order]) -> None:
+        # A batch is never run twice: it may be what killed the actor. An empty one is retried,
+        # which is how to wait for a restart while frames gather in their backlogs.
+        run = self._actor.run if orders else self._actor.run.options(max_task_retries=-1)
+        call: Future[list[Report]] = run.remote(orders).future()
+        call.add_done_callback(lambda _: self._wake())
+        self._orders, self._call = orders, call
+
+    def collect(self) -> list[Report]:
+        if self._call is None or not self._call.done():
+            return []
+        call, orders, self._call = self._call, self._orders, None
+        if (error := call.exception()) is None:
+            return call.result()
+        if not orders:
+            raise Refusal(f"Ray cannot restart a worker: {error}")
+        self.submit([])
+        return [Report(o.feed, failure=str(error), unfinished=len(o.messages)) for o in orders]
+
+
+@contextmanager
+def ray_workers(
+    site: Site, routes: Any, seed: int, wake: Callable[[], None]
+) -> Iterator[list[RayWorker]]:
+    """Start the actors, on the cluster that RAY_ADDRESS names or else on a private one."""
+    count = site.service.workers
+    with _ray(count) as ray:
+        if (cores := ray.cluster_resources().get("CPU", 0)) < count:
+            raise Refusal(f"{count} workers need as many CPUs, and the cluster has {cores:g}")
+        remote = ray.remote(num_cpus=1, max_restarts=-1, scheduling_strategy="SPREAD")(Engines)
+        # Sinks may hold secrets, and are no business of an engine's.
+        site = site.model_copy(update={"sinks": ()})
+        actors = [remote.remote(site, routes, seed) for _ in range(count)]
+        try:
+            ray.get([actor.run.remote([]) for actor in actors])
+        except ray.exceptions.RayError as error:
+            raise Refusal(f"Ray could not start a worker: {error}") from error
+        yield [RayWorker(actor, wake) for actor in actors]
+
+
+@contextmanager
+def _ray(cores: int) -> Iterator[Any]:
+    address = os.environ.get("RAY_ADDRESS") or "local"
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    if address == "local":
+        # Despite its name, this is what keeps Ray on loopback. It is read on import.
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+        # Whoever can reach a Ray port can run code, and that includes this machine's other users.
+        os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
+    try:
+        import ray
+    except ModuleNotFoundError as error:
+        raise Refusal("--workers needs Ray: install streamact with its `cluster` extra") from error
+
+    on_sigterm = signal.getsignal(signal.SIGTERM)
+    try:
+        if address == "local":
+            _start_private_cluster(ray, cores)
+        else:
+            ray.init(address, log_to_driver=False, configure_logging=False)
+        signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own would exit with events still open
+        yield ray
+    finally:
+        ray.shutdown()
+
+
+def _start_private_cluster(ray: Any, cores: int) -> None:
+    # With the dashboard and usage statistics both off, Ray still starts its dashboard process, and
+    # that asks the metadata addresses of three clouds where it is running. No option stops it and
+    # actors do not need it, so it is not started. If Ray renames the method, this fails loudly.
+    def no_dashboard(node: Any, **options: Any) -> None:
+        node._webui_url = ""
+
+    with mock.patch("ray._private.node.Node.start_api_server", no_dashboard):
+        ray.init(
+            "local",
+            num_cpus=cores,
+            num_gpus=0,
+            resources={"TPU": 0},  # or finding one would also lead to a metadata address
+            object_store_memory=256 << 20,
+            include_dashboard=False,
+            log_to_driver=False,
+            configure_logging=False,
+        )

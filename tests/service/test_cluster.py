@@ -1,0 +1,39 @@
+"""Engines in actors, on a real local Ray cluster."""
+
+import os
+import re
+import signal
+
+from streamact import Engine, load_site
+from streamact.simulation import simulate
+from tests.service.scenes import RULE, huddle
+from tests.serving import check_life_cycles, serving, wait_until, without_run
+
+SITE = "[engine]\nsilence_seconds = 600\n" + RULE
+
+
+def test_workers_give_the_events_of_one_process_and_a_killed_one_is_replaced():
+    frames = list(simulate("lobby", seed=1, seconds=30).frames())
+    with serving("--workers", 2, "--seed", 5, config=SITE) as service:
+        service.send(huddle(), feed="unlucky")
+        service.send(frames[:150], feed="lobby")
+        assert service.get("/state?feed=lobby").json()["feeds"]["lobby"]["people"]
+
+        pid = re.search(r"'unlucky' runs in process (\d+)", service.log())[1]
+        os.kill(int(pid), signal.SIGKILL)
+        service.send(frames[150:], feed="lobby")
+        wait_until(lambda: service.events(feed="unlucky", type="alert", reason="engine_lost"))
+        service.send(huddle(6), feed="unlucky")
+
+        assert service.metric("streamact_engine_restarts_total", feed="unlucky") == 1
+        assert service.metric("streamact_engine_restarts_total", feed="lobby") == 0
+        assert service.metric("streamact_frames_total", feed="unlucky") == 120
+        assert service.metric("streamact_frames_total", feed="lobby") == len(frames)
+        engine = Engine(config=load_site(service.folder / "site.toml"), seed=5, feed="lobby")
+        assert service.stop() == 0
+
+    check_life_cycles(service.events())
+    ends = service.events(feed="unlucky", type="alert", change="end")
+    assert [event["reason"] for event in ends] == ["engine_lost", "shutdown"]
+    alone = [event for frame in frames for event in engine.push(frame)] + engine.close("shutdown")
+    assert without_run(service.events(feed="lobby")) == [event.as_dict() for event in alone]
