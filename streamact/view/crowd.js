@@ -4,6 +4,7 @@ import { distance, turn } from "./camera.js";
 import { clipped, phase } from "./words.js";
 
 const TRAIL_SECONDS = 4;
+const TRAIL_STEP = 0.3; // seconds; finer steps would show only the tracker's jitter
 const JUMP = 3; // metres beyond running pace, after which a trail starts afresh
 const NAMED_SCALE = 18; // pixels per metre from which there is room for captions
 const MOST_NAMED = 80;
@@ -21,7 +22,7 @@ export class Crowd {
       let trail = before.get(String(person.id))?.trail ?? [];
       const last = trail.at(-1);
       if (last && (t < last.t || distance(last.at, at) > JUMP + 8 * (t - last.t))) trail = [];
-      if (t !== trail.at(-1)?.t) trail.push({ t, at });
+      if (!trail.length || t - last.t >= TRAIL_STEP) trail.push({ t, at });
       while (trail[0].t < t - TRAIL_SECONDS) trail.shift();
       this.people.set(String(person.id), { ...person, at, trail });
     }
@@ -49,28 +50,32 @@ export class Crowd {
     };
     const shown = [...this.people.values()].filter((person) => inView(person.at));
     const roomy = camera.scale >= NAMED_SCALE && shown.length <= MOST_NAMED;
-    const members = (event) =>
-      event.members.flatMap((id) => this.people.get(String(id)) ?? []).map((p) => camera.toPixel(p.at));
+    const members = (event) => event.members.flatMap((id) => this.people.get(String(id)) ?? []);
+    const pixels = (people) => people.map((person) => camera.toPixel(person.at));
+    // A ring of people at a meeting is marked once, by the meeting's own circle.
+    const atMeeting = (person) => person.gait === "STAND" && person.activities.endsWith("MEET");
 
+    const centres = new Map(); // of each person's group, away from which their id is written
     for (const person of shown) drawTrail(pen, camera, person, size, roomy);
     for (const event of this.#open) {
       if (event.type === "group") {
-        drawGroup(pen, members(event), size);
+        const people = members(event);
+        const centre = middle(pixels(people));
+        for (const person of people) centres.set(person, centre);
+        if (!people.every(atMeeting)) drawGroup(pen, pixels(people), size);
       } else if (event.type === "activity" && event.label === "MEET" && event.position) {
-        drawMeeting(pen, camera, event, members(event), roomy && this.#caption(event));
+        drawMeeting(pen, camera, event, pixels(members(event)), roomy && this.#caption(event));
       } else if (event.type === "route" && event.label === "unusual") {
-        for (const at of members(event)) pen.polygon(at, 1.7 * size + 2, 4, 0, UNUSUAL);
+        const astray = members(event).filter((person) => !atMeeting(person));
+        for (const at of pixels(astray)) pen.polygon(at, 1.7 * size + 2, 4, 0, UNUSUAL);
       }
     }
     for (const person of shown) {
       const chosen = String(person.id) === selected;
-      const [x, y] = camera.toPixel(person.at);
-      drawPerson(pen, [x, y], person, size);
-      if (chosen) pen.circle([x, y], size + 6, { colour: "ink", width: 2.5 });
-      if (roomy || chosen) {
-        const style = { colour: "ink", align: "left", bold: chosen, rank: chosen ? 5 : 1 };
-        pen.caption(clipped(String(person.id), 10), [x + size + (chosen ? 8 : 3), y - size], style);
-      }
+      const at = camera.toPixel(person.at);
+      drawPerson(pen, at, person, size);
+      if (chosen) pen.circle(at, size + 6, { colour: "ink", width: 2.5 });
+      if (roomy || chosen) drawId(pen, at, person, centres.get(person), size + (chosen ? 11 : 6), chosen);
     }
   }
 
@@ -81,8 +86,9 @@ export class Crowd {
 
 const UNUSUAL = { colour: "ink", width: 1.2, fill: 0.04 };
 
-function drawTrail(pen, camera, { trail, gait }, size, roomy) {
-  const points = trail.slice(roomy ? 0 : trail.length >> 1).map(({ at }) => camera.toPixel(at));
+function drawTrail(pen, camera, { at, trail, gait }, size, roomy) {
+  const recent = trail.slice(roomy ? 0 : trail.length >> 1);
+  const points = [...recent.map((step) => step.at), at].map(camera.toPixel);
   const style = { colour: gait || "faint", width: Math.max(size / 3, 1), alpha: 0.22 };
   pen.path(points, style);
   pen.path(points.slice(points.length >> 1), style);
@@ -93,12 +99,22 @@ function drawPerson(pen, at, { gait, trail }, size) {
   if (gait === "STAND") {
     pen.polygon(at, 1.25 * size, 4, Math.PI / 4, style);
   } else if (gait === "RUN") {
-    const [from, to] = [trail[Math.max(trail.length - 4, 0)].at, trail.at(-1).at];
+    const [from, to] = [trail[Math.max(trail.length - 3, 0)].at, trail.at(-1).at];
     pen.polygon(at, 1.6 * size, 3, Math.atan2(from[1] - to[1], to[0] - from[0]), style);
   } else {
     pen.circle(at, gait ? size : 0.7 * size, style);
   }
 }
+
+function drawId(pen, [x, y], { id }, centre, gap, chosen) {
+  const angle = centre ? Math.atan2(y - centre[1], x - centre[0]) : -0.6;
+  const [across, down] = [Math.cos(angle), Math.sin(angle)];
+  const align = across > 0.4 ? "left" : across < -0.4 ? "right" : "center";
+  const style = { colour: "ink", align, bold: chosen, rank: chosen ? 5 : 1 };
+  pen.caption(clipped(String(id), 10), [x + gap * across, y + (gap + 4) * down], style);
+}
+
+const middle = (points) => [0, 1].map((axis) => points.reduce((sum, p) => sum + p[axis], 0) / points.length);
 
 function drawGroup(pen, points, size) {
   if (points.length > 1) pen.around(hull(points), 1.5 * size + 1.5, { colour: "group", width: 1.2, fill: 0.22 });
@@ -117,7 +133,7 @@ function drawMeeting(pen, camera, meeting, members, caption) {
     const rim = at.map((value, axis) => value + share * (member[axis] - value));
     if (share < 1) pen.path([member, rim], { ...line, dash: [1, 5] });
   }
-  if (caption) pen.caption(caption, [at[0], at[1] + radius + 10], { colour: "MEET", bold: true, rank: 4 });
+  if (caption) pen.caption(caption, [at[0], at[1] + radius + 16], { colour: "MEET", bold: true, rank: 4 });
 }
 
 // Andrew's monotone chain.

@@ -8,6 +8,9 @@ const MOST_ROWS = 60;
 const MOST_ENDED = 200; // of each kind, so that a flood of routes does not push out the alerts
 const MOST_BANNERS = 3;
 const ROUTINE = new Set(["group", "route"]);
+const URGENCY = { alert: 4, feed: 3, MEET: 2, RUN: 2 };
+
+const urgency = (entry) => (entry.until == null ? (URGENCY[entry.kind] ?? 1) : 0);
 
 // Standing, walking and going somewhere are everyone's lot, and are left to the scene and tree.
 function kindOf({ type, label }) {
@@ -21,20 +24,21 @@ export class Timeline {
   #t = 0;
   #seq = 0; // of the last state, which already tells of every event up to it
   #entries = 0;
+  #era = 0; // counts restarts and clock resets, across which times cannot be compared
 
   take(event) {
     const kind = kindOf(event);
     if (!kind) return;
     const known = this.#open.get(event.id) ?? this.#ended.get(kind)?.get(event.id);
     if (event.change !== "end" && event.seq <= (known?.seq ?? this.#seq)) return;
-    const entry = { ...event, kind, number: known?.number ?? ++this.#entries };
+    const entry = { ...event, kind, era: known?.era ?? this.#era, number: known?.number ?? ++this.#entries };
     if (event.change === "end") this.#end(entry);
     else this.#open.set(event.id, entry);
   }
 
   // The state makes good whatever the event stream missed, or began before the page was opened.
   reconcile({ open, seq, t }) {
-    if (t < this.#t - SPAN_SECONDS) this.#leaveClock();
+    if (t < this.#t) this.#era++;
     this.#t = t;
     this.#seq = 0;
     for (const event of open) this.take(event);
@@ -48,20 +52,22 @@ export class Timeline {
   // A new run reuses ids and may have another clock. What came before stays, without its bars.
   restart() {
     for (const entry of this.#open.values()) this.#end({ ...entry, until: this.#t, reason: "restart" });
-    this.#leaveClock();
+    for (const [kind, ended] of this.#ended) {
+      this.#ended.set(kind, new Map([...ended.values()].map((entry) => [entry.number, entry])));
+    }
+    this.#era++;
     this.#seq = 0;
   }
 
   show() {
     const everything = byId("everything").checked;
-    const urgency = (entry) => (entry.until != null ? 0 : entry.kind === "alert" ? 2 : 1);
     const entries = [this.#open, ...this.#ended.values()]
       .flatMap((some) => [...some.values()])
       .filter((entry) => everything || !ROUTINE.has(entry.kind))
-      .sort((a, b) => urgency(b) - urgency(a) || b.number - a.number);
+      .sort((a, b) => urgency(b) - urgency(a) || b.era - a.era || b.since - a.since);
     showRows(byId("timeline"), entries.slice(0, MOST_ROWS).map((entry) => this.#row(entry)));
 
-    const alerts = entries.filter((entry) => urgency(entry) === 2);
+    const alerts = entries.filter((entry) => urgency(entry) === URGENCY.alert);
     const banners = alerts.slice(0, MOST_BANNERS).map((alert) => `Alert: ${title(alert)}`);
     if (alerts.length > MOST_BANNERS) banners.push(`and ${alerts.length - MOST_BANNERS} more`);
     showRows(byId("alerts"), banners.map((text) => ({ key: text, make: () => element("p", "", text) })));
@@ -74,15 +80,10 @@ export class Timeline {
     if (ended.size > MOST_ENDED) ended.delete(ended.keys().next().value);
   }
 
-  #leaveClock() {
-    for (const [kind, ended] of this.#ended) {
-      this.#ended.set(kind, new Map([...ended.values()].map((e) => [e.number, { ...e, otherClock: true }])));
-    }
-  }
-
   #row(entry) {
     const now = this.#t;
     const { kind, since, until = now } = entry;
+    const visible = entry.until == null || (entry.era === this.#era && until > now - SPAN_SECONDS);
     const place = (t) => 100 * Math.min(Math.max(1 - (now - t) / SPAN_SECONDS, 0), 1);
     return {
       key: entry.number,
@@ -92,8 +93,9 @@ export class Timeline {
         const [, what, note, { firstChild: bar }] = row.children;
         row.className = entry.until == null ? "open" : "ended";
         setText(what, describe(entry));
+        what.title = entry.detail ?? "";
         setText(note, progress(entry, now));
-        bar.hidden = entry.otherClock || until < now - SPAN_SECONDS;
+        bar.hidden = !visible;
         bar.style.right = `${100 - place(until)}%`;
         bar.style.width = `${place(until) - place(since)}%`;
       },
@@ -105,7 +107,7 @@ const title = ({ label, zone }) => (zone ? `${label} in ${zone}` : label);
 
 function describe(entry) {
   const named = ["alert", "route", "feed"].includes(entry.kind);
-  return [named && title(entry), names(entry.members), entry.detail].filter(Boolean).join(" · ");
+  return [named && title(entry), names(entry.members) || entry.detail].filter(Boolean).join(": ");
 }
 
 function progress(entry, now) {
@@ -114,5 +116,5 @@ function progress(entry, now) {
   }
   if (entry.reason === "retracted") return "retracted";
   if (entry.reason === "restart") return "ended by a restart";
-  return `ended after ${duration(entry.until - entry.since)}`;
+  return `lasted ${duration(entry.until - entry.since)}`;
 }

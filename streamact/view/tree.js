@@ -23,7 +23,7 @@ export function showTree(state, selected, select) {
   const add = (node, depth) => {
     // A lone child with the same people is written on its parent's line: MOVE_TO WALK.
     const [only, ...others] = openChildren(node);
-    const folded = node.label === "MOVE_TO" && only && !others.length;
+    const folded = only && !others.length && !openChildren(only).length;
     const labels = folded ? [node.label, only.label] : [node.label];
     const doing = meetings.has(node.id) ? phase(meetings.get(node.id), state.t) : role(node, depth);
     rows.push({

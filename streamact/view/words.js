@@ -13,8 +13,10 @@ export const counted = (n, one, many = `${one}s`) => `${n.toLocaleString()} ${n 
 export const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
 export function names(ids, most = 5) {
+  if (!ids.length) return "";
   const shown = ids.slice(0, most).map((id) => clipped(String(id), 12)).join(", ");
-  return ids.length > most ? `${shown} and ${ids.length - most} more` : shown;
+  const more = ids.length > most ? ` and ${ids.length - most} more` : "";
+  return `${ids.length > 1 ? "people" : "person"} ${shown}${more}`;
 }
 
 export function phase(meeting, now) {
