@@ -1,0 +1,1 @@
+"""Pictures of recordings and route models. Needs the `plot` extra."""
