@@ -56,6 +56,7 @@ export class Timeline {
       this.#ended.set(kind, new Map([...ended.values()].map((entry) => [entry.number, entry])));
     }
     this.#era++;
+    this.#t = -Infinity;
     this.#seq = 0;
   }
 
