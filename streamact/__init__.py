@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from streamact.activity.tree import Activity as Activity
+    from streamact.client import Subscriber as Subscriber
     from streamact.engine import Engine as Engine
     from streamact.errors import Refusal as Refusal
     from streamact.event import Event as Event
@@ -28,6 +29,7 @@ _HOME = {
     "Refusal": "errors",
     "Sender": "sender",
     "Site": "settings.site",
+    "Subscriber": "client",
     "explain": "hindsight",
     "load_routes": "routes.store",
     "load_site": "settings.site",

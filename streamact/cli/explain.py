@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from streamact.cli._tracks import OUTPUT, TRACKS, guard_outputs, track_options
+from streamact.cli._tracks import OUTPUT, TRACKS, announce_compiling, guard_outputs, track_options
 from streamact.inputs.options import TrackOptions
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ def command(
     from streamact.inputs.reading import read_frames
     from streamact.outputs.states import open_states
 
+    announce_compiling()
     readings = list(read_frames(tracks, options))
     frames = defaultdict(list)
     for reading in readings:
@@ -63,7 +64,8 @@ def _lines(activity: "Activity", branch: str, indent: str) -> Iterator[str]:
     if activity.role is None:
         people = f"{len(activity.members)} people"
     role = f"  as {activity.role}" if activity.role in ("APPROACHER", "WAITER") else ""
-    yield f"{branch}{activity.label}  {activity.since:.1f} to {activity.until:.1f} s  [{people}]{role}"
+    span = f"{activity.since:.1f} to {activity.until:.1f} s"
+    yield f"{branch}{activity.label}  {span}  [{people}]{role}"
     for child in activity.children:
         is_last = child is activity.children[-1]
         yield from _lines(

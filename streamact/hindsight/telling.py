@@ -25,6 +25,7 @@ class Telling:
         self._grammar, self._paths, self._numbers = grammar, paths, numbers
         self._edges = [t - TICK_SECONDS / 2 - LAG_SECONDS for t in times]
         self._ids: dict[Node, str] = {}
+        self._spans: dict[Node, tuple[float, float]] = {}
         self.activities = self._children(root)
         self._cells = self._leaf_cells()
         self._changes = {
@@ -37,33 +38,29 @@ class Telling:
         return self._cells[self._paths[track][bisect_right(self._changes[track], t)]]
 
     def _children(self, parent: Node) -> tuple[Activity, ...]:
-        rule = self._grammar[parent.label]
         role_of: dict[Track, str] = {}
         children = []
         for node in sorted(parent.children, key=lambda node: node.start):
             self._ids[node] = id = f"a{next(self._numbers)}"
-            role = role_starting_with(rule, node.label)
+            role = role_starting_with(self._grammar[parent.label], node.label)
             roles = {role_of.setdefault(track, role) for track in node.tracks}
             role = roles.pop() if len(roles) == 1 else role
             members = tuple(dict.fromkeys(track.id for track in node.tracks))
             below = self._children(node)
-            if below:
-                since, until = (
-                    min(a.since for a in below),
-                    max(a.until for a in below if a.until is not None),
-                )
-            else:
-                since, until = self._span(node)
+            since, until = self._spans[node] = self._span(node)
             children.append(Activity(id, node.label, role, members, since, until, below))
         return tuple(children)
 
-    def _span(self, leaf: Node) -> tuple[float, float]:
+    def _span(self, node: Node) -> tuple[float, float]:
         """A leaf reaches from one edge to the next, or to where all its tracks begin or end."""
-        first, last = min(t.since for t in leaf.tracks), max(t.until for t in leaf.tracks)
-        begins = all(self._paths[track][0] is leaf for track in leaf.tracks)
-        ends = all(self._paths[track][-1] is leaf for track in leaf.tracks)
-        since = first if begins else min(max(self._edges[leaf.start], first), last)
-        until = last if ends else min(max(self._edges[leaf.stop], since), last)
+        if node.children:
+            starts, stops = zip(*(self._spans[child] for child in node.children), strict=True)
+            return min(starts), max(stops)
+        first, last = min(t.since for t in node.tracks), max(t.until for t in node.tracks)
+        begins = all(self._paths[track][0] is node for track in node.tracks)
+        ends = all(self._paths[track][-1] is node for track in node.tracks)
+        since = first if begins else min(max(self._edges[node.start], first), last)
+        until = last if ends else min(max(self._edges[node.stop], since), last)
         return round(since, 3), round(until, 3)
 
     def _leaf_cells(self) -> dict[Node, Cells]:
