@@ -59,7 +59,7 @@ def subscriber(topics: tuple[str, ...], inbox: queue.Queue[bytes], tally: Tally)
         if message.retain:
             return  # a stored frame is from the past
         try:
-            inbox.put_nowait(message.payload)
+            inbox.put_nowait(bytes(message.payload))
         except queue.Full:
             tally.add("dropped", "messages come faster than they can be forwarded")
 

@@ -46,7 +46,7 @@ class Sender:
         self._push, self._lossless = push, lossless
         self._subscriptions = 0
         self._seq: Counter[str] = Counter()
-        options = {"sndhwm": _QUEUED_FRAMES}
+        options: dict[str, Any] = {"sndhwm": _QUEUED_FRAMES}
         if lossless:
             options |= {"immediate": 1} if push else {"xpub_nodrop": 1}
         context: Context = zmq.Context()
@@ -63,11 +63,11 @@ class Sender:
         `tracked` is a supervision `Detections`, an Ultralytics `Results`, or a `Frame`. The first
         two have no clock, so they need `t`: when the picture was taken, in seconds.
         """
-        if not isinstance(tracked, Message):
-            tracked = replace(message_of(tracked, t), feed=self.feed)
-        check_count(len(tracked.ids))
-        payload = encode(replace(tracked, seq=self._seq[tracked.feed]))
-        self._seq[tracked.feed] += 1
+        message = tracked if isinstance(tracked, Message) else message_of(tracked, t)
+        check_count(len(message.ids))
+        feed = self.feed if message.feed == "default" else message.feed
+        payload = encode(replace(message, feed=feed, seq=self._seq[feed]))
+        self._seq[feed] += 1
         while True:
             if self._lossless:
                 self.wait()
@@ -111,8 +111,9 @@ class Sender:
         if self._push:
             return True  # without one, PUSH refuses the frame itself
         # An XPUB reports a topic's first subscriber with a 1, and the last to leave with a 0.
-        while self._socket.getsockopt(zmq.EVENTS) & zmq.POLLIN:  # type: ignore[operator]
-            self._subscriptions += {b"\x01": 1, b"\x00": -1}.get(self._socket.recv(), 0)
+        while self._socket.poll(0):
+            report = self._socket.recv()
+            self._subscriptions += (report == b"\x01") - (report == b"\x00")
         return self._subscriptions > 0
 
 

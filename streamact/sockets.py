@@ -68,7 +68,9 @@ def open_socket(
         socket.close(linger=0)
         action = "listen on" if bind else "connect to"
         hint = "" if error.errno == zmq.EADDRINUSE else "; endpoints look like tcp://127.0.0.1:5555"
-        raise Refusal(f"cannot {action} {endpoint}: {zmq.strerror(error.errno)}{hint}") from error
+        raise Refusal(
+            f"cannot {action} {endpoint}: {zmq.strerror(error.errno or 0)}{hint}"
+        ) from error
     return socket
 
 

@@ -4,6 +4,7 @@ import logging
 import math
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
@@ -20,6 +21,8 @@ Command = Callable[..., None]
 TRACKS = click.Path(exists=True, allow_dash=True, path_type=Path)
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
+
+_FORMAT_HELP = f"One of {', '.join(formats.NAMES)}.  [default: table, with columns t,id,x,y]"
 
 
 class Positive(click.FloatRange):
@@ -122,6 +125,24 @@ def guard_outputs(*outputs: Path | None) -> None:
                 raise Refusal(f"two outputs would both go to {output}: choose another name")
 
 
+def announce_compiling() -> None:
+    """Tell someone at a terminal what the wait is for, if kernels turn out not to be cached."""
+    from numba.core import event
+
+    class Once(event.Listener):  # type: ignore[misc]
+        due = sys.stderr.isatty()
+
+        def on_start(self, _: object) -> None:
+            if self.due:
+                self.due = False
+                click.echo("compiling the engine, once, for up to a minute", err=True)
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    event.register("numba:compile", Once())
+
+
 def _overwritten(output: Path, inputs: Iterable[Path]) -> Path | None:
     if not output.is_file():
         return None
@@ -135,9 +156,6 @@ def _overwritten(output: Path, inputs: Iterable[Path]) -> Path | None:
         if same:
             return source
     return None
-
-
-_FORMAT_HELP = f"One of {', '.join(formats.NAMES)}.  [default: table, with columns t,id,x,y]"
 
 
 def _columns(values: tuple[str, ...]) -> dict[str, str]:

@@ -3,23 +3,15 @@
 import signal
 import threading
 import time
-from collections import Counter
-from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from streamact.cli._tracks import INPUT, Positive, format_options, guard_outputs
-from streamact.errors import Refusal
 from streamact.inputs.options import ReadOptions
 
-if TYPE_CHECKING:
-    from streamact.inputs.recording import Recorder
-    from streamact.inputs.wire import Message
-
-_SYNC_SECONDS = 1.0
+_DRAIN_SECONDS = 1.0  # for what has arrived by the time of a stop
 _POLL_MS = 100
 
 
@@ -35,7 +27,12 @@ _POLL_MS = 100
 @click.option("--bind", is_flag=True, help="Listen, for a tracker that connects.")
 @click.option("--pull", is_flag=True, help="Use PULL, for a tracker that pushes.")
 @click.option("--key", type=INPUT, help="The engine's secret CURVE key, if the tracker uses keys.")
-@click.option("--insecure", is_flag=True, help="Let any machine connect and add frames.")
+@click.option(
+    "--allow",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A folder with the public keys of the trackers to accept.",
+)
+@click.option("--insecure", is_flag=True, help="Listen beyond this machine without keys.")
 @format_options
 def command(
     endpoint: str,
@@ -44,6 +41,7 @@ def command(
     bind: bool,
     pull: bool,
     key: Path | None,
+    allow: Path | None,
     insecure: bool,
     reading: ReadOptions,
 ) -> None:
@@ -53,75 +51,32 @@ def command(
 
     from streamact.inputs.live import Decoder
     from streamact.inputs.recording import Recorder
-    from streamact.inputs.wire import BadMessage
-    from streamact.sockets import ServerKeys, is_local, open_socket
+    from streamact.inputs.taping import Taper
+    from streamact.service.security import gatekeeper
+    from streamact.settings.service import ServiceSettings
+    from streamact.sockets import open_socket
 
-    if bind and not insecure and not is_local(endpoint):
-        raise Refusal(f"any machine could add frames at {endpoint}: opt in with --insecure")
+    if (key is None) != (allow is None):
+        raise click.UsageError("--key and --allow are needed together")
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     decoder = Decoder(reading)
-    kind, keys = zmq.PULL if pull else zmq.SUB, ServerKeys(key) if key else None
+    kind = zmq.PULL if pull else zmq.SUB
     with (
         zmq.Context() as context,
+        gatekeeper(context, ServiceSettings(key=key, allow=allow)) as keys,
         open_socket(context, kind, endpoint, bind=bind, keys=keys, insecure=insecure) as socket,
         closing(Recorder(out)) as recorder,
     ):
         click.echo(f"recording {endpoint} to {out}", err=True)
-        session = _Session(recorder, out)
+        taper = Taper(decoder, recorder)
         deadline = time.monotonic() + (seconds or float("inf"))
         while not stop.is_set() and time.monotonic() < deadline:
-            try:
-                if socket.poll(_POLL_MS):
-                    session.store(decoder.decode(socket.recv_multipart()[-1]))
-                else:
-                    session.store(decoder.flush())
-            except BadMessage as error:
-                session.refuse(error.cause, str(error))
-        session.store(decoder.flush())
+            taper.take(socket.recv_multipart()[-1] if socket.poll(_POLL_MS) else None)
+        deadline = time.monotonic() + _DRAIN_SECONDS
+        while socket.poll(0) and time.monotonic() < deadline:
+            taper.take(socket.recv_multipart()[-1])
+        taper.take(None)
         recorder.sync()
-    click.echo(session.summary(), err=True)
-
-
-class _Session:
-    def __init__(self, recorder: "Recorder", path: Path) -> None:
-        self._recorder, self._path = recorder, path
-        self._frames = self._lost = 0
-        self._refused: Counter[str] = Counter()
-        self._next_seq: dict[str, int] = {}
-        self._synced = (time.monotonic(), 0)
-
-    def store(self, messages: Iterable["Message"]) -> None:
-        from streamact import limits
-        from streamact.inputs.wire import check_size, encode
-
-        try:
-            for message in messages:
-                check_size(payload := encode(message))
-                self._recorder.append(payload)
-                self._frames += 1
-                if message.seq is not None and len(self._next_seq) <= limits.MAX_FEEDS:
-                    self._lost += max(
-                        message.seq - self._next_seq.get(message.feed, message.seq), 0
-                    )
-                    self._next_seq[message.feed] = message.seq + 1
-            when, frames = self._synced
-            if frames < self._frames and time.monotonic() > when + _SYNC_SECONDS:
-                self._recorder.sync()
-                self._synced = (time.monotonic(), self._frames)
-        except OSError as error:
-            raise Refusal(
-                f"{self._path}: {error.strerror}; the {self._frames:,} frames before that are kept"
-            ) from error
-
-    def refuse(self, cause: str, text: str) -> None:
-        self._refused[cause] += 1
-        if self._refused[cause] == 1:
-            click.echo(f"skipped a message: {text}", err=True)
-
-    def summary(self) -> str:
-        refused = "".join(
-            f", {count:,} skipped ({cause})" for cause, count in self._refused.items()
-        )
-        return f"{self._frames:,} frames recorded, {self._lost:,} lost on the way{refused}"
+    click.echo(taper.summary(), err=True)

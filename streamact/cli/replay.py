@@ -2,13 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from streamact.cli._tracks import INPUT, OUTPUT, TRACKS, guard_outputs, track_options
+from streamact.cli._tracks import (
+    INPUT,
+    OUTPUT,
+    TRACKS,
+    announce_compiling,
+    guard_outputs,
+    track_options,
+)
 from streamact.errors import Refusal
 from streamact.event import Event
 from streamact.inputs.options import TrackOptions
@@ -29,6 +37,7 @@ _DELIVERY_SECONDS = 30
 @click.option("--states", type=OUTPUT, help="A CSV with one row for each input row.")
 @click.option("--routes", type=INPUT, help="A model from `streamact train`.")
 @click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, help="Of the sampler.")
+@click.option("--feed", metavar="NAME", help="The feed's name, for rows that give none.")
 @click.option("--sinks", is_flag=True, help="Deliver alerts to the site's sinks, as if live.")
 @track_options
 def command(
@@ -37,6 +46,7 @@ def command(
     states: Path | None,
     routes: Path | None,
     seed: int,
+    feed: str | None,
     sinks: bool,
     options: TrackOptions,
 ) -> None:
@@ -48,6 +58,7 @@ def command(
     from streamact.outputs.files import replacing
     from streamact.outputs.states import open_states
 
+    announce_compiling()
     model = None
     if routes:
         from streamact.routes.store import load_routes
@@ -59,7 +70,8 @@ def command(
             listeners.append(partial(write_events, stack.enter_context(replacing(events or "-"))))
         writer = stack.enter_context(open_states(states)) if states else None
         new_engine = partial(Engine, model, options.site, seed)
-        summary = _run(read_frames(tracks, options), new_engine, listeners, writer)
+        reader = read_frames(tracks, replace(options, feed=feed))
+        summary = _run(reader, new_engine, listeners, writer)
     click.echo("\n".join(summary), err=True)
 
 
@@ -92,7 +104,7 @@ def _run(
         tally.add(events)
         for listener in listeners:
             listener(events)
-        prefix = "" if list(feeds) == ["default"] else f"{feed}: "
+        prefix = "" if len(feeds) == 1 else f"{feed}: "
         summary += [
             prefix + line for line in tally.lines(engine.stats(), reader.intakes[feed].skipped)
         ]

@@ -74,8 +74,6 @@ def command(
             sender.wait()
         with tqdm(total=file.rows, unit=" rows", unit_scale=True, disable=None) as bar:
             for message in paced(chain([first], messages), speed):
-                if message.feed == "default":
-                    message.feed = sender.feed
                 sender.send(message)
                 bar.update(len(message.ids))
     for note in file.notes:

@@ -63,7 +63,7 @@ class Camera:
 
     def homography(self) -> Floats:
         """Return the matrix from pixels to the ground, positive on the ground's side."""
-        return np.linalg.inv(self.projection()[:, [0, 1, 3]])
+        return np.linalg.inv(self.projection()[:, [0, 1, 3]]).astype(np.float64)
 
 
 class Calibration(NamedTuple):

@@ -82,7 +82,7 @@ class TrackFile:
         for block in self._frame_blocks(path):
             self.block, counts_frames = block, "frame" in block.columns
             for message in messages_of(block):
-                if counts_frames:
+                if counts_frames and math.isfinite(message.t):
                     yield from _empty_frames(last_seen.get(message.feed, math.inf), message)
                     last_seen[message.feed] = message.t
                 yield message

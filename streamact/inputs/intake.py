@@ -10,7 +10,7 @@ from streamact.arrays import AnyArray, Bools, Floats, Ints
 from streamact.frame import Frame
 from streamact.ground import to_ground
 from streamact.inputs.units import UnitCheck
-from streamact.inputs.wire import IGNORED, SECONDS, BadMessage, Message
+from streamact.inputs.wire import IGNORED, NON_PERSON, SECONDS, BadMessage, Message
 from streamact.settings.feeds import FeedSettings
 
 _HOW_TO_CALIBRATE = (
@@ -84,7 +84,7 @@ class Intake:
         for value in set(classes).difference(self._kinds):
             name = _name(value)
             person = name in self._people or not name
-            wanted = "all" in self._wanted or name in self._wanted or not name
+            wanted = "all" in self._wanted or name in self._wanted or name in ("", NON_PERSON)
             self._kinds[value] = (wanted and name != IGNORED, person)
         wanted_rows, people = np.array([self._kinds[value] for value in classes]).T
         if wanted_rows.any():

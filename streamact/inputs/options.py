@@ -28,6 +28,7 @@ class TrackOptions:
     reading: ReadOptions = field(default_factory=ReadOptions)
     site: "Site | None" = None
     overrides: Mapping[str, Any] = field(default_factory=dict)  # of every feed's settings
+    feed: str | None = None  # the name for rows that give none
 
     def feed_settings(self, feed: str) -> "FeedSettings":
         from streamact.settings.feeds import settings_for

@@ -16,7 +16,7 @@ from streamact.frame import Frame, TrackId
 from streamact.inputs.files import TrackFile
 from streamact.inputs.intake import Intake
 from streamact.inputs.options import TrackOptions
-from streamact.inputs.wire import BadMessage, Message
+from streamact.inputs.wire import BadMessage, Message, check_feed
 from streamact.tracking.ids import track_id
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,10 @@ class FrameReader:
         self._options = options
 
     def __iter__(self) -> Iterator[Reading]:
+        unnamed = check_feed(self._options.feed)
         for message in self.file:
+            if message.feed == "default":
+                message.feed = unnamed
             intake = self.intakes.get(message.feed) or self._new_intake(message.feed)
             try:
                 frame = intake.frame(message)

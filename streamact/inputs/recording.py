@@ -50,6 +50,7 @@ class Recorder:
     """Starts a recording, or carries on after the last whole frame of an existing one."""
 
     def __init__(self, path: Path) -> None:
+        self.path = path
         # Only the owner may read it, since tracks are personal data.
         self._file = os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+b", buffering=0)
         try:

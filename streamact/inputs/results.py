@@ -7,7 +7,7 @@ import numpy as np
 from streamact.arrays import AnyArray
 from streamact.errors import Refusal
 from streamact.frame import Frame
-from streamact.inputs.wire import Message
+from streamact.inputs.wire import NON_PERSON, Message
 
 
 def message_of(tracked: Any, t: float | None) -> Message:
@@ -34,7 +34,7 @@ def _from_frame(frame: Frame, t: float) -> Message:
         raise Refusal(f"xy must have one [x, y] for each of {len(ids)} ids, not shape {xy.shape}")
     message = Message(float(t), ids, xy.reshape(-1, 2))
     if frame.is_person is not None:
-        message.classes = np.where(frame.is_person, "person", "object").tolist()
+        message.classes = np.where(frame.is_person, "person", NON_PERSON).tolist()
     return message
 
 

@@ -17,6 +17,7 @@ from streamact.errors import Refusal
 
 SECONDS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}  # how many of each unit make one
 IGNORED = "ignored"  # the class of a row that its own source says to leave out
+NON_PERSON = "non_person"  # the class of a row that its sender wants followed, though no person
 
 
 class BadMessage(Refusal):
@@ -45,8 +46,8 @@ class Message:
 
 
 def encode(message: Message) -> bytes:
-    ids = message.ids
-    fields: dict[str, Any] = {"t": message.t, "ids": ids if type(ids) is list else ids.tolist()}  # type: ignore[union-attr]
+    ids = message.ids if isinstance(message.ids, list) else message.ids.tolist()
+    fields: dict[str, Any] = {"t": message.t, "ids": ids}
     if message.xy is not None:
         fields["x"], fields["y"] = message.xy.T.tolist()
     if message.boxes is not None:

@@ -22,10 +22,10 @@ class FeedSettings(Section):
     homography: tuple[Row, Row, Row] | None = None
     """Maps a pixel (x, y, 1) to metres on the ground."""
 
-    points: tuple[PointPair, ...] | None = Field(None, min_length=4, max_length=MOST_PAIRS)
+    points: tuple[PointPair, ...] | None = Field(default=None, min_length=4, max_length=MOST_PAIRS)
     """Places known both in the picture and on the ground."""
 
-    scale: float | None = Field(None, gt=0)
+    scale: float | None = Field(default=None, gt=0)
     """Metres per pixel, for a camera that looks straight down."""
 
     anchor: Literal["feet", "centre"] = "feet"
@@ -34,7 +34,7 @@ class FeedSettings(Section):
     people: tuple[str | int, ...] = ("person", "pedestrian", "people", "human", 0)
     """The classes that are people. COCO, which most detectors follow, numbers them 0."""
 
-    classes: tuple[str | int, ...] | None = Field(None, min_length=1)
+    classes: tuple[str | int, ...] | None = Field(default=None, min_length=1)
     """The classes to follow, if not just the people. "all" follows every class."""
 
     min_score: float | None = None

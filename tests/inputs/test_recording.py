@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 
 from streamact import Frame, Refusal, Sender
+from streamact.inputs import Decoder
 from streamact.inputs.files import TrackFile
 from streamact.inputs.recording import Recorder
+from streamact.inputs.taping import Taper
 from streamact.inputs.wire import Message, encode
 from tests.inputs.helpers import csv_rows, pair_walking, process, rows, run, saved, table
 from tests.servers import eventually
@@ -99,3 +101,12 @@ def test_a_full_disk_is_reported_and_what_came_before_is_kept():
             sender.send(Frame(t, [1], [[0, 0]]))
         assert recorder.wait(60) == 1
         assert f"the {len(times(out))} frames before that are kept" in recorder.stderr.read()
+
+
+def test_bad_messages_and_gaps_are_counted_and_recording_goes_on():
+    with closing(Recorder(Path("feed.rec"))) as recorder:
+        taper = Taper(Decoder(), recorder)
+        for payload in (encode(Message(0.0, [], seq=0)), b"?", encode(Message(1.0, [], seq=4))):
+            taper.take(payload)
+    assert taper.summary() == "2 frames recorded, 3 lost on the way, 1 skipped (undecodable)"
+    assert times("feed.rec") == [0, 1]

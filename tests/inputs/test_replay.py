@@ -113,6 +113,14 @@ def test_a_refused_run_leaves_an_existing_output_alone():
     assert sorted(path.name for path in Path().iterdir()) == ["out", "tracks.csv"]
 
 
+def test_an_unnamed_feed_can_be_given_the_name_that_the_site_file_uses():
+    site = saved("[feeds.gate]\nscale = 0.01\n", "site.toml")
+    result = run("replay", table(pair_walking()), "--config", site, "--feed", "gate")
+    events = json_lines(result.stdout)
+    assert {event["feed"] for event in events} == {"gate"}
+    assert max(event["position"][0] for event in events) < 0.2
+
+
 def test_standard_input():
     path = table(pair_walking())
     assert run("replay", "-", input=path.read_bytes()).stdout == run("replay", path).stdout

@@ -10,7 +10,9 @@ import zmq.auth
 
 from streamact import Frame, Refusal, Sender
 from streamact.cli import send
+from streamact.inputs.intake import Intake
 from streamact.inputs.wire import Message
+from streamact.settings.feeds import FeedSettings
 from streamact.sockets import ClientKeys, ServerKeys, is_local
 from tests.inputs.helpers import listening, process, run, table
 from tests.servers import free_port
@@ -62,6 +64,13 @@ def test_ultralytics_results_with_and_without_ids():
     assert (tracked.ids, tracked.classes) == ([7, 8], ["person", "bag"])
     assert (tracked.boxes[0].tolist(), tracked.scores.tolist()) == ([1, 2, 3, 4], [0.5, 0.25])
     assert (untracked.t, untracked.ids) == (2, [None])
+
+
+def test_a_frames_vehicles_reach_the_engine_as_vehicles():
+    with Sender(ANY_PORT, lossless=True) as sender, listening(sender.endpoint) as receive:
+        sender.send(Frame(0.0, [np.int64(1), 10**30], np.zeros((2, 2)), is_person=[True, False]))
+        frame = Intake(FeedSettings()).frame(receive())
+    assert (frame.ids, frame.is_person.tolist()) == ([1, str(10**30)], [True, False])
 
 
 def test_curve():

@@ -38,6 +38,7 @@ SAVED = {
     "ids as floats": CLEAN.replace(",1,", ",1.0e+00,").replace(",2,", ",2.0,"),
     "centimetres": "t (ms),id,x (cm),y (cm)\n0,1,50,-125\n0,2,120012.5,200\n400,1,87.5,-150",
     "json lines": "\n".join(map(json.dumps, OBJECTS)),
+    "json lines with NaN": "\n".join(json.dumps(row | {"z": float("nan")}) for row in OBJECTS),
     "json array": json.dumps(OBJECTS, indent=0),
 }
 
@@ -61,6 +62,8 @@ def test_utf16_is_read_and_a_legacy_encoding_is_named():
         ("0,1,2,3\n", "no header"),
         ("t,x,y\n0,1,2\n", "--columns id=NAME"),
         ("t,id,x,y,X\n0,1,2,3,4\n", "two columns are named 'x'"),
+        ("t,id,track_id,x,y\n0,1,2,3,4\n", "id or track_id may be the track"),
+        ('{"t": 0, "id": 1, "x": 0, "y": 0}\n{"t": 1, "id"', "is not JSON"),
         ("frame,id,x,y\n1,1,0,0\n", "--fps"),
         ("t,id,x,y\n0,1,0,5,1,25\n", "decimal comma"),
         ('t,id,x,y\n0,1,"1,250",2\n', "decimal comma or a thousands mark"),

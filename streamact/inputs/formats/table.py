@@ -3,6 +3,7 @@
 supervision's CSVSink and JSONSink write such tables, so their names are among those known here.
 """
 
+import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,14 +18,14 @@ from streamact.errors import Refusal
 from streamact.inputs.options import ReadOptions
 from streamact.inputs.rows import EDGES, METRES, RowReader
 from streamact.inputs.tables import column_name, find_header, read_columns
-from streamact.inputs.text import json_texts, open_text
+from streamact.inputs.text import chunks, json_texts, open_text, read_line
 from streamact.inputs.wire import SECONDS
 
 # The headings that stand for each role, in order of preference.
 HEADINGS = {
     "t": ("t", "time", "timestamp", "seconds", "datetime"),
     "frame": ("frame", "frame_index", "frame_id", "frame_number", "frame_idx"),
-    "id": ("track_id", "tracker_id", "trackid", "person_id", "object_id", "id"),
+    "id": ("id", "track_id", "tracker_id", "trackid", "person_id", "object_id"),
     "x": ("x",),
     "y": ("y",),
     "left": ("left", "x_min", "x1", "bb_left"),
@@ -38,6 +39,7 @@ HEADINGS = {
     "feed": ("feed",),
 }
 _JSON_BLOCK = 50_000  # rows
+_SAMPLED_OBJECTS = 1000  # whose keys are taken as the columns
 
 
 def read(source: Path | bytes, options: ReadOptions) -> Iterator[pl.DataFrame]:
@@ -80,15 +82,32 @@ def _delimited_rows(file: TextIO, options: ReadOptions) -> Iterator[pl.DataFrame
 
 
 def _json_rows(file: TextIO, options: ReadOptions) -> Iterator[pl.DataFrame]:
-    objects, reader = json_objects(file), RowReader(options)
-    keys: dict[str, str] = {}
-    while block := list(islice(objects, _JSON_BLOCK)):
-        if not keys:
-            names = list(dict.fromkeys(chain(*block)))
-            if "ids" in names:
-                raise Refusal("each line is a whole frame: read it with --format json")
-            keys = {role: names[index] for role, index in _choose_columns(names, options).items()}
-        yield reader.read(text_columns(block, keys))
+    objects = json_objects(file)
+    first = list(islice(objects, _SAMPLED_OBJECTS))
+    if not (names := list(dict.fromkeys(chain(*first)))):
+        return
+    if "ids" in names:
+        raise Refusal("each line is a whole frame: read it with --format json")
+    keys = {role: names[index] for role, index in _choose_columns(names, options).items()}
+    file.seek(0)
+    line = read_line(file).strip()
+    file.seek(0)
+    if line.startswith("{") and line.endswith("}"):
+        blocks = (_json_lines(text, keys) for text in chunks(file))
+    else:
+        objects = json_objects(file)
+        batches = iter(lambda: list(islice(objects, _JSON_BLOCK)), [])
+        blocks = (text_columns(batch, keys) for batch in batches)
+    yield from map(RowReader(options).read, blocks)
+
+
+def _json_lines(text: str, keys: dict[str, str]) -> pl.DataFrame:
+    try:
+        table = pl.read_ndjson(text.encode(), schema=dict.fromkeys(keys.values(), pl.String))
+    except pl.exceptions.PolarsError:
+        # The slow parser takes the NaN that Python writes, and names the line that is wrong.
+        return text_columns(list(json_objects(io.StringIO(text))), keys)
+    return pl.DataFrame({role: table[key] for role, key in keys.items()})
 
 
 def _choose_columns(cells: list[str], options: ReadOptions) -> dict[str, int]:
@@ -105,6 +124,8 @@ def _choose_columns(cells: list[str], options: ReadOptions) -> dict[str, int]:
         if name := next((choice for choice in choices if choice in names), None):
             if names.count(name) > 1:
                 raise Refusal(f"two columns are named {name!r}")
+            if role == "id" and len(rivals := sorted(set(choices) & set(names))) > 1:
+                raise Refusal(f"{' or '.join(rivals)} may be the track: say --columns id=NAME")
             roles[role] = names.index(name)
         elif given:
             raise Refusal(f"there is no column {given!r}; the columns are {listing}")
@@ -123,7 +144,7 @@ def _choose_columns(cells: list[str], options: ReadOptions) -> dict[str, int]:
         "id": "id" in roles,
         "x and y": keep_one(EDGES, ("left", "top", "width", "height")) or has_xy,
     }
-    for role in (role for role, found in present.items() if not found):
+    if role := next((role for role, found in present.items() if not found), ""):
         example = {"t": "t=NAME, or frame=NAME with --fps", "id": "id=NAME"}.get(role)
         raise Refusal(
             f"found no column for {role} among {listing}: "
