@@ -7,8 +7,9 @@ model's odds for a lone pair, and lets the sampler weigh whole groups against ea
 
 from math import exp, hypot, log, log1p
 
+from streamact.activity.gait import STAND
 from streamact.activity.grammar import TICK_SECONDS
-from streamact.activity.places import USUAL_SPACING, learn_spacing
+from streamact.activity.places import USUAL_SPACING, learn_spacing, log_traffic
 from streamact.activity.window import (
     AFFINITY,
     CARRIED,
@@ -25,17 +26,20 @@ FEATURES = (
     "constant",
     "distance",
     "slip",
+    "clustered",
+    "speed",
     "mean_gap",
     "mean_slip",
     "mean_clustered",
-    "speed",
     "walked",
+    "stayed",
     "entry_gap",
-    "local_spacing",
     "crossers",
-    "unknown_velocity",
+    "local_spacing",
+    "standing_in_traffic",
 )
 RETENTION = 0.95  # of the running means, from tick to tick
+LONG_RETENTION = 0.995  # of the time and the distance spent side by side
 UNKNOWN_SLIP = -1.0
 
 
@@ -81,12 +85,17 @@ def _describe(place: Record, pair: Record, a: Record, b: Record) -> None:
     slip = log(slip_speed + 0.15) if known else UNKNOWN_SLIP
     clustered = a.cluster == b.cluster != NOBODY
 
-    pair.memory = pair.memory * RETENTION / (1 + (slip_speed / 1.0) ** 4) + 1
+    pair.memory = pair.memory * RETENTION / (1 + slip_speed**4) + 1
     pair.mean_gap += (gap - pair.mean_gap) / pair.memory
     pair.mean_slip += (slip - pair.mean_slip) / pair.memory
     pair.mean_clustered += (clustered - pair.mean_clustered) / pair.memory
     abreast = exp(-((distance / 1.5) ** 2 + (slip_speed / 0.35) ** 2) / 2) * known
-    pair.walked = 0.995 * pair.walked + abreast * speed * TICK_SECONDS
+    pair.walked = LONG_RETENTION * pair.walked + abreast * speed * TICK_SECONDS
+    pair.stayed = LONG_RETENTION * pair.stayed + abreast * TICK_SECONDS
+    pair.usual_weight = 0.98 * pair.usual_weight + abreast + 1e-3
+    pair.usual_distance += (distance - pair.usual_distance) * (abreast + 1e-3) / pair.usual_weight
+    # A shared past counts for less while they are further apart than they used to be.
+    loyalty = 1 / (1 + (max(distance - pair.usual_distance - 0.3, 0.0) / 0.7) ** 2)
     if pair.memory > 5 and pair.mean_slip < -1.0 and distance < 1.3:
         learn_spacing(place, gap)
 
@@ -94,12 +103,14 @@ def _describe(place: Record, pair: Record, a: Record, b: Record) -> None:
     features[0] = 1.0
     features[1] = distance
     features[2] = slip
-    features[3] = pair.mean_gap
-    features[4] = pair.mean_slip
-    features[5] = pair.mean_clustered
-    features[6] = min(speed, 2.0)
-    features[7] = log1p(pair.walked)
-    features[8] = log1p(min(abs(a.born - b.born), 10.0))
-    features[9] = place.spacing - USUAL_SPACING
-    features[10] = log1p((a.crossers + b.crossers) / 2)
-    features[11] = not known
+    features[3] = clustered
+    features[4] = min(speed, 2.0)
+    features[5] = pair.mean_gap
+    features[6] = pair.mean_slip
+    features[7] = pair.mean_clustered
+    features[8] = loyalty * log1p(pair.walked)
+    features[9] = loyalty * log1p(pair.stayed)
+    features[10] = log1p(min(abs(a.born - b.born), 10.0))
+    features[11] = log1p((a.crossers + b.crossers) / 2)
+    features[12] = place.spacing - USUAL_SPACING
+    features[13] = a.belief[STAND] * b.belief[STAND] * known * log_traffic(place)

@@ -4,11 +4,11 @@ from math import exp, hypot, log, log1p
 
 from streamact.activity.gait import STAND
 from streamact.activity.grid import Grid, bucket, empty_grid, insert
-from streamact.activity.places import learn_arrival
+from streamact.activity.places import learn_arrival, log_traffic
 from streamact.activity.window import APPROACH_FEATURES, NOBODY, Record, Window
 from streamact.jit import kernel, step
 
-FEATURES = ("constant", "aim", "course", "range", "slowing", "local_rate", "neighbours")
+FEATURES = ("constant", "aim", "course", "range", "slowing", "local_rate", "traffic", "crossers")
 HORIZON = 8.0  # metres
 SCANNED_PER_CELL = 48
 MIN_SPEED = 0.25
@@ -65,7 +65,8 @@ def _aim(w: Window, place: Record, standing: Grid, row: int) -> None:
     features[3] = ahead
     features[4] = 1 - speed / person.pace
     features[5] = log((place.arrival_rate + 0.01) / (1.01 - place.arrival_rate))
-    features[6] = log1p(person.crossers)
+    features[6] = log_traffic(place)
+    features[7] = log1p(person.crossers)
     odds = 0.0
     for k in range(APPROACH_FEATURES):
         odds += w.model.approach[k] * features[k]

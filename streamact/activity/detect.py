@@ -13,7 +13,8 @@ from streamact.jit import kernel, step
 
 POSITION_VARIANCE = 0.1**2  # of a tick's worth of frames
 FIRST_VELOCITY_VARIANCE = 2.0**2
-VELOCITY_KNOWN_AFTER = 0.3  # seconds
+VELOCITY_KNOWN_AFTER = 0.15  # seconds
+SPRINT = 12.0  # metres a second: whatever keeps up more for a second is no person
 
 
 @kernel
@@ -36,11 +37,15 @@ def detect(
         track = tracks[slots[k]]
         if not track.live:
             _begin(track, t, xy[k, 0], xy[k, 1])
+        elif is_vehicle(track):
+            continue
         elif t > track.t:
             seconds = t - track.t
             _filter_motion(model, track, t, xy[k, 0], xy[k, 1])
+            speed = hypot(track.vx, track.vy)
+            track.racing = track.racing + seconds if speed > SPRINT else 0.0
             if has_velocity(track):
-                filter_gait(model, track.belief, hypot(track.vx, track.vy), seconds)
+                filter_gait(model, track.belief, speed, seconds)
         points[n, 0], points[n, 1] = track.x, track.y
         points[n, 2], points[n, 3] = track.vx * VELOCITY_SECONDS, track.vy * VELOCITY_SECONDS
         who[n], before[n] = slots[k], track.cluster
@@ -53,12 +58,17 @@ def detect(
 
 @step
 def has_velocity(track: Record) -> bool:
-    return track.t - track.born >= VELOCITY_KNOWN_AFTER
+    return track.t - track.born >= VELOCITY_KNOWN_AFTER and not track.racing
+
+
+@step
+def is_vehicle(track: Record) -> bool:
+    return track.racing >= 1.0
 
 
 @step
 def _begin(track: Record, t: float, x: float, y: float) -> None:
-    track.live, track.born, track.t = True, t, t
+    track.live, track.born, track.t, track.racing = True, t, t, 0.0
     track.x, track.y, track.vx, track.vy = x, y, 0.0, 0.0
     track.var_x, track.cov_xv, track.var_v = POSITION_VARIANCE, 0.0, FIRST_VELOCITY_VARIANCE
     track.cluster = track.row = NOBODY

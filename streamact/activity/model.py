@@ -37,7 +37,16 @@ MODEL = record(
     ("f8", "regroup_cost", "affinity_floor", "affinity_shift", "seating_power"),
     (("f8", PAIR_FEATURES), "affinity"),
     (("f8", APPROACH_FEATURES), "approach"),
-    ("f8", "recency", "join_above", "part_below", "forecast_above", "forecast_below", "loyalty"),
+    (
+        "f8",
+        "recency",
+        "pair_recency",
+        "join_above",
+        "part_below",
+        "forecast_above",
+        "forecast_below",
+        "loyalty",
+    ),
     (("f8", 2), "calibration"),
 )
 

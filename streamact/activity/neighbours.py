@@ -76,7 +76,7 @@ def link(w: Window, a: int, b: int) -> None:
         index = _unused_pair(w)
         pair = w.pairs[index]
         pair.a, pair.b, pair.span, pair.together, pair.said = a, b, 1, 0, False
-        pair.memory = pair.walked = pair.p = 0.0
+        pair.memory = pair.walked = pair.stayed = pair.usual_weight = pair.p = 0.0
         for column in range(4):
             pair.sums[(w.chain.tick - 1) & (RING - 1), column] = 0.0
         for person in (w.people[a], w.people[b]):

@@ -13,6 +13,9 @@ RADIUS = 20.0  # metres
 USUAL_SPACING = log(0.8)  # log metres between companions, believed until a place shows otherwise
 SPACING_PRIOR_TICKS = 30.0
 SPACING_MEMORY_TICKS = 2000.0
+USUAL_TRAFFIC = 0.7  # neighbours who go another way
+TRAFFIC_PRIOR_TICKS = 20.0
+TRAFFIC_MEMORY_TICKS = 3000.0
 USUAL_ARRIVAL_RATE = 0.4
 ARRIVAL_PRIOR_TRIALS = 2.0
 ARRIVAL_MEMORY_TRIALS = 60.0
@@ -47,6 +50,7 @@ def _nearest_or_new(places: Record, chain: Record, person: Record) -> int:
     place.x, place.y = person.x, person.y
     place.spacing, place.spacing_weight = USUAL_SPACING, SPACING_PRIOR_TICKS
     place.arrival_rate, place.trials = USUAL_ARRIVAL_RATE, ARRIVAL_PRIOR_TRIALS
+    place.traffic, place.traffic_weight = USUAL_TRAFFIC, TRAFFIC_PRIOR_TICKS
     return index
 
 
@@ -55,6 +59,18 @@ def learn_spacing(place: Record, log_distance: float) -> None:
     """Note how far apart two people are who have kept in step for a while."""
     place.spacing_weight = min(place.spacing_weight + 1, SPACING_MEMORY_TICKS)
     place.spacing += (log_distance - place.spacing) / place.spacing_weight
+
+
+@step
+def learn_traffic(place: Record, crossers: float) -> None:
+    """Note how many neighbours someone has who go another way."""
+    place.traffic_weight = min(place.traffic_weight + 1, TRAFFIC_MEMORY_TICKS)
+    place.traffic += (crossers - place.traffic) / place.traffic_weight
+
+
+@step
+def log_traffic(place: Record) -> float:
+    return log(0.1 + place.traffic)
 
 
 @step

@@ -3,7 +3,7 @@
 Every move edits the tree and returns its log Hastings ratio, log q(back) - log q(forth).
 """
 
-from math import inf, log
+from math import inf, log, sqrt
 
 from streamact.activity.chance import (
     any_of,
@@ -133,7 +133,7 @@ def _split_chance(w: Window, new: int, old: int) -> float:
 @step
 def _lean(w: Window, row: int, leaver: int, stayer: int) -> float:
     gap = w.pairs[link_between(w, row, leaver)].odds - w.pairs[link_between(w, row, stayer)].odds
-    return 0.5 + 0.45 * gap / (1 + abs(gap))
+    return 0.5 + 0.48 * gap / sqrt(1 + gap**2)
 
 
 @step

@@ -74,7 +74,12 @@ def forecast(w: Window, row: int) -> float:
 
 
 @step
-def unsequence(w: Window, row: int) -> float:
+def sequence_or_unsequence(w: Window, row: int) -> float:
+    return _sequence(w, row) if uniform(w.chain) < 0.5 else _unsequence(w, row)
+
+
+@step
+def _unsequence(w: Window, row: int) -> float:
     """Cut part of a spell out as a spell of its own."""
     person, chain = w.people[row], w.chain
     first, last = _draw_spell(w, person)
@@ -97,7 +102,7 @@ def unsequence(w: Window, row: int) -> float:
 
 
 @step
-def sequence(w: Window, row: int) -> float:
+def _sequence(w: Window, row: int) -> float:
     """Fuse a spell into the one before or after it."""
     person = w.people[row]
     new, old = _draw_spell(w, person)
@@ -191,7 +196,7 @@ def _states_with_gait(model: Record, gait: int) -> int:
 
 @step
 def _cut_chance(w: Window, person: Record, state: int, new: int, old: int) -> float:
-    """The chance that `unsequence` puts this part of a spell in `state`."""
+    """The chance that `_unsequence` puts this part of a spell in `state`."""
     starts = _spell_starts(w, person)
     first = new
     while not has(starts, first):
@@ -206,7 +211,7 @@ def _cut_chance(w: Window, person: Record, state: int, new: int, old: int) -> fl
 
 @step
 def _fuse_chance(w: Window, person: Record, state: int, new: int, old: int) -> float:
-    """The chance that `sequence` puts this spell in `state`."""
+    """The chance that `_sequence` puts this spell in `state`."""
     sides = 0.5 * (_editable_state(w, person, new - 1) == state)
     sides += 0.5 * (_editable_state(w, person, old) == state)
     return sides / count(_spell_starts(w, person))

@@ -10,48 +10,38 @@ from streamact.activity.restate import (
     birth_or_death,
     forecast,
     relabel,
-    sequence,
+    sequence_or_unsequence,
     shift,
-    unsequence,
 )
-from streamact.activity.ticks import has
+from streamact.activity.ticks import count, has
 from streamact.activity.window import NOBODY, Record, Window, state_at
 from streamact.arrays import Ints
 from streamact.jit import kernel, step
 
-MOVES = (
-    "merge_split",
-    "transfer",
-    "unsequence",
-    "sequence",
-    "relabel",
-    "birth_death",
-    "shift",
-    "forecast",
-)
-# Sixteen draws for each thing that can be in doubt. A move and its reverse are equally likely.
-COMPANY_MOVES = (0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 6)
-STATE_MOVES = (2, 2, 2, 2, 2, 3, 3, 3, 3, 3, 4, 4, 5, 5, 6, 6)
-FORECAST = 7
+MOVES = ("merge_split", "transfer", "sequence", "relabel", "birth_death", "shift", "forecast")
+MERGE_SPLIT, TRANSFER, SEQUENCE, RELABEL, BIRTH_DEATH, SHIFT, FORECAST = range(len(MOVES))
+# What to try when a person's company, or their state, is in doubt.
+COMPANY_MOVES = (MERGE_SPLIT,) * 14 + (TRANSFER, SHIFT)
+STATE_MOVES = (SEQUENCE,) * 10 + (RELABEL, BIRTH_DEATH, SHIFT) * 2
 SWEEPS = 2
+FEW_SAMPLES = 3.0
 IN_DOUBT = 0.02  # the least p(1 - p) that earns the full budget
 
 
 @step
 def propose(w: Window, row: int, move: int) -> float:
-    if move == 0:
+    """Each move is its own reverse, so any fixed mixture of them keeps the posterior."""
+    if move == MERGE_SPLIT:
         return merge_or_split(w, row)
-    if move == 1:
+    if move == TRANSFER:
         return transfer(w, row)
-    if move == 2:
-        return unsequence(w, row)
-    if move == 3:
-        return sequence(w, row)
-    if move == 4:
+    if move == SEQUENCE:
+        return sequence_or_unsequence(w, row)
+    if move == RELABEL:
         return relabel(w, row)
-    if move == 5:
+    if move == BIRTH_DEATH:
         return birth_or_death(w, row)
-    if move == 6:
+    if move == SHIFT:
         return shift(w, row)
     return forecast(w, row)
 
@@ -83,9 +73,8 @@ def revise(w: Window, budget: int, thorough: bool) -> float:
     for index in range(chain.pairs):
         pair = w.pairs[index]
         if pair.span & 1:
-            recency = w.model.recency if pair.span > 1 else 1.0
-            now = pair.tally / pair.samples if pair.samples else float(pair.together & 1)
-            pair.p += recency * (now - pair.p)
+            recency = max(w.model.pair_recency, 2 / (count(pair.span) + 1))
+            pair.p = _blend(pair.p, pair.tally, pair.samples, recency)
             pair.tally = pair.samples = 0.0
     return log_posterior
 
@@ -131,6 +120,8 @@ def _visit(w: Window, row: int, budget: int, weight: float) -> None:
         chain.accepted[move] += settle(w, propose(w, row, move))
         if turn & 1 and person.present & 1:
             _tally(w, person, weight)
+    if weight == SWEEPS and person.present & 1:
+        _tally(w, person, 1.0)
 
 
 @step
@@ -146,16 +137,20 @@ def _tally(w: Window, person: Record, weight: float) -> None:
 
 @step
 def _average_person(w: Window, person: Record) -> None:
-    if not person.samples:
-        _tally(w, person, 1.0)
     recency = w.model.recency if person.seen > 3 else 1.0
     for state in range(w.model.states):
-        person.p_state[state] += recency * (
-            person.state_tally[state] / person.samples - person.p_state[state]
-        )
-        person.state_tally[state] = 0.0
-    person.p_approach += recency * (person.approach_tally / person.samples - person.p_approach)
+        tally, person.state_tally[state] = person.state_tally[state], 0.0
+        person.p_state[state] = _blend(person.p_state[state], tally, person.samples, recency)
+    person.p_approach = _blend(person.p_approach, person.approach_tally, person.samples, recency)
     person.samples = person.approach_tally = 0.0
+
+
+@step
+def _blend(p: float, tally: float, samples: float, recency: float) -> float:
+    """Mix this tick's frequency into a running marginal. A stray sample or two count for little."""
+    if recency < 1:
+        recency *= samples / (samples + FEW_SAMPLES)
+    return p + recency * (tally / samples - p)
 
 
 @kernel

@@ -4,13 +4,13 @@ from math import hypot
 
 from streamact.activity.affinity import count_crossers, weigh_pair
 from streamact.activity.approach import weigh_approaches
-from streamact.activity.detect import has_velocity
+from streamact.activity.detect import has_velocity, is_vehicle
 from streamact.activity.edits import adopt_states, conclude, fill_side, set_sides
 from streamact.activity.gait import speed_evidence
 from streamact.activity.grammar import TICK_SECONDS
 from streamact.activity.likelihood import measure_pair, measure_person
 from streamact.activity.neighbours import relink
-from streamact.activity.places import locate
+from streamact.activity.places import learn_traffic, locate
 from streamact.activity.window import (
     ALL,
     JOLT,
@@ -31,9 +31,12 @@ UNSEEN_AFTER = 0.75 * TICK_SECONDS
 def slide(w: Window, tracks: Record, places: Record, t: float) -> None:
     """Add the tick at time `t`. Everyone carries on as they were; detectors seed the newcomers."""
     people, chain = w.people, w.chain
+    for track in tracks:
+        if track.live and is_vehicle(track) and track.row != NOBODY:
+            people[track.row].slot, track.row = NOBODY, NOBODY
     _age(w)
     for slot in range(len(tracks)):
-        if tracks[slot].live:
+        if tracks[slot].live and not is_vehicle(tracks[slot]):
             if tracks[slot].row == NOBODY:
                 _admit(w, tracks[slot], slot)
             _observe(w, people[tracks[slot].row], tracks[slot], t)
@@ -42,6 +45,9 @@ def slide(w: Window, tracks: Record, places: Record, t: float) -> None:
     for index in range(chain.pairs):
         if w.pairs[index].span & 1:
             count_crossers(people[w.pairs[index].a], people[w.pairs[index].b])
+    for row in range(chain.rows):
+        if people[row].seen & 1:
+            learn_traffic(places[people[row].place], people[row].crossers)
     for index in range(chain.pairs):
         if w.pairs[index].span & 1:
             measure_pair(w, w.pairs[index])
@@ -129,15 +135,17 @@ def _observe(w: Window, person: Record, track: Record, t: float) -> None:
 
 @step
 def _seed_company(w: Window, row: int) -> None:
-    """Put a newcomer in the group of someone from their DBSCAN cluster."""
-    person = w.people[row]
+    """Put a newcomer in the group of someone in their DBSCAN cluster, if all of it suits them."""
+    person, chain = w.people[row], w.chain
     for k in range(person.degree):
         pair = w.pairs[person.links[k]]
         neighbour = w.people[other(pair, row)]
         fill_side(w, 0, row, 1)
-        if w.chain.side_size[0] == 1 and neighbour.cluster == person.cluster != NOBODY:
+        if chain.side_size[0] == 1 and neighbour.cluster == person.cluster != NOBODY:
             fill_side(w, 1, other(pair, row), 1)
             joined = set_sides(w, True)
+            for edited in range(chain.edited_pairs):
+                joined &= w.pairs[chain.pair_journal[edited]].odds > 0
             if joined:
                 adopt_states(w)
                 person.approaching = neighbour.approaching

@@ -25,9 +25,9 @@ MAX_STATES = 8
 MAX_LINKS = 24  # neighbours to a person, which bounds both a group's size and the work per person
 MAX_PLACES = 4096
 MAX_EDITED = 4 * MAX_LINKS
-PAIR_FEATURES = 12
-APPROACH_FEATURES = 7
-MOVE_KINDS = 8
+PAIR_FEATURES = 14
+APPROACH_FEATURES = 8
+MOVE_KINDS = 7
 NOBODY = -1
 
 
@@ -40,7 +40,7 @@ def record(*groups: tuple[Any, ...]) -> np.dtype[np.record]:
 # By slot, updated on every frame.
 TRACK = record(
     ("f8", "t", "born", "x", "y", "vx", "vy"),
-    ("f8", "var_x", "cov_xv", "var_v"),
+    ("f8", "var_x", "cov_xv", "var_v", "racing"),
     (("f8", len(GAITS)), "belief"),
     ("i8", "cluster", "row"),
     ("?", "live"),
@@ -77,7 +77,8 @@ PAIR = record(
     ("?", "edited", "said"),
     ("f8", "odds", "appeal", "samples", "tally", "p"),
     ("i8", "near_tick"),
-    ("f8", "memory", "mean_gap", "mean_slip", "mean_clustered", "walked"),
+    ("f8", "memory", "mean_gap", "mean_slip", "mean_clustered", "walked", "stayed"),
+    ("f8", "usual_distance", "usual_weight"),
     (("f8", PAIR_FEATURES), "features"),
     (("f8", (RING, 4)), "sums"),
 )
@@ -85,6 +86,7 @@ AFFINITY, JOLT_GAP, STRAIN, CARRIED = range(4)  # a pair's sums, and the odds ca
 
 PLACE = record(
     ("f8", "x", "y", "spacing", "spacing_weight", "arrival_rate", "trials"),
+    ("f8", "traffic", "traffic_weight"),
     ("i8", "tick"),
 )
 

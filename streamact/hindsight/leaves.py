@@ -9,7 +9,7 @@ from streamact.activity.grammar import TICK_SECONDS, State
 from streamact.activity.recogniser import Recogniser
 from streamact.activity.sampler import leaves_at, revise
 from streamact.activity.ticks import between
-from streamact.activity.window import LENGTH
+from streamact.activity.window import LENGTH, NOBODY
 from streamact.frame import TrackId
 from streamact.sighting import Sighting
 
@@ -57,6 +57,7 @@ class LeafFinder:
         for _ in recogniser.slides(sighting.t):
             rows = recogniser.tracks["row"].tolist()
             self._open.append({rows[slot]: track for slot, track in self.track_in.items()})
+            self._open[-1].pop(NOBODY, None)  # what turned out to be no person
             self.times.append(recogniser.t)
             recogniser.window.chain["editable"] = between(0, len(self._open))
             revise(recogniser.window, self._proposals, False)

@@ -72,7 +72,7 @@ def seconds_held(layer: int, people: list[Verdict]) -> float:
             ticks &= verdict.activity
         unbroken = (ticks ^ (ticks + 1)).bit_length() - 1
         ages.append(min(unbroken, verdict.regrouped) if layer in (ACTIVITY, GAIT) else unbroken)
-    return max(max(ages) - 1, 0) * TICK_SECONDS
+    return max(ages) * TICK_SECONDS
 
 
 def seconds_since_held(layer: int, people: list[Verdict]) -> float:

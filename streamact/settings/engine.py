@@ -9,7 +9,7 @@ class EngineSettings(Section):
     occlusion_seconds: float = Field(1.5, gt=0, le=10)
     """How long a track may go unseen and still be the same person."""
 
-    proposals: int = Field(32, ge=0, le=10_000)
+    proposals: int = Field(12, ge=0, le=10_000)
     """The sampler's budget for each tick and each person it is unsure about."""
 
     silence_seconds: float = Field(5.0, gt=0)
