@@ -1,0 +1,82 @@
+"""Collects what the two logistic models see in a labelled scene, with the right answers."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import combinations
+from math import dist, hypot, log
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.labelled import LabelledScene, follow
+from streamact.activity.model import Parameters
+from streamact.activity.window import NOBODY
+from streamact.arrays import Bools, Floats
+
+COMES_TRUE_WITHIN = 10.0  # seconds
+STILL = 0.3  # metres a second
+BESIDE = 2.5  # metres
+
+
+class Examples(NamedTuple):
+    features: Floats
+    answers: Bools
+
+
+def collect(scene: LabelledScene, parameters: Parameters) -> tuple[Examples, Examples]:
+    """Return an example for each judged pair of neighbours, and each approach, at each tick."""
+    pair_features, together = [], []
+    approaches = []
+    resting: dict[int, dict[float, tuple[float, float]]] = defaultdict(dict)
+    tick = 0
+    for sighting, stage, _ in follow(scene.frames, parameters):
+        people, pairs, chain, _ = stage.recogniser.window
+        if chain["tick"] == tick:
+            continue
+        tick, t = int(chain["tick"]), sighting.t
+        rows = np.flatnonzero(people["seen"][: chain["rows"]] & 1).tolist()
+        ids = {row: int(sighting.ids[people["slot"][row]]) for row in rows}
+        judged, companions = scene.judged(t, set(ids.values())), scene.companions(t)
+        for index in np.flatnonzero(pairs["span"][: chain["pairs"]] & 1).tolist():
+            pair = pairs[index]
+            a, b = ids.get(pair["a"], NOBODY), ids.get(pair["b"], NOBODY)
+            if a in judged and b in judged:
+                pair_features.append(pair["features"].copy())
+                together.append((min(a, b), max(a, b)) in companions)
+        for row, id in ids.items():
+            person = people[row]
+            if person["has_velocity"] and hypot(person["vx"], person["vy"]) < STILL:
+                resting[id][t] = person["x"], person["y"]
+            if (host := ids.get(person["host"])) is not None:
+                friends = not scene.is_crowd or (min(id, host), max(id, host)) in companions
+                approaches.append((person["features"].copy(), t, id, host, friends))
+
+    def arrives(t: float, guest: int, host: int) -> bool:
+        stops = [s for s in resting[guest] if t < s < t + COMES_TRUE_WITHIN and s in resting[host]]
+        return sum(dist(resting[guest][s], resting[host][s]) < BESIDE for s in stops) >= 3
+
+    arrived = [friends and arrives(t, guest, host) for _, t, guest, host, friends in approaches]
+    return (
+        Examples(np.array(pair_features), np.array(together, bool)),
+        Examples(np.array([features for features, *_ in approaches]), np.array(arrived, bool)),
+    )
+
+
+def collect_claims(scene: LabelledScene, parameters: Parameters) -> Examples:
+    """Return the log odds that an open group event gives each judged pair in it, once a second."""
+    claims, together, last = [], [], -np.inf
+    for sighting, _, ledger in follow(scene.frames, parameters):
+        if sighting.t - last < 1:
+            continue
+        last, companions = sighting.t, scene.companions(sighting.t)
+        judged = scene.judged(sighting.t, {int(sighting.ids[slot]) for slot in sighting.slots})
+        for event in ledger.open.values():
+            if event.type == "group":
+                for pair in combinations(sorted(judged.intersection(event.members)), 2):
+                    claims.append((log(event.p / (1 - event.p)), 1.0))
+                    together.append(pair in companions)
+    return Examples(np.array(claims).reshape(-1, 2), np.array(together, bool))
+
+
+def joined(parts: Sequence[Examples]) -> Examples:
+    return Examples(*map(np.concatenate, zip(*parts, strict=True)))

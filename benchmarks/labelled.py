@@ -1,0 +1,91 @@
+"""Public scenes with human labels, for fitting the defaults and measuring them.
+
+A scene is a folder of `tracks.csv` (`t,id,x,y`) and `groups.csv` (`group,id,t_start,t_end,label`).
+In a crowd scene the label is `together`, the times are empty, and whoever is not listed is alone.
+In an acted scene the labels are timed and incomplete, so only labelled people are judged.
+"""
+
+import csv
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+from streamact.activity.model import Parameters
+from streamact.activity.recogniser import Recogniser
+from streamact.frame import Frame
+from streamact.ledger import Ledger
+from streamact.reporting.activities import ActivityStage
+from streamact.settings.engine import EngineSettings
+from streamact.sighting import Sighting
+from streamact.tracking.roster import Roster
+from streamact.tracking.rows import rows_of
+
+TOGETHER = ("together", "stand_together", "walk_together", "run_together")
+
+Pair = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class LabelledScene:
+    name: str
+    frames: list[Frame]
+    spans: list[tuple[float, float, str, set[int]]]
+
+    @property
+    def site(self) -> str:
+        """Clips from one camera are left out of a fit together."""
+        return self.name.split("_")[0]
+
+    @property
+    def is_crowd(self) -> bool:
+        return any(label == "together" for _, _, label, _ in self.spans)
+
+    def companions(self, t: float) -> set[Pair]:
+        groups = self._groups(t, *TOGETHER)
+        return {pair for group in groups for pair in combinations(sorted(group), 2)}
+
+    def judged(self, t: float, present: set[int]) -> set[int]:
+        if self.is_crowd:
+            return present
+        labelled = set().union(*self._groups(t, *TOGETHER, "approach", "split"))
+        return (present & labelled).difference(*self._groups(t, "other"))
+
+    def _groups(self, t: float, *labels: str) -> list[set[int]]:
+        return [
+            ids for start, end, label, ids in self.spans if start <= t <= end and label in labels
+        ]
+
+
+def load_scene(folder: Path) -> LabelledScene:
+    rows = np.loadtxt(folder / "tracks.csv", delimiter=",", skiprows=1)
+    frames = [
+        Frame(float(part[0, 0]), part[:, 1].astype(np.int64), part[:, 2:].copy())
+        for part in np.split(rows, np.flatnonzero(np.diff(rows[:, 0])) + 1)
+    ]
+    members = defaultdict(set)
+    with (folder / "groups.csv").open(newline="") as file:
+        for row in csv.DictReader(file):
+            start, end = float(row["t_start"] or "-inf"), float(row["t_end"] or "inf")
+            members[start, end, row["label"], row["group"]].add(int(row["id"]))
+    return LabelledScene(folder.name, frames, [(*key[:3], ids) for key, ids in members.items()])
+
+
+def follow(
+    frames: Iterable[Frame], parameters: Parameters, proposals: int | None = None, seed: int = 0
+) -> Iterator[tuple[Sighting, ActivityStage, Ledger]]:
+    """Run the engine's activity stage under other parameters, pausing after each frame."""
+    settings, ledger = EngineSettings(), Ledger("default")
+    budget = settings.proposals if proposals is None else proposals
+    stage = ActivityStage(ledger, Recogniser(seed, parameters), budget)
+    roster = Roster(Counter(), Counter())
+    for frame in frames:
+        ledger.t = frame.t
+        sighting = roster.see(rows_of(frame), settings.occlusion_seconds)
+        stage.detect(sighting)
+        stage.revise(sighting)
+        ledger.drain()
+        yield sighting, stage, ledger
