@@ -53,7 +53,7 @@ class RouteStage:
                 self._end(sighting, slot, "retracted")
             return
         if verdict == ODD:
-            label, p = UNUSUAL, 1 - self._model.false_alarms
+            label, p = UNUSUAL, 1 - self._model.alarm.false_alarms
         else:
             label, p = self._model.names[verdict], tracks.posterior.item(slot, verdict)
         p, position = round(p, 3), _position(sighting, slot)

@@ -6,11 +6,18 @@ import numpy as np
 from scipy.special import log_softmax
 
 from streamact.arrays import Floats, Ints
+from streamact.routes.model import Alarm
 
 # What the weights come to on most sites, and so where they stay when held-out tracks say little,
 # as when routes never overlap. In the order of evidence.py's terms.
-USUAL_WEIGHTS = np.array([0.8, 0.6, 0.2, 0.8, -0.5, 0.6, 1.5, 0.5, 0.8, 0.9, 0.3, 0.5, 0.5])
+USUAL_WEIGHTS = np.array(
+    [0.8, 0.6, 0.2, 0.8, -0.5, 0.6, 1.5, 0.5, 0.8, 0.9, 0.3, 0.5, 0.5, 0.1, 0.2, 0.1, 0.1]
+)
 CONVICTION = 4.0  # the precision of that prior, against one unit of weight for each track
+# However neat the training tracks are, one stray step must not raise the alarm. Nor must looping
+# alone, since jitter in a long pause looks the same.
+LEAST_MISFIT = 8.0
+LOOP_SHARE = 0.6
 
 
 def fit_weights(terms: Floats, routes: Ints, importance: Floats) -> tuple[Floats, float]:
@@ -44,7 +51,15 @@ def fit_weights(terms: Floats, routes: Ints, importance: Floats) -> tuple[Floats
     return weights, float(-importance @ log_p[rows, routes] / importance.sum())
 
 
-def alarm_threshold(scores: Floats, false_alarms: float) -> float:
+def fit_alarm(oddities: Floats, false_alarms: float) -> Alarm:
+    """Scale the score so that the given share of tracks like these, or fewer, will pass 1."""
+    misfit, looping = oddities.T
+    unit = max(_rarely_passed(misfit, false_alarms), LEAST_MISFIT)
+    threshold = max(_rarely_passed(misfit / unit + LOOP_SHARE * looping, false_alarms), 1.0)
+    return Alarm(1 / (unit * threshold), LOOP_SHARE / threshold, false_alarms)
+
+
+def _rarely_passed(scores: Floats, false_alarms: float) -> float:
     """Return the score that a new ordinary track passes with at most the given chance.
 
     This is the conformal quantile. Where tracks are too few to show so rare a score, the largest

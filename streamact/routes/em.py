@@ -14,15 +14,14 @@ from streamact.routes.grid import Grid
 from streamact.routes.steps import HEADING_X, LENGTH, PACE, Steps
 
 # Precision of the difference between neighbouring nodes, in heading and in pace.
-STIFFNESS = np.array([30.0, 30.0])
+STIFFNESS = np.array([15.0, 15.0])
 ANCHORING = 1e-6  # keeps a field that explains no step solvable
 # Tracks that agree too well, such as simulated ones, must not make any other seem impossible.
 LEAST_SPREAD = np.array([0.03, 0.08])
 STAY = 0.8  # the prior chance of keeping a field, beyond an even share of the rest
 PRIOR_SWITCHES = 1.0  # that prior's weight at each node, in steps
-RESTARTS = 3
 TRIAL_ITERATIONS = 3
-ITERATIONS = 12
+ITERATIONS = 9
 
 Ascent = Callable[[Floats, Floats], Floats]
 
@@ -47,12 +46,12 @@ def natural_ascent(switching: Floats, slope: Floats) -> Floats:
 
 
 def fit_fields(
-    steps: Steps, routes: Ints, route_count: int, grid: Grid, layout: Layout, seed: int
+    steps: Steps, routes: Ints, route_count: int, grid: Grid, layout: Layout, starts: int, seed: int
 ) -> Fields:
     """Run EM briefly from several starts, and carry on from the best."""
     rng = np.random.default_rng(seed)
     trials = []
-    for _ in range(RESTARTS if layout.count > 1 else 1):
+    for _ in range(starts if layout.count > 1 else 1):
         start = first_guess(steps, routes, route_count, grid, layout, rng)
         trials.append(after(TRIAL_ITERATIONS, improving(start, steps, routes)))
     best = max(trials, key=lambda fit: fit.objective)

@@ -7,11 +7,10 @@ import numpy as np
 from streamact.arrays import Floats, Ints
 from streamact.routes.em import Layout, fit_fields
 from streamact.routes.evidence import Densities
-from streamact.routes.fields import Fields
 from streamact.routes.grid import Grid, covering
 from streamact.routes.places import Places
 from streamact.routes.smoothing import fit_places
-from streamact.routes.steps import Scale, Steps
+from streamact.routes.steps import Scale, Steps, X, Y
 
 PATH_POINTS = 64
 # Cells are in strides. The limits on nodes bound the time and the model on a site of any size.
@@ -35,15 +34,18 @@ class Examples(NamedTuple):
         paths = self.steps.paths(PATH_POINTS)
         return fit_places(paths, self.routes, self.route_count, self.place_grid, self.scale.stride)
 
-    def fields(self, layout: Layout, seed: int) -> Fields:
-        return fit_fields(self.steps, self.routes, self.route_count, self.field_grid, layout, seed)
-
-    def densities(self, places: Places, fields: Fields) -> Densities:
-        return Densities(np.log(np.bincount(self.routes) / len(self.routes)), places, fields)
+    def densities(self, places: Places, layout: Layout, seed: int, starts: int = 1) -> Densities:
+        """Places are passed in, since they are the same for every layout."""
+        motions, courses = (
+            fit_fields(steps, self.routes, self.route_count, self.field_grid, layout, starts, seed)
+            for steps in (self.steps, self.steps.courses())
+        )
+        log_shares = np.log(np.bincount(self.routes) / len(self.routes))
+        return Densities(log_shares, places, motions, courses)
 
 
 def examples_of(steps: Steps, routes: Ints, scale: Scale) -> Examples:
-    low, high = _extent(steps.table[:, :2])
+    low, high = _extent(steps.table[:, [X, Y]])
     margin = MARGIN * scale.stride
     place_grid = covering(low - margin, high + margin, PLACE_CELL * scale.stride, MAX_PLACE_NODES)
     field_grid = covering(low, high, FIELD_CELL * scale.stride, MAX_FIELD_NODES)

@@ -7,8 +7,8 @@ import numpy as np
 
 from streamact.arrays import Floats, Ints, grown
 from streamact.jit import kernel, step
-from streamact.routes.evidence import TERMS, Densities, absorb, blank, unusual
-from streamact.routes.model import RouteModel
+from streamact.routes.evidence import TERMS, Densities, absorb, blank, oddities
+from streamact.routes.model import Alarm, RouteModel
 from streamact.routes.steps import ANCHOR_COLUMNS, STEP_COLUMNS, Scale, set_off, take_step
 from streamact.sighting import Sighting
 
@@ -34,7 +34,7 @@ class Tracks(NamedTuple):
 
 class Follower:
     def __init__(self, model: RouteModel) -> None:
-        self._model = model.scale, model.densities, model.weights, model.threshold
+        self._model = model.scale, model.densities, model.weights, model.alarm
         evidence = blank(model.densities, 0)
         self.tracks = Tracks(
             anchor=np.zeros((0, ANCHOR_COLUMNS)),
@@ -63,7 +63,7 @@ def _follow(
     scale: Scale,
     densities: Densities,
     weights: Floats,
-    threshold: float,
+    alarm: Alarm,
     tracks: Tracks,
     t: float,
     slots: Ints,
@@ -75,9 +75,7 @@ def _follow(
 ) -> int:
     for slot in born:
         tracks.steps[slot], tracks.since[slot], tracks.verdict[slot] = -1, t, UNSURE
-    return _advance(
-        scale, densities, weights, threshold, tracks, t, slots, xy, taken, scratch, changed
-    )
+    return _advance(scale, densities, weights, alarm, tracks, t, slots, xy, taken, scratch, changed)
 
 
 @step
@@ -85,7 +83,7 @@ def _advance(
     scale: Scale,
     densities: Densities,
     weights: Floats,
-    threshold: float,
+    alarm: Alarm,
     tracks: Tracks,
     t: float,
     slots: Ints,
@@ -104,9 +102,10 @@ def _advance(
         tracks.steps[slot] += 1
         absorb(densities, taken, tracks.evidence[slot], scratch)
         likeliest = _weigh(weights, tracks.evidence[slot], tracks.posterior[slot])
-        tracks.score[slot] = unusual(tracks.evidence[slot])
+        misfit, looping = oddities(tracks.evidence[slot])
+        tracks.score[slot] = alarm.per_misfit * misfit + alarm.per_loop * looping
         verdict = tracks.verdict[slot]
-        if tracks.score[slot] > threshold:
+        if tracks.score[slot] > 1:
             verdict = ODD
         elif tracks.steps[slot] >= FIRST_STEPS:
             verdict = _reconsider(verdict, likeliest, tracks.posterior[slot])

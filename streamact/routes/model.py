@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from streamact.arrays import Floats
 from streamact.errors import Refusal
@@ -13,6 +14,14 @@ MAX_ROUTES = 200
 MAX_NAME_LENGTH = 128
 
 
+class Alarm(NamedTuple):
+    """A track's `unusual` score weighs its misfit and its looping. Past 1, it is announced."""
+
+    per_misfit: float
+    per_loop: float
+    false_alarms: float  # the share of ordinary tracks expected to pass 1
+
+
 @dataclass(frozen=True, eq=False)
 class RouteModel:
     names: tuple[str, ...]
@@ -21,8 +30,7 @@ class RouteModel:
     scale: Scale
     densities: Densities
     weights: Floats  # turn a route's terms of evidence into its log odds
-    threshold: float  # a track is unusual once its score passes this
-    false_alarms: float  # the share of ordinary tracks expected to pass it
+    alarm: Alarm
 
     def __post_init__(self) -> None:
         check_names(self.names)

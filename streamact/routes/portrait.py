@@ -22,7 +22,7 @@ class Portrait(NamedTuple):
 
 
 def portrait(model: RouteModel, route: int) -> Portrait:
-    fields, usage = model.densities.fields, model.usage[:, route]
+    fields, usage = model.densities.motions, model.usage[:, route]
     traffic = usage.sum(axis=1)
     nodes = np.flatnonzero(traffic >= SELDOM * traffic.max())
     share = usage[nodes] / traffic[nodes, None]

@@ -29,6 +29,8 @@ def fit_places(paths: Floats, routes: Ints, route_count: int, grid: Grid, stride
         log_density[ALONG, ..., route] = np.log(area * along + np.exp(NOWHERE))
     # The grid's edge holds for all the ground beyond it.
     log_density[:, [0, -1]] = log_density[:, :, [0, -1]] = NOWHERE
+    # Finer differences mean nothing, and without them the file is a third of the size.
+    log_density = np.round(log_density * 64) / 64
     return Places(grid, log_density.reshape(2, grid.size, route_count))
 
 

@@ -12,20 +12,27 @@ import numpy as np
 from streamact.arrays import Floats, Ints
 from streamact.jit import kernel, step
 
-# A step is a row of these. PACE is the log of its speed over the site's usual speed. LENGTH is in
-# strides, and so is SLACK, by which the way walked was longer than that. A track's first row is
-# its first sighting, a step of no length.
-X, Y, MID_X, MID_Y, HEADING_X, HEADING_Y, PACE, LENGTH, SLACK = range(9)
-STEP_COLUMNS = 9
-# An anchor holds where a track's last step ended, and the way walked since, notch by notch.
-_T, _X, _Y, _NOTCH_X, _NOTCH_Y, _WALKED = range(6)
-ANCHOR_COLUMNS = 6
+# A step is a row of these. A track's first row is its first sighting, a step of no length.
+# Its motion: where, which way, and the log of its speed over the site's usual speed.
+MID_X, MID_Y, HEADING_X, HEADING_Y, PACE = range(5)
+# Its course, in the same form: where it ends, and the track's net motion on the way there.
+COURSE = 5
+X, Y = COURSE + MID_X, COURSE + MID_Y
+# When it ends, its length in strides, and by how many strides the way walked was longer.
+T, LENGTH, SLACK = 10, 11, 12
+STEP_COLUMNS = 13
 
+# An anchor holds where the last step ended, the way walked since, notch by notch, and the
+# seconds and metres of the course.
+_T, _X, _Y, _NOTCH_X, _NOTCH_Y, _WALKED, _COURSE_T, _COURSE_X, _COURSE_Y = range(9)
+ANCHOR_COLUMNS = 9
+
+COURSE_MEMORY = 16.0  # strides
 STRIDES_PER_TRACK = 32
 NOTCHES_PER_STRIDE = 4
 NOISES_PER_STRIDE = 4.0  # a shorter stride would take jitter for a heading,
 NOISES_PER_NOTCH = 6.0  # and a shorter notch would take it for walking
-SLOWEST = 1 / 8  # of the usual speed; slower than this is a pause
+SLOWEST, FASTEST = 1 / 8, 100.0  # times the usual speed; a slower step had a pause in it
 
 
 class Scale(NamedTuple):
@@ -46,8 +53,15 @@ class Steps(NamedTuple):
     def counts(self) -> Ints:
         return np.diff(self.bounds)
 
-    def track(self, index: int) -> Floats:
-        return self.table[self.bounds[index] : self.bounds[index + 1]]
+    def points(self) -> list[Floats]:
+        """Return each track as rows of t, x, y: its start and the end of every step."""
+        return np.split(self.table[:, [T, X, Y]], self.bounds[1:-1])
+
+    def courses(self) -> "Steps":
+        """Return the same steps, each with its course in place of its motion."""
+        table = self.table.copy()
+        table[:, :COURSE] = table[:, COURSE:T]
+        return Steps(table, self.bounds)
 
     def take(self, tracks: Ints) -> "Steps":
         counts = self.counts[tracks]
@@ -81,8 +95,9 @@ def measure_scale(tracks: Sequence[Floats]) -> Scale:
     # At so low a usual speed, nothing counts as a pause.
     scale = Scale(stride, max(stride / NOTCHES_PER_STRIDE, NOISES_PER_NOTCH * noise), 1e-9)
     table = cut(tracks, scale).table
-    paces = table[table[:, LENGTH] > 0, PACE]
-    return scale._replace(speed=scale.speed * math.exp(np.median(paces)) if len(paces) else 1.0)
+    moved = np.flatnonzero(table[:, LENGTH] > 0)
+    speeds = stride * table[moved, LENGTH] / (table[moved, T] - table[moved - 1, T])
+    return scale._replace(speed=float(np.median(speeds)) if len(moved) else 1.0)
 
 
 def cut(tracks: Sequence[Floats], scale: Scale) -> Steps:
@@ -114,9 +129,8 @@ def _cut(
 @step
 def set_off(anchor: Floats, t: float, x: float, y: float, out: Floats) -> None:
     """Write a track's first sighting to `out`, and measure its next step from there."""
-    out[X], out[Y], out[MID_X], out[MID_Y], out[LENGTH] = x, y, x, y, 0.0
-    anchor[_T], anchor[_X], anchor[_Y] = t, x, y
-    anchor[_NOTCH_X], anchor[_NOTCH_Y], anchor[_WALKED] = x, y, 0.0
+    anchor[_COURSE_T] = anchor[_COURSE_X] = anchor[_COURSE_Y] = out[LENGTH] = 0.0
+    _arrive(anchor, t, x, y, out)
 
 
 @step
@@ -134,9 +148,28 @@ def take_step(scale: Scale, anchor: Floats, t: float, x: float, y: float, out: F
         return False
     metres = math.sqrt(dx * dx + dy * dy)
     out[SLACK] = (anchor[_WALKED] + from_notch - metres) / scale.stride
-    set_off(anchor, t, x, y, out)
-    out[MID_X], out[MID_Y] = x - dx / 2, y - dy / 2
-    out[HEADING_X], out[HEADING_Y] = dx / metres, dy / metres
-    out[PACE] = math.log(max(metres / seconds / scale.speed, SLOWEST))
     out[LENGTH] = metres / scale.stride
+    out[MID_X], out[MID_Y] = x - dx / 2, y - dy / 2
+    _describe(scale, seconds, dx, dy, out)
+    kept = math.exp(-out[LENGTH] / COURSE_MEMORY)
+    anchor[_COURSE_T] = kept * anchor[_COURSE_T] + seconds
+    anchor[_COURSE_X] = kept * anchor[_COURSE_X] + dx
+    anchor[_COURSE_Y] = kept * anchor[_COURSE_Y] + dy
+    _describe(scale, anchor[_COURSE_T], anchor[_COURSE_X], anchor[_COURSE_Y], out[COURSE:])
+    _arrive(anchor, t, x, y, out)
     return True
+
+
+@step
+def _arrive(anchor: Floats, t: float, x: float, y: float, out: Floats) -> None:
+    out[T] = anchor[_T] = t
+    out[X] = anchor[_X] = anchor[_NOTCH_X] = x
+    out[Y] = anchor[_Y] = anchor[_NOTCH_Y] = y
+    anchor[_WALKED] = 0.0
+
+
+@step
+def _describe(scale: Scale, seconds: float, dx: float, dy: float, out: Floats) -> None:
+    metres = max(math.sqrt(dx * dx + dy * dy), 1e-12)
+    out[HEADING_X], out[HEADING_Y] = dx / metres, dy / metres
+    out[PACE] = math.log(min(max(metres / seconds / scale.speed, SLOWEST), FASTEST))

@@ -4,6 +4,8 @@ import io
 import json
 import os
 import zipfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,27 +16,27 @@ from streamact.errors import Refusal
 from streamact.routes.evidence import TERMS, Densities
 from streamact.routes.fields import Fields
 from streamact.routes.grid import Grid
-from streamact.routes.model import RouteModel
+from streamact.routes.model import Alarm, RouteModel
 from streamact.routes.places import Places
 from streamact.routes.steps import Scale
 
 FORMAT = "streamact routes"
 VERSION = 1
+ANY = -1  # in a shape
 MAX_MODEL_BYTES = 2**29  # unpacked; the largest model that training makes is under half of this
 
 
 def save_routes(model: RouteModel, path: str | os.PathLike[str]) -> None:
     """Write a model. A file already at `path` is replaced only by a complete one."""
-    log_shares, places, fields = model.densities
+    log_shares, places, motions, courses = model.densities
     header = {
         "format": FORMAT,
         "version": VERSION,
         "names": model.names,
         "scale": model.scale,
-        "threshold": model.threshold,
-        "false_alarms": model.false_alarms,
+        "alarm": model.alarm,
         "place_grid": places.grid,
-        "field_grid": fields.grid,
+        "field_grid": motions.grid,
     }
     arrays = {
         "paths": model.paths,
@@ -42,26 +44,26 @@ def save_routes(model: RouteModel, path: str | os.PathLike[str]) -> None:
         "weights": model.weights,
         "log_shares": log_shares,
         "log_density": places.log_density,
-        "used": fields.used,
-        "motion": fields.motion,
-        "spread": fields.spread,
-        "switching": fields.switching,
+        "used": motions.used,
     }
+    for kind, fields in (("motions", motions), ("courses", courses)):
+        for name in ("motion", "spread", "switching"):
+            arrays[f"{kind}/{name}"] = getattr(fields, name)
     target = Path(path)
-    partial = target.with_name(f".{target.name}.{os.getpid()}")
+    draft = target.with_name(f".{target.name}.{os.getpid()}")
     try:
-        with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
+        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
             # Members opened by name carry no date, so equal models make equal files.
             with archive.open("header.json", "w") as member:
                 member.write(json.dumps(header).encode())
             for name, array in arrays.items():
                 with archive.open(f"{name}.npy", "w") as member:
                     np.save(member, array, allow_pickle=False)
-        partial.replace(target)
+        draft.replace(target)
     except OSError as error:
         raise Refusal(f"{path}: cannot write the route model: {error.strerror}") from error
     finally:
-        partial.unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
 
 
 def load_routes(path: str | os.PathLike[str]) -> RouteModel:
@@ -95,42 +97,44 @@ def _read(archive: zipfile.ZipFile) -> RouteModel:
             f"version {VERSION}; upgrade streamact or train the model again"
         )
 
-    def array(name: str, dtype: type, *shape: int | None) -> AnyArray:
-        """Kernels check no bounds, so every shape is checked here. `None` is any size but 0."""
-        values = np.load(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False)
-        wanted = tuple(
-            got if size is None else size for size, got in zip(shape, values.shape, strict=False)
-        )
-        _require(
-            values.ndim == len(shape) and values.shape == wanted and values.size,
-            f"{name} has the wrong shape",
-        )
-        _require(np.isfinite(values).all(), f"{name} is not finite")
-        return np.array(values, dtype, order="C")
+    return _model(header, partial(_array, archive))
 
+
+def _model(header: dict[str, Any], array: Callable[..., AnyArray]) -> RouteModel:
     names = tuple(header["names"])
-    place_grid, field_grid = _grid(header["place_grid"]), _grid(header["field_grid"])
-    used = array("used", np.int64, len(names), None)
-    spread = array("spread", np.float64, None, 2)
+    place_grid, grid = _grid(header["place_grid"]), _grid(header["field_grid"])
+    used = array("used", (len(names), ANY), np.int64)
     routes, count = used.shape
-    switching = array("switching", np.float64, field_grid.size, routes, count + 1, count)
-    motion = array("motion", np.float64, field_grid.size, len(spread), 3)
-    scale = Scale(*map(float, header["scale"]))
-    _require(used.min() >= 0 and used.max() < len(spread), "a route uses a missing field")
-    _require(np.min([*scale, spread.min(), switching.min()]) > 0, "a scale is not positive")
+    _require(used.min() >= 0, "a route uses a missing field")
+    bank = int(used.max()) + 1
+
+    def fields(kind: str) -> Fields:
+        spread = array(f"{kind}/spread", (bank, 2))
+        switching = array(f"{kind}/switching", (grid.size, routes, count + 1, count))
+        _require(min(spread.min(), switching.min()) > 0, f"its {kind} rule a step out")
+        return Fields(grid, used, array(f"{kind}/motion", (grid.size, bank, 3)), spread, switching)
+
+    places = Places(place_grid, array("log_density", (2, place_grid.size, routes), np.float32))
     densities = Densities(
-        array("log_shares", np.float64, routes),
-        Places(place_grid, array("log_density", np.float32, 2, place_grid.size, routes)),
-        Fields(field_grid, used, motion, spread, switching),
+        array("log_shares", (routes,)), places, fields("motions"), fields("courses")
     )
-    paths, weights = (
-        array("paths", np.float64, routes, None, 2),
-        array("weights", np.float64, TERMS),
-    )
-    usage = array("usage", np.float64, field_grid.size, routes, count)
-    threshold, false_alarms = float(header["threshold"]), float(header["false_alarms"])
-    _require(threshold >= 0 and 0 < false_alarms < 1, "its threshold is out of range")
-    return RouteModel(names, paths, usage, scale, densities, weights, threshold, false_alarms)
+    scale, alarm = Scale(*map(float, header["scale"])), Alarm(*map(float, header["alarm"]))
+    _require(all(0 < value < np.inf for value in scale), "its scale is out of range")
+    _require(all(0 < value < 1 for value in alarm), "its alarm is out of range")
+    drawn = array("paths", (routes, ANY, 2)), array("usage", (grid.size, routes, count))
+    return RouteModel(names, *drawn, scale, densities, array("weights", (TERMS,)), alarm)
+
+
+def _array(
+    archive: zipfile.ZipFile, name: str, shape: tuple[int, ...], dtype: type = np.float64
+) -> AnyArray:
+    """Kernels check no bounds, so every shape is checked here."""
+    values = np.load(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False)
+    sides = zip(shape, values.shape, strict=False)
+    fits = values.ndim == len(shape) and all(wanted in (ANY, got) for wanted, got in sides)
+    _require(fits and values.size, f"{name} has the wrong shape")
+    _require(np.isfinite(values).all(), f"{name} is not finite")
+    return np.array(values, dtype, order="C")
 
 
 def _grid(values: list[Any]) -> Grid:

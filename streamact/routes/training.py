@@ -10,16 +10,14 @@ from streamact.arrays import Floats
 from streamact.errors import Refusal
 from streamact.frame import TrackId
 from streamact.routes import validation
-from streamact.routes.calibration import alarm_threshold
-from streamact.routes.evidence import MISFIT_OF_LOOP
+from streamact.routes.calibration import fit_alarm
 from streamact.routes.examples import Examples, examples_of
 from streamact.routes.expectation import usage
 from streamact.routes.model import RouteModel, check_names
 from streamact.routes.report import REPORTED_SHARES, Report
 from streamact.routes.sorting import with_labels, without_labels
 
-# However neat the training tracks are, one pause or one stray step must not raise the alarm.
-LEAST_THRESHOLD = MISFIT_OF_LOOP + 5
+RESTARTS = 3  # of the final fit
 
 Progress = Callable[[int, int], None]  # told the parts of the work done, and their total
 
@@ -56,7 +54,7 @@ def train_routes(
     routes = np.array([names.index(name) for name in named])
     examples = examples_of(usable.steps, routes, usable.scale)
 
-    done, total = 0, len(validation.LAYOUTS) + validation.FOLDS + 1
+    done, total = 0, sum(map(len, validation.FAMILIES)) + validation.FOLDS + 1
 
     def advance() -> None:
         nonlocal done
@@ -66,14 +64,14 @@ def train_routes(
 
     layout = validation.choose_layout(examples, seed, advance)
     held_out = validation.hold_out(examples, layout, seed, advance)
-    densities = examples.densities(examples.places(), examples.fields(layout, seed))
-    done = total - 1  # many tracks need fewer folds
+    densities = examples.densities(examples.places(), layout, seed, RESTARTS)
+    done = total - 1  # not every layout and fold is needed
     advance()
 
     weights, _ = held_out.weights()
-    threshold = max(alarm_threshold(held_out.scores, false_alarms), LEAST_THRESHOLD)
-    drawn = _typical_paths(examples), usage(densities.fields, usable.steps, routes)
-    model = RouteModel(names, *drawn, usable.scale, densities, weights, threshold, false_alarms)
+    alarm = fit_alarm(held_out.oddities, false_alarms)
+    drawn = _typical_paths(examples), usage(densities.motions, usable.steps, routes)
+    model = RouteModel(names, *drawn, usable.scale, densities, weights, alarm)
     guesses = {share: held_out.guesses(weights, share) for share in REPORTED_SHARES}
     report = Report(model, len(routes), dict(+skipped), layout, held_out.routes, guesses)
     return Training(model, report, dict(zip(usable.ids, named, strict=True)))

@@ -10,9 +10,13 @@ from streamact.routes.calibration import fit_weights
 from streamact.routes.em import Layout
 from streamact.routes.evidence import Densities, trace
 from streamact.routes.examples import Examples
-from streamact.routes.steps import LENGTH, Steps
+from streamact.routes.steps import Steps, cut
 
-LAYOUTS = (*(Layout(count, False) for count in (1, 2, 3, 4)), Layout(3, True), Layout(6, True))
+FAMILIES = (
+    [Layout(count, shared=False) for count in (1, 2, 3, 4)],
+    [Layout(count, shared=True) for count in (3, 5, 8)],
+)
+WORTH_A_FIELD = 1e-3  # of log loss
 FOLDS = 5
 # Past these numbers of tracks, more would only take longer.
 ENOUGH_TO_CHOOSE, ENOUGH_TO_FIT_A_CHOICE, ENOUGH_TO_CALIBRATE = 300, 2_000, 2_000
@@ -27,7 +31,7 @@ Advance = Callable[[], None]
 class HeldOut(NamedTuple):
     routes: Ints  # (tracks,)
     terms: Floats  # (tracks, SHARES then LATE_SHARES, routes, terms)
-    scores: Floats  # (tracks,) how unusual each was in the end
+    oddities: Floats  # (tracks, 2) misfit and looping, in the end
 
     def weights(self) -> tuple[Floats, float]:
         """Return the best weights for these tracks, and their log loss."""
@@ -41,34 +45,40 @@ class HeldOut(NamedTuple):
 
 
 def choose_layout(examples: Examples, seed: int, advance: Advance) -> Layout:
-    """Return the layout that is right most surely; of two that are as good, the simpler."""
+    """Return the layout of least log loss. In each family, fields are added while that helps."""
     rng = np.random.default_rng(seed)
+    splits = list(_splits(_sample(examples, rng), ENOUGH_TO_CHOOSE, rng))
+    places = [seen.places() for seen, _ in splits]
+    losses = {}
+    for family in FAMILIES:
+        previous = np.inf
+        for layout in family:
+            tried = [
+                _try(seen.densities(own_places, layout, seed), unseen, seed)
+                for (seen, unseen), own_places in zip(splits, places, strict=True)
+            ]
+            loss = _joined(tried).weights()[1]
+            advance()
+            if loss > previous - WORTH_A_FIELD:
+                break
+            losses[layout] = previous = loss
+    least = min(losses.values())
+    return next(layout for layout, loss in losses.items() if loss < least + WORTH_A_FIELD)
+
+
+def _sample(examples: Examples, rng: np.random.Generator) -> Examples:
+    """Thin out a large set of tracks, sparing some of every route however rare it is."""
     order = _interleaved(examples.routes, rng)
-    # However rare a route is, some of its tracks stay in.
-    spared = np.concatenate(
-        [np.flatnonzero(examples.routes == r)[:FOLDS] for r in range(examples.route_count)]
-    )
-    sample = examples.take(np.union1d(order[:: -(-len(order) // ENOUGH_TO_FIT_A_CHOICE)], spared))
-    splits = [
-        (seen, seen.places(), unseen) for seen, unseen in _splits(sample, ENOUGH_TO_CHOOSE, rng)
-    ]
-    losses = []
-    for layout in LAYOUTS:
-        tried = [
-            _try(seen.densities(places, seen.fields(layout, seed)), unseen, seed)
-            for seen, places, unseen in splits
-        ]
-        losses.append(_joined(tried).weights()[1])
-        advance()
-    return next(
-        each for each, loss in zip(LAYOUTS, losses, strict=True) if loss <= min(losses) + 1e-3
-    )
+    routes = examples.routes[order]
+    rank = np.arange(len(order)) - np.searchsorted(routes, routes)
+    every = -(-len(order) // ENOUGH_TO_FIT_A_CHOICE)
+    return examples.take(order[(rank < FOLDS) | (rank % every == 0)])
 
 
 def hold_out(examples: Examples, layout: Layout, seed: int, advance: Advance) -> HeldOut:
     tried = []
     for seen, unseen in _splits(examples, ENOUGH_TO_CALIBRATE, np.random.default_rng(seed + 1)):
-        tried.append(_try(seen.densities(seen.places(), seen.fields(layout, seed)), unseen, seed))
+        tried.append(_try(seen.densities(seen.places(), layout, seed), unseen, seed))
         advance()
     return _joined(tried)
 
@@ -92,22 +102,15 @@ def _interleaved(routes: Ints, rng: np.random.Generator) -> Ints:
 
 def _try(densities: Densities, unseen: Examples, seed: int) -> HeldOut:
     missed = np.random.default_rng(seed).uniform(0, MOST_MISSED, len(unseen.routes))
-    whole, scores = trace(densities, unseen.steps, _rows(unseen.steps, SHARES))
-    late_steps = _without_start(unseen.steps, missed)
+    whole, oddities = trace(densities, unseen.steps, _rows(unseen.steps, SHARES))
+    tracks = zip(unseen.steps.points(), missed, strict=True)
+    late_steps = cut([each[int(share * len(each)) :] for each, share in tracks], unseen.scale)
     late, _ = trace(densities, late_steps, _rows(late_steps, LATE_SHARES))
-    return HeldOut(unseen.routes, np.concatenate([whole, late], axis=1), scores[:, -1])
+    return HeldOut(unseen.routes, np.concatenate([whole, late], axis=1), oddities[:, -1])
 
 
 def _rows(steps: Steps, shares: Floats) -> Ints:
     return steps.bounds[:-1, None] + np.outer(steps.counts - 1, shares).round().astype(np.int64)
-
-
-def _without_start(steps: Steps, shares: Floats) -> Steps:
-    missed = (shares * (steps.counts - 1)).astype(np.int64)
-    kept = np.arange(len(steps.table)) >= np.repeat(steps.bounds[:-1] + missed, steps.counts)
-    late = Steps(steps.table[kept], np.concatenate([[0], np.cumsum(steps.counts - missed)]))
-    late.table[late.bounds[:-1], LENGTH] = 0
-    return late
 
 
 def _joined(parts: list[HeldOut]) -> HeldOut:
