@@ -5,6 +5,7 @@ waits when the service stops reading, so it gets every frame at full effort. A l
 wait: if its backlog keeps growing, the engine first spends less, and then skips frames.
 """
 
+import math
 from collections import deque
 from dataclasses import dataclass
 
@@ -21,6 +22,8 @@ HOPELESS_SECONDS = 5.0
 MAX_HOLE_SECONDS = 0.5
 # A sender that has gained this much on the wall clock is playing a recording.
 AHEAD_SECONDS = 1.0
+# One that then keeps to its own pace for this long, though it could go faster, is live after all.
+PACED_SECONDS = 10.0
 # A tracker that stalled may catch up by this much and still count as live.
 MAX_ARREARS_SECONDS = 10.0
 
@@ -30,6 +33,7 @@ class Room:
     """The memory that one endpoint's waiting frames share. A full endpoint is not read."""
 
     free: int = ROOM_BYTES
+    full_at: float = -math.inf
 
     @property
     def crowded(self) -> bool:
@@ -71,19 +75,11 @@ class Backlog:
         return now - self._queue[0].arrived if self._queue else 0.0
 
     def add(self, frame: Waiting, after_loss: bool = False) -> None:
-        if not self._queue:
-            self._ahead = 0.0
-        if self._newest is None or frame.t < self._newest[0]:
-            self._arrears = 0.0
-        else:
-            t, arrived = self._newest
-            arrears = self._arrears + (frame.arrived - arrived) - (frame.t - t)
-            # Capped, so that one stray time does not make a live tracker look like a recording.
-            self._ahead += min(max(-arrears, 0.0), AHEAD_SECONDS / 2)
-            self._arrears = min(max(arrears, 0.0), MAX_ARREARS_SECONDS)
-        self._newest = frame.t, frame.arrived
+        self._follow_pace(frame)
         self._losing |= after_loss and frame.room.crowded
         frame.room.free -= frame.size
+        if frame.room.free <= 0:
+            frame.room.full_at = frame.arrived
         self._queue.append(frame)
 
     def take(self, now: float, size: int) -> list[Waiting]:
@@ -107,7 +103,7 @@ class Backlog:
             self._losing = False
         elif lag > PRESSED_SECONDS and (self._losing or self._ahead < AHEAD_SECONDS):
             growing = len(self) > self._length_at_review or self._queue[-1].room.crowded
-            self._level = min(self._level + growing, len(EFFORTS) - 1)
+            self._level = min(self._level + (growing or lag > HOPELESS_SECONDS), len(EFFORTS) - 1)
         # Nothing is taken while a worker restarts, and other feeds need the endpoint's room.
         while self._shedding and self.lag(now) > HOPELESS_SECONDS:
             self._pop()
@@ -117,6 +113,24 @@ class Backlog:
     @property
     def _shedding(self) -> bool:
         return self._may_drop and self._level == len(EFFORTS) - 1
+
+    def _follow_pace(self, frame: Waiting) -> None:
+        """Keep count of how far the sender has gained on the wall clock, or fallen behind it."""
+        if not self._queue:
+            self._ahead = 0.0
+        if self._newest is None or frame.t < self._newest[0]:
+            self._arrears = 0.0
+        else:
+            t, arrived = self._newest
+            waited = frame.arrived - arrived
+            arrears = self._arrears + waited - (frame.t - t)
+            self._arrears = min(max(arrears, 0.0), MAX_ARREARS_SECONDS)
+            # Capped, so that one stray time does not make a live tracker look like a recording.
+            gain = min(max(-arrears, 0.0), AHEAD_SECONDS / 2)
+            if frame.room.full_at < arrived:  # the wait was not of our making
+                gain -= AHEAD_SECONDS * waited / PACED_SECONDS
+            self._ahead = min(max(self._ahead + gain, 0.0), 2 * AHEAD_SECONDS)
+        self._newest = frame.t, frame.arrived
 
     def _pop(self) -> Waiting:
         frame = self._queue.popleft()

@@ -13,9 +13,13 @@ from streamact.event import Event
 from streamact.inputs.intake import Intake
 from streamact.inputs.wire import BadMessage, Message
 from streamact.mirror import EventMap
+from streamact.routes.model import RouteModel
 from streamact.settings.feeds import settings_for
 from streamact.settings.site import Site
 from streamact.stats import Stats
+
+_LOCAL_BATCH_BYTES = 32 << 10
+_SLOW_TURN_SECONDS = 0.05
 
 
 @dataclass(slots=True)
@@ -62,7 +66,7 @@ class Worker(Protocol):
 
 
 class Engines:
-    def __init__(self, site: Site, routes: Any, seed: int) -> None:
+    def __init__(self, site: Site, routes: RouteModel | None, seed: int) -> None:
         self._site, self._routes, self._seed = site, routes, seed
         self._feeds: dict[str, tuple[Intake, Engine]] = {}
         warm_up(routes)
@@ -117,15 +121,19 @@ class Engines:
 class LocalWorker:
     """Runs the engines in the service's own thread."""
 
-    batch_bytes = 32 << 10
     free = True
 
     def __init__(self, engines: Engines) -> None:
+        self.batch_bytes = 1
         self._engines = engines
         self._reports: list[Report] = []
 
     def submit(self, orders: list[Order]) -> None:
+        began = time.monotonic()
         self._reports = self._engines.run(orders)
+        # Nothing is read or answered meanwhile, so slow frames go one at a time.
+        slow = time.monotonic() > began + _SLOW_TURN_SECONDS
+        self.batch_bytes = 1 if slow else min(2 * self.batch_bytes, _LOCAL_BATCH_BYTES)
 
     def collect(self) -> list[Report]:
         reports, self._reports = self._reports, []

@@ -1,5 +1,7 @@
 """Small feeds with something open from early on."""
 
+# So that a test which is kept waiting on a busy machine is not taken for a silent tracker.
+PATIENT = "[engine]\nsilence_seconds = 600\n"
 RULE = """
 [[zones]]
 name = "bay"

@@ -61,10 +61,11 @@ def untouched(run):
 
 @pytest.mark.parametrize("cost", [0.002, 0.04, 0.4])
 @pytest.mark.parametrize("speed", [10, 1e9])
-def test_a_fast_sender_that_waits_is_not_overload_however_slow_the_engine(cost, speed):
-    run = play(120, lambda t: cost, sent_at=lambda t: t / speed)
+@pytest.mark.parametrize("size", [2_500, 25_000, 250_000])
+def test_a_fast_sender_that_waits_is_not_overload_however_slow_the_engine(cost, speed, size):
+    run = play(120, lambda t: cost, sent_at=lambda t: t / speed, size=size)
     assert untouched(run)
-    assert run.least_room > -25_000
+    assert run.least_room > -size
 
 
 def test_one_stall_of_the_engine_is_not_overload():
@@ -96,6 +97,11 @@ def test_lag_stays_bounded_even_when_tracks_cannot_be_kept():
     assert max(run.lags[10:]) < 7.1
 
 
+def test_a_long_backlog_that_neither_grows_nor_shrinks_is_not_kept_for_ever():
+    run = play(120, lambda t: 20.0 if t == 10 else 0.039)
+    assert run.dropped and run.lags[-1] < 1
+
+
 @pytest.mark.parametrize(
     "trouble",
     [
@@ -108,6 +114,11 @@ def test_lag_stays_bounded_even_when_tracks_cannot_be_kept():
 def test_a_live_tracker_is_not_mistaken_for_a_recording(trouble):
     run = play(60, lambda t: 0.4 if t >= 10 else 0.02, **trouble)
     assert run.dropped and max(run.lags) < 10
+
+
+def test_a_tracker_that_opens_with_a_burst_is_seen_to_be_live_in_the_end():
+    run = play(300, lambda t: 0.08, sent_at=lambda t: max(t - 4, 0), size=2_500)
+    assert max(run.lags) < 15 and run.lags[-1] < 2
 
 
 def test_a_fast_sender_that_loses_frames_is_overload():
