@@ -67,6 +67,7 @@ export class Pen {
       context.font = `${bold ? 600 : 400} 11px system-ui, sans-serif`;
       const { width } = context.measureText(text);
       const [x, y] = [at[0] - width * { left: 0, center: 0.5, right: 1 }[align], at[1]];
+      if (x < 0 || x + width > this.canvas.clientWidth) continue; // cut off, it could be misread
       if (taken.some(([l, r, row]) => x < r + 2 && l < x + width + 2 && Math.abs(row - y) < 11)) continue;
       taken.push([x, x + width, y]);
       context.fillStyle = this.#colour(colour);

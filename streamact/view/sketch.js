@@ -71,7 +71,7 @@ export class Sketch {
   }
 
   #taken(name) {
-    return this.site[`${this.kind}s`].some((other) => other.name === name);
+    return this.site[`${this.kind}s`].some((other) => other.name.toLowerCase() === name.toLowerCase());
   }
 
   #show() {

@@ -94,7 +94,7 @@ export class Timeline {
         const [, what, note, { firstChild: bar }] = row.children;
         row.className = entry.until == null ? "open" : "ended";
         setText(what, describe(entry));
-        what.title = entry.detail ?? "";
+        what.title = what.textContent; // for when it does not fit
         setText(note, progress(entry, now));
         bar.hidden = !visible;
         bar.style.right = `${100 - place(until)}%`;

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from streamact import Frame, bundled, load_site
 from streamact.simulation import simulate
+from tests.service.scenes import PATIENT
 from tests.serving import serving
 
 TOKEN = "only-for-this-test-0123456789"
@@ -15,7 +16,7 @@ TOKEN = "only-for-this-test-0123456789"
 
 @pytest.fixture(scope="module")
 def service(browser):
-    site = bundled.SITE.read_text() + "\n[engine]\nsilence_seconds = 600\n"
+    site = bundled.SITE.read_text() + PATIENT
     with serving(
         "--routes", bundled.ROUTES, config=site, env={"STREAMACT_TOKEN": TOKEN}
     ) as service:
@@ -105,7 +106,7 @@ def test_what_is_drawn_can_be_pasted_into_the_site_file(page, service, tmp_path)
     expect(toml).to_have_value("")
     page.keyboard.press("Backspace")
     click(2, 2)
-    page.get_by_label("Name").fill("lounge")
+    page.get_by_label("Name").fill("Lounge")
     expect(hint).to_contain_text("already has a zone")
     name = 'Bay "2" \\ café'
     page.get_by_label("Name").fill(name)
