@@ -17,16 +17,22 @@ import yaml
 
 from tests.receiver import Receiver
 
+OFF_THE_PATH = ["/usr/sbin", "/usr/local/sbin", "/usr/libexec/docker/cli-plugins"]
+
 
 def require(*names):
-    """Return a program's path, under any of its names. Without it skip, or under CI fail."""
-    path = os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin", "/usr/local/sbin"])
+    """Return a program's path, under any of its names."""
+    path = os.pathsep.join([os.environ.get("PATH", ""), *OFF_THE_PATH])
     for name in names:
         if found := shutil.which(name, path=path):
             return found
+    return lacking(names[0])
+
+
+def lacking(program):
     if os.environ.get("CI"):
-        pytest.fail(f"{names[0]} is not installed, and under CI nothing is skipped")
-    pytest.skip(f"{names[0]} is not installed")
+        pytest.fail(f"{program} is not installed, and under CI nothing is skipped")
+    pytest.skip(f"{program} is not installed")
 
 
 def free_port():

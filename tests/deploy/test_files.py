@@ -1,13 +1,19 @@
 """Each file in deploy/ against its own program's checker."""
 
+import json
+import re
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import yaml
+from grafana_foundation_sdk.cog.encoder import JSONEncoder
+from grafana_foundation_sdk.cog.plugins import register_default_plugins
+from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from streamact.settings.site import load_site
-from tests.servers import require
+from tests.servers import lacking, require
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 
@@ -44,6 +50,37 @@ def test_systemd_accepts_the_unit(tmp_path):
     # The checker wants the program to exist. It only warns of a misspelt key, hence the search.
     unit.write_text(text.replace("/opt/streamact/bin/streamact", sys.executable))
     assert unit.name not in check("systemd-analyze", "verify", unit)
+
+
+def test_compose_accepts_its_file(tmp_path, monkeypatch):
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none")  # checking needs no engine
+    if check("docker-compose", "version", "--short").startswith("1."):
+        lacking("docker-compose 2 or later")
+    assert check("docker-compose", "--file", DEPLOY / "compose.yaml", "config", "--quiet") == ""
+
+
+def test_the_dockerfile_passes_its_linter_and_copies_only_what_it_is_given():
+    text = (DEPLOY / "Dockerfile").read_text()
+    copied = re.findall(r"^COPY (?!--from)(.+) \S+$", text, re.MULTILINE)
+    given = re.findall(r"^!(.+)$", (DEPLOY / "Dockerfile.dockerignore").read_text(), re.MULTILINE)
+    assert " ".join(copied).split() == given
+    assert all((DEPLOY.parent / name).exists() for name in given)
+    assert check("dockerfile-utils", "lint", DEPLOY / "Dockerfile") == ""
+
+
+@pytest.mark.filterwarnings("ignore:Prefer using dashboardv2")  # which older Grafanas cannot load
+def test_grafanas_own_models_know_every_key_of_the_dashboard():
+    register_default_plugins()
+    ours = json.loads((DEPLOY / "grafana/dashboard.json").read_text())
+    theirs = json.loads(JSONEncoder().encode(Dashboard.from_json(ours)))
+    assert set(leaves(ours)) - set(leaves(theirs)) == set()
+
+
+def leaves(value, path=()):
+    if not isinstance(value, dict | list):
+        return [(path, value)]
+    parts = value.items() if isinstance(value, dict) else enumerate(value)
+    return [leaf for key, part in parts for leaf in leaves(part, (*path, key))]
 
 
 def test_the_composed_services_find_each_other_and_listen_on_loopback_only():

@@ -8,6 +8,7 @@ import yaml
 
 from tests.receiver import Receiver
 from tests.servers import eventually, prometheus, require
+from tests.service.scenes import PATIENT
 from tests.serving import serving
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -45,7 +46,7 @@ def test_every_query_runs_and_every_metric_and_label_in_it_exists(tmp_path):
     (group,) = yaml.safe_load(RULES.read_text())["groups"]
     with (
         Receiver() as receiver,
-        serving(config=SITE.format(url=receiver.url)) as service,
+        serving(config=PATIENT + SITE.format(url=receiver.url)) as service,
         prometheus(tmp_path, service.address, [RULES]) as server,
     ):
         service.send(eventful_feed())
