@@ -50,7 +50,8 @@ def command(speed: float, loop: bool, http: str) -> None:
         open_service(site, None, load_routes(bundled.ROUTES), 0, ReadOptions()) as service,
     ):
         click.secho(f"Open {service.url}/ to see the lobby. Ctrl-C stops.", bold=True)
-        click.echo(f"Every event: streamact watch {service.publish}\n")
+        click.echo("Below, + is a start, ~ a change and - an end. Plain walking is left out;")
+        click.echo(f"for every event, run: streamact watch {service.publish}\n")
         jobs = [pool.submit(_tell, service, over), pool.submit(_play, service, speed, loop, over)]
         for job in jobs:
             job.add_done_callback(lambda _: service.stop())
@@ -60,6 +61,8 @@ def command(speed: float, loop: bool, http: str) -> None:
             over.set()
         for job in jobs:
             job.result()
+    if not loop:
+        click.echo("\nWith --loop it plays until Ctrl-C. `streamact serve` takes a real tracker.")
 
 
 def _play(service: "Service", speed: float, loop: bool, over: threading.Event) -> None:
@@ -68,7 +71,9 @@ def _play(service: "Service", speed: float, loop: bool, over: threading.Event) -
 
     messages = list(TrackFile(bundled.RECORDING, ReadOptions()))
     with Sender(service.feeds[0], bind=False) as sender:
-        sender.wait(10)
+        while not sender.wait(0.1):
+            if over.is_set():
+                return
         for message in paced(cycle(messages) if loop else messages, speed):
             sender.send(message)
             if over.is_set():

@@ -1,5 +1,6 @@
 """Zones and lines, with what each remembers of every track."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,10 +11,13 @@ from streamact.settings.rules import Point
 from streamact.sighting import Sighting
 
 
-class Place:
+class Place(ABC):
     def __init__(self, points: Sequence[Point]) -> None:
         self._points = np.array(points, np.float64)
         self._state = np.zeros((0, geometry.STATE_COLUMNS))
+
+    @abstractmethod
+    def observe(self, sighting: Sighting) -> None: ...
 
     def _admit(self, sighting: Sighting) -> None:
         if len(sighting.born):

@@ -1,5 +1,6 @@
 """Puts the service together, in an order that fails early and connects to a feed last."""
 
+import gc
 import logging
 import signal
 import time
@@ -7,13 +8,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import zmq
 
 from streamact.engine import Engine
 from streamact.inputs.live import Decoder
 from streamact.inputs.options import ReadOptions
+from streamact.routes.model import RouteModel
 from streamact.service.bell import Bell
 from streamact.service.desk import Desk
 from streamact.service.engines import Engines, LocalWorker, Worker
@@ -47,7 +48,7 @@ class Service:
 
 @contextmanager
 def open_service(
-    site: Site, site_path: Path | None, routes: Any, seed: int, reading: ReadOptions
+    site: Site, site_path: Path | None, routes: RouteModel | None, seed: int, reading: ReadOptions
 ) -> Iterator[Service]:
     settings = site.service
     token = read_token(settings)
@@ -89,6 +90,7 @@ def open_service(
             for endpoint in dict.fromkeys(settings.feeds)
         ]
         loop = Loop(site, inlets, workers, outlet, metrics, desk, bell)
+        gc.freeze()  # or a full collection would walk all of numba, and hold up several frames
         stopper.starting = False
         yield Service(
             [inlet.endpoint for inlet in inlets],
@@ -105,7 +107,9 @@ def _state_dir(site: Site, site_path: Path | None) -> Path:
     return site.service.state_dir or default_state_dir(name)
 
 
-def _workers(stack: ExitStack, site: Site, routes: Any, seed: int, bell: Bell) -> Sequence[Worker]:
+def _workers(
+    stack: ExitStack, site: Site, routes: RouteModel | None, seed: int, bell: Bell
+) -> Sequence[Worker]:
     if not site.service.workers:
         return [LocalWorker(Engines(site, routes, seed))]
     from streamact.service.cluster import ray_workers

@@ -10,6 +10,7 @@ from typing import Any
 from unittest import mock
 
 from streamact.errors import Refusal
+from streamact.routes.model import RouteModel
 from streamact.service.engines import Engines, Order, Report
 from streamact.settings.site import Site
 
@@ -49,7 +50,7 @@ class RayWorker:
 
 @contextmanager
 def ray_workers(
-    site: Site, routes: Any, seed: int, wake: Callable[[], None]
+    site: Site, routes: RouteModel | None, seed: int, wake: Callable[[], None]
 ) -> Iterator[list[RayWorker]]:
     """Start the actors, on the cluster that RAY_ADDRESS names or else on a private one."""
     count = site.service.workers

@@ -28,6 +28,7 @@ class Reading:
 class Feed:
     def __init__(self, name: str, settings: FeedSettings, may_drop: bool, now: float) -> None:
         self.name = name
+        self.status = "waiting"
         self.backlog = Backlog(may_drop)
         self.arrivals: list[float] = []  # of the frames that are with the engine
         self.wants_stats = self.wants_state = False
@@ -37,7 +38,6 @@ class Feed:
         self._refused: Counter[str] = Counter()
         self._heard_at = now
         self._check_silence = False
-        self._status = "waiting"
         self._has_engine = False
         # Kept here too, so that events can be ended and numbered on when the engine is lost.
         self._open: dict[str, EventMap] = {}
@@ -79,9 +79,9 @@ class Feed:
         self._has_engine = True
         events += self._note(report.events)
         if report.heard:
-            self._heard_at, self._status = now, "live"
+            self._heard_at, self.status = now, "live"
         if report.silent:
-            self._status = "silent"
+            self.status = "silent"
         for cause, _ in report.refusals:
             self._refused[cause] += 1
         if report.stats is not None:
@@ -111,7 +111,7 @@ class Feed:
     def read(self, now: float) -> Reading:
         rejected = self._refused + self._stats.frames_rejected
         health = {
-            "status": "overloaded" if self.backlog.effort < 1 else self._status,
+            "status": "overloaded" if self.backlog.effort < 1 else self.status,
             "idle_seconds": now - self._heard_at,
             "lag_seconds": self.backlog.lag(now),
             "effort": self.backlog.effort,

@@ -120,15 +120,17 @@ class Loop:
         """Queue the frames that a message completes; with none, those still being gathered."""
         try:
             messages = inlet.decoder.flush() if payload is None else inlet.decoder.decode(payload)
-            for message in messages:
-                feed = self._feeds.get(message.feed) or self._add_feed(message.feed, now)
-                feed.receive(message, size // len(messages), inlet.room, now)
         except BadMessage as bad:
             self._reject(bad.cause, f"skipped a message on {inlet.endpoint}: {bad}")
+            return
+        for message in messages:
+            if feed := self._feeds.get(message.feed) or self._add_feed(message.feed, now):
+                feed.receive(message, size // len(messages), inlet.room, now)
 
-    def _add_feed(self, name: str, now: float) -> Feed:
+    def _add_feed(self, name: str, now: float) -> Feed | None:
         if len(self._feeds) >= MAX_FEEDS:
-            raise BadMessage("too_many_feeds", f"{name!r} is past the limit of {MAX_FEEDS} feeds")
+            self._reject("too_many_feeds", f"feed {name!r} is past the limit of {MAX_FEEDS} feeds")
+            return None
         settings = settings_for(self._site.feeds, name)
         feed = self._feeds[name] = Feed(name, settings, not self._site.service.pull, now)
         min(self._placed.values(), key=len).append(feed)
@@ -164,8 +166,11 @@ class Loop:
     def _collect(self, worker: Worker) -> None:
         for report in worker.collect():
             feed = self._feeds[report.feed]
+            was_live = feed.status == "live"
             if events := feed.absorb(report, time.monotonic()):
                 self._outlet.publish(events)
+            if feed.status == "live" and not was_live:
+                log.info("feed %r: frames are arriving", feed.name)
             now = time.monotonic()
             for arrived in feed.arrivals:
                 self._metrics.latency.observe(now - arrived)
@@ -173,7 +178,7 @@ class Loop:
             self._log(report)
 
     def _log(self, report: Report) -> None:
-        if report.new_engine and not report.failure:
+        if report.new_engine and self._site.service.workers and not report.failure:
             log.info("feed %r runs in %s", report.feed, report.new_engine)
         for cause, text in report.refusals:
             self._repeats.warn(report.feed, cause, f"skipped a frame: {text}")

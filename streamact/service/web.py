@@ -15,6 +15,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from streamact.mirror import EventMap
+from streamact.routes.model import RouteModel
 from streamact.service.desk import Desk
 from streamact.service.metrics import Metrics
 from streamact.service.outlet import Outlet
@@ -29,7 +30,7 @@ KEEPALIVE_SECONDS = 15.0
 
 class Web:
     def __init__(
-        self, site: Site, routes: Any, desk: Desk, outlet: Outlet, metrics: Metrics
+        self, site: Site, routes: RouteModel | None, desk: Desk, outlet: Outlet, metrics: Metrics
     ) -> None:
         self._closing = False
         self._desk, self._outlet, self._metrics = desk, outlet, metrics

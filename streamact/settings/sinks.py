@@ -33,8 +33,8 @@ class Secret(Section):
 
     model_config = ConfigDict(hide_input_in_errors=True)
 
-    env: str | None = Field(None, repr=False)
-    file: Path | None = Field(None, repr=False)
+    env: str | None = Field(default=None, repr=False)
+    file: Path | None = Field(default=None, repr=False)
 
     @model_validator(mode="before")
     @classmethod
@@ -69,7 +69,7 @@ class SinkSettings(Section):
     kind: SinkKind
     url: str | Secret = Field(repr=False)
 
-    name: str | None = Field(None, pattern=r"^\w[\w .-]{0,63}$")
+    name: str | None = Field(default=None, pattern=r"^\w[\w .-]{0,63}$")
     """What logs and metrics call this sink; by default its kind."""
 
     password: Secret | None = None
@@ -84,7 +84,7 @@ class SinkSettings(Section):
     labels: dict[str, str] = Field(default_factory=dict)
     """Added to every alert, for Alertmanager to route by."""
 
-    hold_seconds: float | None = Field(None, ge=0, le=86_400)
+    hold_seconds: float | None = Field(default=None, ge=0, le=86_400)
     """The least time that an alert stays active; by default, what Alertmanager's timers need."""
 
     topic: str = "streamact"

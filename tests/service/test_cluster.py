@@ -6,15 +6,14 @@ import signal
 
 from streamact import Engine, load_site
 from streamact.simulation import simulate
-from tests.service.scenes import RULE, huddle
-from tests.serving import check_life_cycles, serving, wait_until, without_run
-
-SITE = "[engine]\nsilence_seconds = 600\n" + RULE
+from tests.servers import eventually
+from tests.service.scenes import PATIENT, RULE, huddle
+from tests.serving import check_life_cycles, serving, without_run
 
 
 def test_workers_give_the_events_of_one_process_and_a_killed_one_is_replaced():
     frames = list(simulate("lobby", seed=1, seconds=30).frames())
-    with serving("--workers", 2, "--seed", 5, config=SITE) as service:
+    with serving("--workers", 2, "--seed", 5, config=PATIENT + RULE) as service:
         service.send(huddle(), feed="unlucky")
         service.send(frames[:150], feed="lobby")
         assert service.get("/state?feed=lobby").json()["feeds"]["lobby"]["people"]
@@ -22,7 +21,7 @@ def test_workers_give_the_events_of_one_process_and_a_killed_one_is_replaced():
         pid = re.search(r"'unlucky' runs in process (\d+)", service.log())[1]
         os.kill(int(pid), signal.SIGKILL)
         service.send(frames[150:], feed="lobby")
-        wait_until(lambda: service.events(feed="unlucky", type="alert", reason="engine_lost"))
+        eventually(lambda: service.events(feed="unlucky", type="alert", reason="engine_lost"))
         service.send(huddle(6), feed="unlucky")
 
         assert service.metric("streamact_engine_restarts_total", feed="unlucky") == 1

@@ -6,26 +6,33 @@ import signal
 import subprocess
 
 import httpx
+from click.testing import CliRunner
 
 from streamact import bundled
+from streamact.cli import main
 from streamact.cli._telling import line
 from streamact.inputs.files import TrackFile
-from tests.serving import STREAMACT, check_life_cycles, serving, wait_until, without_run
+from tests.servers import eventually
+from tests.service.scenes import PATIENT
+from tests.serving import STREAMACT, check_life_cycles, serving, without_run
 
-MODEL = ["--config", bundled.SITE, "--routes", bundled.ROUTES, "--seed", "3"]
+MODEL = ["--routes", bundled.ROUTES, "--seed", "3"]
 
 
 def streamact(*arguments):
-    return subprocess.run([*STREAMACT, *arguments], stdout=subprocess.PIPE, text=True, check=True)
+    done = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.stdout
 
 
-def test_send_into_serve_gives_the_events_of_replay():
-    printed = streamact("replay", bundled.RECORDING, "--events", "-", *MODEL).stdout
-    replayed = [json.loads(event) for event in printed.splitlines()]
-    with serving(*MODEL) as service:
+def test_send_into_serve_gives_the_events_of_replay(tmp_path):
+    file = tmp_path / "events.jsonl"
+    streamact("replay", bundled.RECORDING, "--events", file, "--config", bundled.SITE, *MODEL)
+    replayed = [json.loads(event) for event in file.read_text().splitlines()]
+    with serving(*MODEL, config=bundled.SITE.read_text() + PATIENT) as service:
         streamact("send", bundled.RECORDING, "--to", service.feed, "--speed", "0")
         frames = sum(1 for _ in TrackFile(bundled.RECORDING))
-        wait_until(lambda: service.metric("streamact_frames_total") == frames)
+        eventually(lambda: service.metric("streamact_frames_total") == frames)
         assert service.stop() == 0
 
     check_life_cycles(service.events())
@@ -37,7 +44,7 @@ def test_send_into_serve_gives_the_events_of_replay():
 
 
 def test_the_demo_plays_to_its_end_and_closes_what_it_opened():
-    printed = streamact("demo", "--speed", "0").stdout
+    printed = subprocess.check_output([*STREAMACT, "demo", "--speed", "0"], text=True)
     assert re.search(r"\+ activity +MEET", printed) and re.search(r"\+ alert +gathering", printed)
     assert printed.count(" s  + ") == printed.count(" s  - ")
 

@@ -10,26 +10,26 @@ from streamact.inputs.wire import Message
 from streamact.limits import MAX_FEEDS
 from streamact.sender import Sender
 from tests.receiver import Receiver
-from tests.servers import free_port
-from tests.service.scenes import RULE, huddle, sink
-from tests.serving import check_life_cycles, serving, wait_until
+from tests.servers import eventually, free_port
+from tests.service.scenes import PATIENT, RULE, huddle, sink
+from tests.serving import check_life_cycles, serving
 
 CONSUMER = Path(__file__).parents[2] / "services" / "alert_consumer.py"
 SILENCE = """
 [engine]
-silence_seconds = 2
+silence_seconds = 1
 
 [[rules]]
 name = "blind"
 feed = "never"
-silent_seconds = 2
+silent_seconds = 1
 """
 
 
-def test_silence_and_then_sigterm_end_every_open_event():
+def test_silence_ends_every_open_event_and_a_feed_that_never_sends_is_noticed():
     with Receiver() as receiver, serving(config=SILENCE + RULE + sink(receiver)) as service:
         service.send(huddle())
-        wait_until(lambda: service.events(label="crowd", reason="silent"))
+        eventually(lambda: service.events(label="crowd", reason="silent"))
         feed = service.get("/state").json()["feeds"]["default"]
         assert [event["type"] for event in feed["open"]] == ["feed"]
         assert feed["health"]["status"] == "silent"
@@ -38,24 +38,26 @@ def test_silence_and_then_sigterm_end_every_open_event():
         assert service.stop() == 0
 
         check_life_cycles(service.events())
-        assert service.events(label="crowd", change="end")[-1]["reason"] == "shutdown"
-        assert service.events(label="blind", feed="never", change="start")
+        assert service.events(label="silent", feed="default", reason="resumed")
+        assert service.log().count("feed 'default': frames are arriving") >= 2
+        blind = service.events(label="blind", feed="never")
+        assert [event.get("reason") for event in blind] == [None, "shutdown"]
         alerts = [e for e in service.events(type="alert") if e["change"] != "update"]
         assert [body for body in receiver.bodies() if body["change"] != "update"] == alerts
 
 
 def test_clients_outlive_a_killed_engine():
-    with serving(config="[engine]\nsilence_seconds = 600\n" + RULE) as service:
+    with serving(config=PATIENT + RULE) as service:
         service.send(huddle())
         command = [sys.executable, CONSUMER, service.publish, service.address]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as consumer:
             try:
                 assert consumer.stdout.readline() == "firing: 'crowd' on 'default'\n"
                 with Subscriber(service.publish, service.url) as client:
-                    started = wait_until(client.receive)
+                    started = eventually(client.receive)
                     service.kill()
                     service.start().send(huddle(seconds=0.1) + huddle(100))
-                    ended = wait_until(client.receive)[: len(started)]
+                    ended = eventually(client.receive)[: len(started)]
                 assert consumer.stdout.readline() == "firing: nothing\n"
                 assert consumer.stdout.readline() == "firing: 'crowd' on 'default'\n"
             finally:
@@ -72,9 +74,9 @@ def test_feeds_past_the_limit_are_refused_on_bound_pull_endpoints_and_the_rest_g
     ):
         for number in range(MAX_FEEDS + 5):
             many.send(Message(0.0, [], feed=str(number)))
-        wait_until(lambda: service.handled() == MAX_FEEDS + 5)
+        eventually(lambda: service.handled() == MAX_FEEDS + 5)
         one.send(Frame(0.1))
-        wait_until(lambda: service.metric("streamact_frames_total", feed="0") == 2)
+        eventually(lambda: service.metric("streamact_frames_total", feed="0") == 2)
         assert service.metric("streamact_frames_rejected_total", cause="too_many_feeds") == 5
         assert len(service.get("/state").json()["feeds"]) == MAX_FEEDS
         assert f"limit of {MAX_FEEDS} feeds" in service.log()

@@ -11,8 +11,9 @@ from streamact.errors import Refusal
 from streamact.service.security import AllowList, check_exposure, read_token
 from streamact.settings.service import ServiceSettings
 from streamact.sockets import ClientKeys, open_socket
+from tests.servers import eventually
 from tests.service.scenes import RULE, huddle
-from tests.serving import serving, wait_until
+from tests.serving import serving
 
 TOKEN = "0123456789abcdef"
 OPEN = [
@@ -70,7 +71,7 @@ def test_only_clients_with_an_allowed_key_and_the_token_get_in(tmp_path):
             open_socket(service.context, zmq.SUB, service.publish, keys=keys)
             for keys in (None, stranger)
         ]
-        wait_until(lambda: "key is unknown" in service.log())
+        eventually(lambda: "key is unknown" in service.log())
         service.send(huddle())
         assert service.events(type="alert")
         assert not any(outsider.poll(100) for outsider in outsiders)
@@ -80,7 +81,7 @@ def test_only_clients_with_an_allowed_key_and_the_token_get_in(tmp_path):
         with client, pytest.raises(Refusal, match="token"):
             client.receive()
         with Subscriber(service.publish, service.url, token=TOKEN, keys=friend) as client:
-            assert wait_until(client.receive)
+            assert eventually(client.receive)
 
         service.unplug()
         for keys in (None, stranger):
@@ -94,5 +95,5 @@ def test_only_clients_with_an_allowed_key_and_the_token_get_in(tmp_path):
                 assert not fake.poll(0)
             service.wait_for_free_feed()
         service.send(huddle(6))
-        wait_until(lambda: "does not fit" in service.log())
+        eventually(lambda: "does not fit" in service.log())
         assert TOKEN not in service.log()

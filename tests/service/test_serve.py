@@ -12,10 +12,9 @@ from streamact import Engine, Frame
 from streamact.limits import MAX_MESSAGE_BYTES, MAX_PEOPLE
 from streamact.service.inlet import HANG_UP_BYTES
 from streamact.settings.site import load_site
-from tests.service.scenes import RULE, huddle
-from tests.serving import STREAMACT, check_life_cycles, serving, wait_until, without_run
-
-PATIENT = "[engine]\nsilence_seconds = 600\n"
+from tests.servers import eventually
+from tests.service.scenes import PATIENT, RULE, huddle
+from tests.serving import STREAMACT, check_life_cycles, serving, without_run
 
 
 @pytest.fixture(scope="module")
@@ -101,7 +100,7 @@ def test_bad_messages_are_counted_by_cause_logged_sparingly_and_skipped(service)
     assert "\nERROR forged" not in service.log()
 
     service.tracker().send_multipart([b"any topic", msgpack.packb(huddle()[0] | {"feed": "after"})])
-    wait_until(lambda: service.metric("streamact_frames_total", feed="after") == 1)
+    eventually(lambda: service.metric("streamact_frames_total", feed="after") == 1)
 
 
 def test_the_feed_comes_back_after_a_message_so_large_that_zeromq_hangs_up(service):

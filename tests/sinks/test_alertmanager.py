@@ -76,6 +76,7 @@ def test_a_restarted_alertmanager_is_told_again_and_given_time_again(tmp_path, a
             first_run.send(Message.of(event))
         ends = {a["labels"]["alertname"]: seconds(a["endsAt"]) for a in server.active()}
         assert ends["short"] == pytest.approx(clock.now + 302, abs=0.002)
+        assert ends["long"] <= time.time() + 300  # so it expires, should we be killed for good
 
         server.stop()
         server.start()

@@ -1,19 +1,26 @@
 """From frames on a socket to the people who are told, through a real `streamact serve`."""
 
 import json
-import subprocess
 import threading
 
+from click.testing import CliRunner
+
+from streamact.cli import main
 from tests.receiver import Receiver
 from tests.servers import eventually, free_port
-from tests.serving import STREAMACT, serving
+from tests.service.scenes import PATIENT
+from tests.serving import serving
 from tests.sinks.alerts import listening
 
 RULE = '[[rules]]\nname = "crowd"\nmin_people = 3\n'
 
 
 def site(*sinks):
-    return RULE + "".join(f'[[sinks]]\nkind = "{kind}"\nurl = "{url}"\n' for kind, url in sinks)
+    return (
+        PATIENT
+        + RULE
+        + "".join(f'[[sinks]]\nkind = "{kind}"\nurl = "{url}"\n' for kind, url in sinks)
+    )
 
 
 def crowd(people, since, until):
@@ -23,7 +30,7 @@ def crowd(people, since, until):
     return [{"t": tick / 5, **place} for tick in range(5 * since, 5 * until)]
 
 
-def test_a_short_alert_in_a_replayed_file_notifies_and_resolves(alertmanager, tmp_path):
+def test_a_short_replayed_alert_notifies_and_resolves(alertmanager, tmp_path, monkeypatch):
     rows = [
         f"{frame['t']},{id},{x},0\n"
         for frame in crowd(3, 0, 3) + crowd(1, 3, 9)
@@ -31,8 +38,10 @@ def test_a_short_alert_in_a_replayed_file_notifies_and_resolves(alertmanager, tm
     ]
     (tmp_path / "tracks.csv").write_text("t,id,x,y\n" + "".join(rows))
     (tmp_path / "site.toml").write_text(site(("alertmanager", alertmanager.url)))
-    replay = [*STREAMACT, "replay", "tracks.csv", "--config", "site.toml", "--sinks"]
-    subprocess.run(replay, cwd=tmp_path, check=True, capture_output=True)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    done = CliRunner().invoke(main, ["replay", "tracks.csv", "--config", "site.toml", "--sinks"])
+    assert done.exit_code == 0, done.output
 
     (resolved,) = eventually(lambda: alertmanager.notified("resolved"))
     (firing,) = alertmanager.notified("firing")
