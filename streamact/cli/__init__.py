@@ -4,13 +4,20 @@ Each module here that defines `command` is the subcommand of its name. They impo
 only when run, so that `--help` is instant.
 """
 
+import atexit
+import gc
+import os
 import pkgutil
+import sys
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
 
 from streamact.errors import Refusal
+
+_OBJECTS_PER_COLLECTION = 50_000
 
 
 class Commands(click.Group):
@@ -43,3 +50,10 @@ class Commands(click.Group):
 @click.version_option(package_name="streamact")
 def main() -> None:
     """Tells what people are doing from tracker output alone."""
+    # Searching the many objects of numba and polars for cycles, while they load and again at
+    # exit, would take a third of a short run.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # closed by whoever started us
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
