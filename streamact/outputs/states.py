@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 
 from streamact.inputs.reading import Reading
+from streamact.models import COLUMNS
 from streamact.outputs.files import replacing
+from streamact.outputs.tables import write_table
 
-COLUMNS = ("gait", "group", "activities", "party", "route", "route_p", "unusual")
 _BUFFERED = 50_000  # rows held as Python objects
 
 
@@ -54,10 +55,11 @@ class StatesWriter:
         if (block := self._block) is not None:
             stamp = block["stamp"] if "stamp" in block.columns else block["t"].cast(pl.String)
             given = block.select("row", pl.col("^(id|feed)$").str.strip_chars(), t=stamp)
-            table = given.hstack(table).sort("row")
+            table = given.hstack(table)
+            table = table if block["row"].is_sorted() else table.sort("row")
         table = table.select("t", "id", *COLUMNS, pl.col("^feed$"))
-        for part in table.select(_as_text(pl.all())).iter_slices(_BUFFERED):
-            self._file.write(part.write_csv(include_header=not self._has_header).encode())
+        for part in table.iter_slices(_BUFFERED):
+            write_table(self._file, part, header=not self._has_header)
             self._has_header = True
 
     def _pack(self) -> None:
@@ -73,9 +75,3 @@ def open_states(path: Path | str) -> Iterator[StatesWriter]:
         writer = StatesWriter(file)
         yield writer
         writer.flush()
-
-
-def _as_text(cells: pl.Expr) -> pl.Expr:
-    """Quote with an apostrophe what a spreadsheet would run as a formula."""
-    formula = r"^(?<cell>[=@\t\r]|[-+](?:$|[^0-9.]|.*[^0-9.eE+-]|.*[^eE][-+]))"
-    return cells.replace("", None).str.replace(formula, "'${cell}")
