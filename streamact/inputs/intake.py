@@ -9,6 +9,7 @@ import numpy as np
 from streamact.arrays import AnyArray, Bools, Floats, Ints
 from streamact.frame import Frame
 from streamact.ground import to_ground
+from streamact.inputs.steadying import Steadier
 from streamact.inputs.units import UnitCheck
 from streamact.inputs.wire import IGNORED, NON_PERSON, SECONDS, BadMessage, Message
 from streamact.settings.feeds import FeedSettings
@@ -18,6 +19,7 @@ _HOW_TO_CALIBRATE = (
     "--homography or --scale); `streamact calibrate` estimates one from people's boxes"
 )
 _CLASSES_REMEMBERED = 1000
+_WANTED, _PERSON = 1, 2
 
 
 class Intake:
@@ -25,14 +27,15 @@ class Intake:
         self.skipped: Counter[str] = Counter()
         self.kept: Ints | None = None  # the last message's rows that are in its frame; None if all
         self._settings = settings
-        self._ground = settings.ground()
+        self._ground = ground = settings.ground()
+        self._steadier = Steadier(ground) if ground is not None and ground[2, :2].any() else None
         self._per_second = SECONDS[settings.time_unit]
         self._units = UnitCheck()
         self._people = _names(settings.people)
         self._wanted = self._people if settings.classes is None else _names(settings.classes)
         if self._wanted & self._people:
             self._wanted |= self._people  # asking for "person" also asks for class 0
-        self._kinds: dict[Any, tuple[bool, bool]] = {}  # class -> (wanted, is a person)
+        self._kinds: dict[Any, int] = {}  # class -> its flags
         self._noticed: set[str] = set()
         self._notices: list[str] = []
 
@@ -42,14 +45,19 @@ class Intake:
         self.kept = None
         if not len(ids):
             return Frame(t)
-        xy, beyond = self._positions(message)
+        xy, beyond = self._positions(t, message)
         keep: Bools | None = None
         is_person: Bools | None = None
         if message.classes is not None:
-            wanted, is_person = self._classify(message.classes)
-            keep = self._skip("other_class", ~wanted, keep)
-        if message.scores is not None and self._settings.min_score is not None:
-            keep = self._skip("low_score", message.scores < self._settings.min_score, keep)
+            unwanted, is_person = self._classify(message.classes)
+            keep = self._skip("other_class", unwanted, keep)
+        elif self._settings.classes is not None:
+            self._notice("no classes", "the rows have no classes to choose by, so all are people")
+        if (least := self._settings.min_score) is not None:
+            if message.scores is None:
+                self._notice("no scores", "the rows have no scores, so none is skipped as too low")
+            else:
+                keep = self._skip("low_score", message.scores < least, keep)
         if beyond is not None:
             keep = self._skip("beyond_horizon", beyond, keep)
         if keep is not None:
@@ -64,10 +72,10 @@ class Intake:
         """Return a doubt about the feed that its user should hear. Each is given once."""
         return self._notices.pop(0) if self._notices else None
 
-    def _positions(self, message: Message) -> tuple[Floats, Bools | None]:
+    def _positions(self, t: float, message: Message) -> tuple[Floats, Bools | None]:
         if self._ground is None:
             if message.xy is None:
-                raise BadMessage("uncalibrated", f"boxes are in pixels: {_HOW_TO_CALIBRATE}")
+                raise BadMessage("uncalibrated", f"the tracks are in pixels: {_HOW_TO_CALIBRATE}")
             return message.xy, None
         if message.boxes is None:
             assert message.xy is not None
@@ -76,27 +84,31 @@ class Intake:
             pixels = (message.boxes[:, :2] + message.boxes[:, 2:]) / 2
         if self._settings.anchor == "feet":
             pixels[:, 1] = message.boxes[:, 3]
+            if self._steadier:
+                pixels[:, 1] = self._steadier.lower_edges(t, message.ids, message.boxes)
         return to_ground(self._ground, pixels)
 
     def _classify(self, classes: list[Any]) -> tuple[Bools, Bools]:
+        """Return which rows are not wanted, and which are people."""
         if len(self._kinds) > _CLASSES_REMEMBERED:
             self._kinds.clear()
-        for value in set(classes).difference(self._kinds):
+        present = set(classes)
+        for value in present.difference(self._kinds):
             name = _name(value)
             person = name in self._people or not name
             wanted = "all" in self._wanted or name in self._wanted or name in ("", NON_PERSON)
-            self._kinds[value] = (wanted and name != IGNORED, person)
-        wanted_rows, people = np.array([self._kinds[value] for value in classes]).T
-        if wanted_rows.any():
+            self._kinds[value] = _WANTED * (wanted and name != IGNORED) + _PERSON * person
+        codes = np.frombuffer(bytes(map(self._kinds.__getitem__, classes)), np.uint8)
+        if any(self._kinds[value] & _WANTED for value in present):
             self._noticed.add("classes")
         elif "classes" not in self._noticed:
-            seen = ", ".join(sorted(repr(_name(value)[:40]) for value in set(classes))[:5])
+            seen = ", ".join(sorted(repr(_name(value)[:40]) for value in present)[:5])
             self._notice(
                 "classes",
                 f"the first rows are all of other classes ({seen}) and are skipped: choose "
                 "classes with --classes, or `classes` and `people` in the site file",
             )
-        return wanted_rows, people.copy()
+        return (codes & _WANTED) == 0, codes >= _PERSON
 
     def _skip(self, cause: str, bad: Bools, keep: Bools | None) -> Bools | None:
         if keep is not None:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from streamact.ground import fit_homography, to_ground
 from streamact.inputs import BadMessage
 from streamact.inputs.intake import Intake
 from streamact.inputs.wire import Message
@@ -76,6 +77,36 @@ def test_point_pairs_put_feet_where_they_stand(count):
         Message(0.0, [1, 2], boxes=filming.boxes(truth)), points=pairs(CORNERS[:count])
     )
     assert np.allclose(frame.xy, truth)
+
+
+def filmed_walk(wobble, leap=0.0, **camera):
+    """Return a walk, its feet as the camera shows them, and as they reach the engine."""
+    pixels = filming.pixels(np.column_stack([CORNERS, np.zeros(5)]), **camera)
+    ground = fit_homography(pixels, CORNERS)
+    intake, times = Intake(FeedSettings(homography=ground.tolist())), np.arange(200) / 25
+    walk = np.column_stack([1.3 * times - 5, 20 - leap * (times >= 4)])
+    boxes = filming.boxes(walk, **camera)
+    boxes[:, 3] += np.random.default_rng(0).normal(0, wobble, 200) * (boxes[:, 3] - boxes[:, 1])
+    shown, _ = to_ground(ground, np.column_stack([boxes[:, ::2].mean(axis=1), boxes[:, 3]]))
+    frames = [
+        intake.frame(Message(t, [1], boxes=b[None])) for t, b in zip(times, boxes, strict=True)
+    ]
+    return walk, shown, np.concatenate([frame.xy for frame in frames])
+
+
+def test_feet_are_steadied_only_where_their_wobble_matters():
+    walk, shown, steadied = filmed_walk(0.03, tilt=3, height=1.5)
+    assert np.std(steadied - walk) < np.std(shown - walk) / 2.5
+    _, shown, steadied = filmed_walk(0.03, tilt=25, height=9)
+    assert np.allclose(steadied, shown)
+    walk, _, steadied = filmed_walk(0, leap=9, tilt=3, height=1.5)
+    assert np.allclose(steadied, walk)  # an id switch is not smeared into a run
+
+
+@pytest.mark.parametrize("choice", [{"classes": ("car",)}, {"min_score": 0.5}])
+def test_a_choice_that_cannot_be_made_is_said(choice):
+    frame, intake = taken(Message(0.0, [1], np.zeros((1, 2))), **choice)
+    assert frame.ids == [1] and "the rows have no" in intake.take_notice()
 
 
 def test_a_scale_an_anchor_and_a_unit_of_time():
