@@ -41,6 +41,7 @@ def compare(people: int, folder: Path) -> None:
     scene = crowd(people, seconds=60 if people <= 100 else 20)
     scene.table.write_csv(tracks := folder / "tracks.csv", float_precision=3)
     frames, reference = list(scene.frames()), Reference()
+    Reference().push(frames[0])  # pays for what scikit-learn loads on first use
     theirs, _ = cpu_seconds(lambda: [reference.push(frame) for frame in frames])
     engine, added = replay_overhead(tracks, "--events", folder / "events.jsonl")
     _, with_states = replay_overhead(tracks, "--states", folder / "states.csv")

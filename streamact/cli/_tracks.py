@@ -4,11 +4,12 @@ import logging
 import math
 import os
 import re
+import stat
 import sys
 from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
@@ -22,11 +23,15 @@ TRACKS = click.Path(exists=True, allow_dash=True, path_type=Path)
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 
+_LENGTHS = click.Choice(["m", "cm", "mm", "ft"], case_sensitive=False)
+_TIMES = click.Choice(["s", "ms", "us", "ns"], case_sensitive=False)
 _FORMAT_HELP = f"One of {', '.join(formats.NAMES)}.  [default: table, with columns t,id,x,y]"
 
 
 class Positive(click.FloatRange):
     """click's own range lets NaN through."""
+
+    name = "number"
 
     def __init__(self, below: float | None = None) -> None:
         super().__init__(0, below, min_open=True, max_open=True)
@@ -43,8 +48,8 @@ def format_options(function: Command) -> Command:
     @click.option("--format", default="table", metavar="NAME", help=_FORMAT_HELP)
     @click.option("--fps", type=Positive(), help="The frame rate, if the source counts frames.")
     @click.option("--columns", metavar="t=NAME,...", multiple=True, help="A table's own headings.")
-    @click.option("--unit", type=click.Choice(["m", "cm", "mm"]), help="Of a table's positions.")
-    @click.option("--time-unit", type=click.Choice(["s", "ms", "us", "ns"]), help="Of a table's t.")
+    @click.option("--unit", type=_LENGTHS, help="Of x and y.  [default: m]")
+    @click.option("--time-unit", type=_TIMES, help="Of t, where it is a number.  [default: s]")
     @click.option("--image-size", metavar="WxH", help="The picture's size in pixels.")
     @wraps(function)
     def with_format(
@@ -58,6 +63,8 @@ def format_options(function: Command) -> Command:
     ) -> None:
         _show_warnings()
         name, size = formats.format_name(format), _image_size(image_size)
+        if columns and name not in ("table", "supervision"):
+            raise click.UsageError(f"--columns names a table's headings, and {name} has none")
         function(reading=ReadOptions(name, fps, _columns(columns), unit, time_unit, size), **others)
 
     return with_format
@@ -118,8 +125,9 @@ def guard_outputs(*outputs: Path | None) -> None:
     inputs = [Path(path) for path in given if isinstance(path, Path | str)]
     named = [path for path in outputs if path is not None]
     for number, output in enumerate(named):
-        if str(output) != "-" and (source := _overwritten(output, inputs)):
-            raise Refusal(f"{output} would overwrite the input {source}: choose another name")
+        if source := _overwritten(output, inputs):
+            name = "standard output" if str(output) == "-" else output
+            raise Refusal(f"{name} would overwrite the input {source}: choose another name")
         for other in named[:number]:
             if os.path.realpath(other) == os.path.realpath(output) != os.devnull:
                 raise Refusal(f"two outputs would both go to {output}: choose another name")
@@ -144,18 +152,24 @@ def announce_compiling() -> None:
 
 
 def _overwritten(output: Path, inputs: Iterable[Path]) -> Path | None:
-    if not output.is_file():
+    target = _status(output, sys.stdout)
+    if target is None or not stat.S_ISREG(target.st_mode):
         return None
     for source in inputs:
-        if str(source) == "-":
-            same = os.path.samestat(os.fstat(0), output.stat())
-        elif source.is_dir():
-            same = output.suffix == ".txt" and source.resolve() in output.resolve().parents
-        else:
-            same = source.samefile(output)
-        if same:
+        if source.is_dir():
+            if output.suffix == ".txt" and source.resolve() in output.resolve().parents:
+                return source
+        elif (own := _status(source, sys.stdin)) and os.path.samestat(own, target):
             return source
     return None
+
+
+def _status(path: Path, stream: TextIO) -> os.stat_result | None:
+    """Return a file's status if it exists. `-` stands for the stream."""
+    try:
+        return os.fstat(stream.fileno()) if str(path) == "-" else path.stat()
+    except OSError:
+        return None
 
 
 def _columns(values: tuple[str, ...]) -> dict[str, str]:

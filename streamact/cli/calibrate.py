@@ -6,13 +6,16 @@ import tomllib
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from streamact.arrays import Floats
 from streamact.cli._tracks import INPUT, OUTPUT, TRACKS, Positive, guard_outputs, track_options
 from streamact.errors import Refusal
 from streamact.inputs.options import TrackOptions
+
+if TYPE_CHECKING:
+    from streamact.arrays import Floats
 
 _FEW_WALKERS = 5
 _POOR_FIT = 0.15
@@ -37,25 +40,26 @@ def command(
 ) -> None:
     """Find a camera's ground plane from people's boxes, and write it as a site file's section."""
     guard_outputs(out)
-    _keep_site_file(out)
     from streamact.outputs.files import replacing
 
     if tracks and not points:
-        feed, matrix = _from_boxes(tracks, options, feed, fov, person_height)
+        feed, matrix, remarks = _from_boxes(tracks, options, feed, fov, person_height)
     elif points and not tracks:
-        matrix = _from_points(points)
+        matrix, remarks = _from_points(points)
     else:
         raise click.UsageError("give either TRACKS or --points")
     name = feed or "default"
+    _keep_site_file(out, name)
     key = name if name.isascii() and name.isalnum() else json.dumps(name, ensure_ascii=False)
     rows = "".join(f"    [{', '.join(f'{v:.12g}' for v in row)}],\n" for row in matrix)
     with replacing(out) as file:
         file.write(f"[feeds.{key}]\nhomography = [\n{rows}]\n".encode())
+    click.echo("\n".join(remarks), err=True)
 
 
 def _from_boxes(
     path: Path, options: TrackOptions, feed: str | None, fov: float | None, person_height: float
-) -> tuple[str, Floats]:
+) -> tuple[str, "Floats", list[str]]:
     from streamact.inputs.boxes import box_tracks
     from streamact.inputs.camera import estimate_camera
     from streamact.inputs.files import TrackFile
@@ -67,25 +71,29 @@ def _from_boxes(
     tracks = box_tracks(own, options.feed_settings(feed))
     if not tracks:
         raise Refusal(f"{path}: the feed {feed!r} has no tracked people")
-    size = options.reading.image_size
+    size, remarks = options.reading.image_size, []
     if size is None:
         right, bottom = (max(track[:, edge].max() for track in tracks) for edge in (3, 4))
         size = max(round(right), 1), max(round(bottom), round(right * 9 / 16), 1)
-        _say(f"The picture is taken to be {size[0]}x{size[1]}, from its boxes: see --image-size.")
+        remarks.append(
+            f"The picture is taken to be {size[0]}x{size[1]}, from its boxes: see --image-size."
+        )
     camera, used, walkers, error = estimate_camera(tracks, size, fov, person_height)
-    _say(
+    remarks.append(
         f"From {used} tracks, {walkers} of them walking: the camera is {camera.height:.1f} m up, "
         f"looks {math.degrees(camera.tilt):.0f} degrees down and sees {camera.field_of_view:.0f} "
         f"degrees across. Box heights fit within {error:.0%}."
     )
     if error > _POOR_FIT:
-        _say("That fit is poor: the ground may not be flat, or the boxes not whole people.")
+        remarks.append(
+            "That fit is poor: the ground may not be flat, or the boxes not whole people."
+        )
     if walkers < _FEW_WALKERS and fov is None:
-        _say("With so few walkers, depth is uncertain: record for longer, or give --fov.")
-    return feed, camera.homography()
+        remarks.append("With so few walkers, depth is uncertain: record for longer, or give --fov.")
+    return feed, camera.homography(), remarks
 
 
-def _from_points(path: Path) -> Floats:
+def _from_points(path: Path) -> tuple["Floats", list[str]]:
     import numpy as np
 
     from streamact.ground import fit_homography, to_ground
@@ -94,20 +102,17 @@ def _from_points(path: Path) -> Floats:
     pixels, metres = read_point_pairs(path)
     matrix = fit_homography(pixels, metres)
     worst = np.linalg.norm(to_ground(matrix, pixels)[0] - metres, axis=1).max()
-    _say(f"From {len(pixels)} pairs; the worst is {worst:.2f} m off.")
-    return matrix
+    if len(pixels) > 4:
+        return matrix, [f"From {len(pixels)} pairs; the worst is {worst:.2f} m off."]
+    return matrix, ["Four pairs always fit exactly: a fifth would show whether they are right."]
 
 
-def _keep_site_file(out: Path) -> None:
-    """Refuse to replace a file that holds more than one earlier calibration."""
+def _keep_site_file(out: Path, feed: str) -> None:
+    """Refuse to replace a file that holds more than this feed's earlier calibration."""
     if not out.is_file() or not out.stat().st_size:
         return
-    with suppress(ValueError, AttributeError, TypeError):
+    with suppress(ValueError, LookupError, TypeError):
         site = tomllib.loads(out.read_text("utf-8-sig"))
-        if [*site] == ["feeds"] and [[*f] for f in site["feeds"].values()] == [["homography"]]:
+        if site == {"feeds": {feed: {"homography": site["feeds"][feed]["homography"]}}}:
             return
     raise Refusal(f"{out} holds other settings: print the section and add it to that file")
-
-
-def _say(text: str) -> None:
-    click.echo(text, err=True)

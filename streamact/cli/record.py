@@ -46,6 +46,8 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Store a live feed, for `replay` and `send`."""
+    if str(out) == "-" or (out.exists() and not out.is_file()):
+        raise click.UsageError("--out must name a file, so that a recording can be carried on")
     guard_outputs(out)
     import zmq
 

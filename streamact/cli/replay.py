@@ -18,16 +18,16 @@ from streamact.cli._tracks import (
     track_options,
 )
 from streamact.errors import Refusal
-from streamact.event import Event
 from streamact.inputs.options import TrackOptions
 
 if TYPE_CHECKING:
     from streamact.engine import Engine
+    from streamact.event import Event
     from streamact.inputs.reading import FrameReader
     from streamact.outputs.states import StatesWriter
     from streamact.settings.site import Site
 
-Listener = Callable[[list[Event]], None]
+Listener = Callable[[list["Event"]], None]
 _DELIVERY_SECONDS = 30
 
 
@@ -51,6 +51,8 @@ def command(
     options: TrackOptions,
 ) -> None:
     """Run the engine over a file of tracks, as fast as it can go."""
+    if not events and not states:
+        events = Path("-")
     guard_outputs(events, states)
     from streamact.engine import Engine
     from streamact.inputs.reading import read_frames
@@ -66,8 +68,8 @@ def command(
         model = load_routes(routes)
     with ExitStack() as stack:
         listeners = [stack.enter_context(_delivering(options.site))] if sinks else []
-        if events or not states:
-            listeners.append(partial(write_events, stack.enter_context(replacing(events or "-"))))
+        if events:
+            listeners.append(partial(write_events, stack.enter_context(replacing(events))))
         writer = stack.enter_context(open_states(states)) if states else None
         new_engine = partial(Engine, model, options.site, seed)
         reader = read_frames(tracks, replace(options, feed=feed))
@@ -89,7 +91,10 @@ def _run(
         if reading.feed not in feeds:
             feeds[reading.feed] = new_engine(reading.feed), Tally()
         engine, tally = feeds[reading.feed]
-        events = engine.push(reading.frame)
+        try:
+            events = engine.push(reading.frame)
+        except Refusal as error:
+            raise Refusal(f"{reader.name(reading.feed)}, t={reading.frame.t}: {error}") from error
         tally.add_frame(events)
         if events:
             for listener in listeners:
@@ -124,7 +129,7 @@ def _delivering(site: "Site | None") -> Iterator[Listener]:
         raise Refusal("--sinks needs a site file with [[sinks]]: give one with --config")
     run = secrets.token_hex(8)
 
-    def deliver(events: list[Event]) -> None:
+    def deliver(events: list["Event"]) -> None:
         for event in events:
             if event.type == "alert":
                 dispatcher.submit(event.as_dict() | {"run": run, "time": time.time()})

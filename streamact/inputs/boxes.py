@@ -25,7 +25,10 @@ def box_tracks(messages: Iterable[Message], settings: FeedSettings) -> list[Floa
     for message in messages:
         if message.boxes is None:
             if len(message.ids):
-                raise Refusal("the tracks have positions but no boxes, whose heights are needed")
+                raise Refusal(
+                    "the tracks have positions but no boxes, whose heights are needed: "
+                    "name a box's columns with --columns, or give --points"
+                )
             continue
         frame = intake.frame(message)
         boxes = message.boxes if intake.kept is None else message.boxes[intake.kept]

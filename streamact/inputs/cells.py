@@ -32,17 +32,26 @@ class Numbers:
 
     @staticmethod
     def fill(column: pl.Series) -> bool:
-        """Tell whether every value in a column is a number."""
-        return bool(column.str.contains(_NUMBER).all())
+        """Tell whether a column is one of numbers, though some cells may be dirty."""
+        fitting = column.str.contains(_NUMBER)
+        return bool(2 * fitting.sum() > fitting.count())
 
     def read(self, columns: Sequence[pl.Series]) -> list[tuple[pl.Series, pl.Series]]:
         """Return each column as plainly spelled text, and as floats with null for no number."""
         floats = [column.cast(pl.Float64, strict=False) for column in columns]
         plain = all(a.null_count() == b.null_count() for a, b in zip(columns, floats, strict=True))
         if not plain or self._mark == ",":
-            columns = self.respell(columns)
+            columns = self._with_points(columns) or self.respell(columns)
             floats = [column.cast(pl.Float64, strict=False) for column in columns]
         return list(zip(columns, floats, strict=True))
+
+    def _with_points(self, columns: Sequence[pl.Series]) -> list[pl.Series] | None:
+        """A quick `respell`, for numbers whose only oddity is the file's decimal comma."""
+        if self._mark == "," and all(
+            c.str.contains(r"^-?[0-9]+(,[0-9]+)?$").all() for c in columns
+        ):
+            return [column.str.replace(",", ".", literal=True) for column in columns]
+        return None
 
     def respell(self, columns: Sequence[pl.Series]) -> list[pl.Series]:
         """Write numbers with a decimal point, an ASCII minus and no thousands marks."""

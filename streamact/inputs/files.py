@@ -25,6 +25,7 @@ from streamact.inputs.wire import BadMessage, Message
 _KEPT_ROWS = 200_000  # a table up to this size is parsed once, and a larger one twice
 _EMPTY_FRAME_SECONDS = 0.5
 _MOST_EMPTY_FRAMES = 240
+_MOST_CAUSES = 100
 
 
 class TrackFile:
@@ -41,7 +42,7 @@ class TrackFile:
         with named(self.path), _on_disk(self.path) as path:
             if recording.is_recording(path):
                 messages = self._recorded(path)
-            elif parser := new_parser(self._options.format):
+            elif parser := new_parser(self._options):
                 messages = self._documents(path, parser)
             else:
                 messages = self._table(path)
@@ -51,8 +52,10 @@ class TrackFile:
             yield from messages
 
     def _recorded(self, path: Path) -> Iterator[Message]:
+        options = self._options
         with path.open("rb") as file:
-            yield from map(wire.decode, recording.payloads(file))
+            for payload in recording.payloads(file):
+                yield wire.converted(wire.decode(payload), options.unit, options.time_unit)
             if rest := path.stat().st_size - file.tell():
                 self.notes.append(
                     f"the last {rest:,} bytes are not whole frames, and were left out"
@@ -60,22 +63,25 @@ class TrackFile:
 
     def _documents(self, path: Path, parser: Parser) -> Iterator[Message]:
         causes: Counter[str] = Counter()
+
+        @contextmanager
+        def counting_faults() -> Iterator[None]:
+            try:
+                yield
+            except BadMessage as error:
+                causes[str(error) if len(causes) < _MOST_CAUSES else "other faults"] += 1
+
         with open_text(path) as file:
             for text in json_texts(file):
-                try:
+                with counting_faults():
                     document = load(text)
-                except BadMessage as error:
-                    causes[str(error) if len(causes) < 100 else "other faults"] += 1
-                    continue
-                for item in document if isinstance(document, list) else [document]:
-                    try:
-                        yield from parser.parse(item)
-                    except BadMessage as error:
-                        causes[str(error) if len(causes) < 100 else "other faults"] += 1
+                    for item in document if isinstance(document, list) else [document]:
+                        with counting_faults():
+                            yield from parser.parse(item)
         yield from parser.flush()
         if causes:
             commonest = causes.most_common(1)[0][0]
-            self.notes.append(f"{causes.total():,} messages were left out ({commonest})")
+            self.notes.append(f"messages left out: {causes.total():,} ({commonest})")
 
     def _table(self, path: Path) -> Iterator[Message]:
         last_seen: dict[str, float] = {}
@@ -104,7 +110,7 @@ class TrackFile:
         table, late = sorted_whole(pl.concat(self._blocks(path), how="diagonal"))
         self.rows = len(table)
         if late:
-            self.notes.append(f"{late:,} rows came late, out of time order, and were sorted")
+            self.notes.append(f"{late:,} rows were out of time order, and were sorted")
         yield table
 
     def _blocks(self, path: Path) -> Iterator[pl.DataFrame]:
@@ -132,7 +138,7 @@ def _on_disk(path: Path) -> Iterator[Path]:
         yield path
         return
     with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "input", "tracks")
+        copy = Path(folder, "input", "tracks")  # deep enough that no seqinfo.ini is near
         copy.parent.mkdir()
         with (
             sys.stdin.buffer if str(path) == "-" else path.open("rb") as pipe,

@@ -29,7 +29,11 @@ def read_point_pairs(path: Path) -> tuple[Floats, Floats]:
     table = read_table(path, names := ("u", "v", "x", "y"))
     if not set(names) <= set(table.columns):
         raise Refusal(f"{path}: point pairs need the columns u,v (pixels) and x,y (metres)")
+    if not 4 <= len(table) <= MOST_PAIRS:
+        raise Refusal(f"{path}: give 4 to {MOST_PAIRS} point pairs, not {len(table):,}")
     pairs = table.select(pl.col(names).cast(pl.Float64, strict=False)).to_numpy()
-    if not 4 <= len(pairs) <= MOST_PAIRS or not np.isfinite(pairs).all():
-        raise Refusal(f"{path}: give 4 to {MOST_PAIRS} point pairs, with a number in every cell")
+    if len(bad := np.argwhere(~np.isfinite(pairs)).tolist()):
+        row, name = bad[0][0], names[bad[0][1]]
+        cell = table[name][row] or ""
+        raise Refusal(f"{path}: pair {row + 1} has {cell[:40]!r} for {name}, which is no number")
     return pairs[:, :2], pairs[:, 2:]

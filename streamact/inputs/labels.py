@@ -3,10 +3,12 @@
 import unicodedata
 from pathlib import Path
 
+import polars as pl
+
 from streamact.errors import Refusal
 from streamact.frame import TrackId
 from streamact.inputs.cells import parse_id
-from streamact.inputs.formats.table import HEADINGS
+from streamact.inputs.formats.headings import HEADINGS
 from streamact.inputs.tables import read_table
 
 _LABELS = ("label", "route", "class")
@@ -25,7 +27,9 @@ def read_labels(path: Path | str) -> dict[TrackId, str]:
         names.append(found[0])
     labels: dict[TrackId, str] = {}
     spellings: dict[str, str] = {}
-    for text, typed in table.select(names).drop_nulls().iter_rows():
+    # Our own tables put an apostrophe before what a spreadsheet would take for a formula.
+    cells = table.select(pl.col(names).str.replace("^'([-+=@])", "${1}"))
+    for text, typed in cells.drop_nulls().iter_rows():
         label = " ".join(unicodedata.normalize("NFC", typed).split())
         label = spellings.setdefault(label.casefold(), label)
         id = parse_id(text)

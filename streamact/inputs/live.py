@@ -14,13 +14,16 @@ class Decoder:
     def __init__(self, options: ReadOptions | None = None) -> None:
         self._options = options or ReadOptions()
         name = format_name(self._options.format)
-        self._parser = new_parser(name)
+        if name == "ultralytics":
+            raise Refusal("Ultralytics results have no clock: send them with streamact.Sender")
+        self._parser = new_parser(self._options)
         self._rows = None if self._parser or name == "table" else row_source(name)
 
     def decode(self, payload: bytes) -> list[Message]:
         """Return the frames that this message completes, or raise BadMessage."""
+        options = self._options
         if self._parser is None and self._rows is None:
-            return [wire.decode(payload)]
+            return [wire.converted(wire.decode(payload), options.unit, options.time_unit)]
         wire.check_size(payload)
         if self._parser:
             return self._parser.parse(load(payload))

@@ -16,8 +16,8 @@ class ReadOptions:
     format: str = "table"
     fps: float | None = None
     columns: Mapping[str, str] = field(default_factory=dict)  # our name -> the table's
-    unit: str | None = None  # of a table's positions: m, cm or mm
-    time_unit: str | None = None  # of a table's numeric times: s, ms, us or ns
+    unit: str | None = None  # of positions: m, cm, mm or ft
+    time_unit: str | None = None  # of numeric times: s, ms, us or ns
     image_size: tuple[int, int] | None = None  # for boxes given as shares of the picture
 
 

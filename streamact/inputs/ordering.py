@@ -78,7 +78,11 @@ def _resets(when: Floats, ids: AnyArray) -> Ints:
         steps = np.diff(when)
     falls = np.flatnonzero(steps < -_LATE_SECONDS) + 1
     changes_id = ids[1:] != ids[:-1]
-    track_by_track = changes_id.sum() + 1 == len(np.unique(ids)) and changes_id[falls - 1].all()
+    runs, falls_between_runs = changes_id.sum() + 1, changes_id[falls - 1].sum()
+    # Some files give one track after another, though perhaps an id in several pieces.
+    track_by_track = (runs == len(np.unique(ids)) and falls_between_runs == len(falls)) or (
+        falls_between_runs > 2 + _RARE * runs
+    )
     if track_by_track or len(falls) > 2 + _RARE * np.count_nonzero(steps):
         return falls[:0]
     edges = [0, *falls.tolist(), len(when)]

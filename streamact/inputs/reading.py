@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,8 @@ from streamact.inputs.wire import BadMessage, Message, check_feed
 from streamact.tracking.ids import track_id
 
 log = logging.getLogger(__name__)
+
+_ID_TYPES = (int, float, str)
 
 
 class Reading(NamedTuple):
@@ -70,6 +73,10 @@ class FrameReader:
     def _new_intake(self, feed: str) -> Intake:
         if len(self.intakes) >= limits.MAX_FEEDS:
             raise Refusal(f"{self.file.path}: a file may hold at most {limits.MAX_FEEDS} feeds")
+        sections = self._options.site.feeds if self._options.site else {}
+        if sections and not {feed.casefold(), "default"} & set(map(str.casefold, sections)):
+            known = ", ".join(list(sections)[:5])
+            log.warning("the site file has no [feeds.%s], only %s: see --feed", feed, known)
         self.intakes[feed] = Intake(self._options.feed_settings(feed))
         return self.intakes[feed]
 
@@ -88,14 +95,18 @@ def tracks_of(readings: Iterable[Reading]) -> dict[TrackId, Floats]:
     If there are several feeds, an id is given as "FEED/ID".
     """
     codes: dict[tuple[str, TrackId], int] = {}
+
+    @cache
+    def owner_of(feed: str, given: TrackId | float) -> int:
+        id = track_id(given)
+        return -1 if id is None else codes.setdefault((feed, id), len(codes))
+
     owners: list[int] = []
     times: list[float] = []
     places = [np.empty((0, 2))]
     for feed, frame, *_ in readings:
         ids = frame.ids.tolist() if isinstance(frame.ids, np.ndarray) else frame.ids
-        for given in ids:
-            id = track_id(given) if isinstance(given, int | float | str) else None
-            owners.append(-1 if id is None else codes.setdefault((feed, id), len(codes)))
+        owners += [owner_of(feed, id) if isinstance(id, _ID_TYPES) else -1 for id in ids]
         times += [frame.t] * len(ids)
         places.append(np.reshape(frame.xy, (-1, 2)))
     rows, owner = np.column_stack([times, np.concatenate(places)]), np.array(owners, np.int64)

@@ -1,7 +1,7 @@
 """The one form that every table of tracks is brought to.
 
-A format names its columns of text by their roles: `t` or `frame`, `id`, `x` and `y`, the edges of
-a box, and optionally `class`, `score` and `feed`. `RowReader` gives them types and units.
+A format names its columns of text by their roles: `t` or `frame`, `id`, `x` and `y`, a box, and
+optionally `class`, `score` and `feed`. `RowReader` gives them types and units.
 """
 
 import polars as pl
@@ -10,11 +10,11 @@ from streamact.errors import Refusal
 from streamact.inputs.cells import MISSING, Numbers
 from streamact.inputs.options import ReadOptions
 from streamact.inputs.times import parse_time
-from streamact.inputs.wire import SECONDS
+from streamact.inputs.wire import METRES, SECONDS
 
-METRES = {"m": 1, "cm": 100, "mm": 1000}  # how many of each unit make one
 EDGES = ("left", "top", "right", "bottom")
-_NUMERIC = ("t", "frame", "x", "y", *EDGES, "width", "height", "score")
+_NUMERIC = ("frame", "x", "y", *EDGES, "xc", "yc", "width", "height", "score", "visibility")
+_WIDEST_OBJECT = 6.0  # metres, the shorter way across
 
 
 class RowReader:
@@ -25,33 +25,55 @@ class RowReader:
         self._numbers = Numbers(separator)
 
     def read(self, texts: pl.DataFrame) -> pl.DataFrame:
+        rows = self._typed(texts)
+        if "t" not in rows.columns:
+            rows = rows.with_columns(t=seconds_of_frames(self._options))
+        if "feed" in rows.columns:
+            feed = pl.col("feed").str.strip_chars().replace("", None)
+            # A row without a time, such as a total, is no feed of its own.
+            feed = pl.when(pl.col("t").is_null()).then(feed.forward_fill()).otherwise(feed)
+            rows = rows.with_columns(feed.fill_null("default"))
+        return _placed(rows, self._options.unit)
+
+    def _typed(self, texts: pl.DataFrame) -> pl.DataFrame:
         columns = {column.name: column for column in texts}
-        for text, numbers in self._numbers.read([c for c in texts if c.name in _NUMERIC]):
+        numeric = [column for column in texts if column.name in _NUMERIC]
+        if "t" in columns:  # a frame's rows share their time, which is read once
+            runs = texts["t"].rle_id()
+            numeric.append(texts["t"].filter(runs.diff().fill_null(1) != 0))
+        for text, numbers in self._numbers.read(numeric):
             if text.name == "t":
-                columns["stamp"] = text
                 numbers = _seconds(text, numbers / SECONDS[self._options.time_unit or "s"])
                 _check_not_days(numbers)
-            _check_readable(text, numbers, self._options)
+                text, numbers = text.gather(runs), numbers.gather(runs)
+                columns["stamp"] = text
+            _check_readable(text, numbers)
             columns[text.name] = numbers
-        rows = pl.DataFrame(columns)
-        if "t" not in columns:
-            rows = rows.with_columns(t=(pl.col("frame") / frame_rate(self._options)).round(9))
-        if "width" in columns:
-            rows = rows.with_columns(
-                right=pl.col("left") + pl.col("width"), bottom=pl.col("top") + pl.col("height")
-            )
-        if "x" in columns and self._options.unit:
-            rows = rows.with_columns(pl.col("x", "y") / METRES[self._options.unit])
-        if "feed" in columns:
-            feed = pl.col("feed").str.strip_chars().replace("", None).fill_null("default")
-            rows = rows.with_columns(feed)
-        return rows
+        return pl.DataFrame(columns)
 
 
-def frame_rate(options: ReadOptions) -> float:
+def seconds_of_frames(options: ReadOptions) -> pl.Expr:
     if options.fps is None:
         raise Refusal("the source counts frames and has no clock: give its frame rate with --fps")
-    return options.fps
+    return (pl.col("frame") / options.fps).round(9)
+
+
+def _placed(rows: pl.DataFrame, unit: str | None) -> pl.DataFrame:
+    """Give positions in metres, and boxes by their edges."""
+    width, height = pl.col("width"), pl.col("height")
+    if "x" in rows.columns and unit in METRES:
+        rows = rows.with_columns(pl.col("x", "y") / METRES[unit])
+    if "xc" in rows.columns:
+        rows = rows.with_columns(left=pl.col("xc") - width / 2, top=pl.col("yc") - height / 2)
+    if "width" in rows.columns and "left" in rows.columns:
+        rows = rows.with_columns(right=pl.col("left") + width, bottom=pl.col("top") + height)
+    elif "width" in rows.columns and unit not in METRES:
+        _check_not_a_box(rows)
+    if "x" in rows.columns and unit == "px":  # boxes are what needs a ground
+        if "left" not in rows.columns:
+            rows = rows.with_columns(left="x", top="y", right="x", bottom="y")
+        rows = rows.drop("x", "y")
+    return rows
 
 
 def _seconds(text: pl.Series, numbers: pl.Series) -> pl.Series:
@@ -63,20 +85,22 @@ def _seconds(text: pl.Series, numbers: pl.Series) -> pl.Series:
     return numbers.zip_with(numbers.is_not_null(), dates)
 
 
-def _check_readable(text: pl.Series, numbers: pl.Series, options: ReadOptions) -> None:
+def _check_readable(text: pl.Series, numbers: pl.Series) -> None:
     """Let stray bad cells through, for the engine to count, but not a column of them."""
     if numbers.null_count() == text.null_count():
         return
     odd = text.filter(numbers.is_null() & ~text.str.to_lowercase().is_in(list(MISSING)))
-    units = odd.str.strip_chars("()[] ").filter(odd.str.contains(r"^\W*([mun]s|[cm]m)\W*$"))
-    flag, given = (
-        ("--time-unit", options.time_unit) if text.name == "t" else ("--unit", options.unit)
-    )
-    if len(units) and not given:
-        raise Refusal(f"a row says that {text.name} is in {units[0]}: give {flag} {units[0]}")
     if len(odd) > 1 + len(text) // 5 or len(odd) == len(text):
         wanted = "seconds, or times like 2026-03-01T10:00:00.040" if text.name == "t" else "numbers"
         raise Refusal(f"column {text.name} holds {odd[0][:40]!r}; it must hold {wanted}")
+
+
+def _check_not_a_box(rows: pl.DataFrame) -> None:
+    if rows.select(pl.min_horizontal("width", "height").median() > _WIDEST_OBJECT).item():
+        raise Refusal(
+            "x and y come with a size in pixels: say whether they are a box's corner "
+            "(--columns left=x,top=y), its centre (xc=x,yc=y) or a place (x=x,y=y)"
+        )
 
 
 def _check_not_days(seconds: pl.Series) -> None:

@@ -58,7 +58,7 @@ def find_header(file: TextIO, known: Collection[str]) -> Header:
     best, found = (0, 0), None
     for number, line in enumerate(lines):
         for separator in _SEPARATORS:
-            cells = _split(line, separator)
+            cells = split_line(line, separator)
             hits = len({column_name(cell) for cell in cells}.intersection(known))
             # The words of a title must not beat a header.
             rank = (hits, separator != " ")
@@ -73,18 +73,28 @@ def find_header(file: TextIO, known: Collection[str]) -> Header:
 
 
 def find_first_row(file: TextIO) -> Header:
-    """Find where a table without a header starts, and leave the file there."""
-    for number in range(10 * _TITLE_LINES):
-        if (line := read_line(file)).startswith("#"):
-            continue
+    """Find where a table without a header starts, and leave the file there.
+
+    The cells returned are those of the widest of the first rows, since a last cell may be empty.
+    """
+    lines = [read_line(file) for _ in range(10 * _TITLE_LINES)]
+    for number, line in enumerate(lines):
         for separator in (";", "\t", ",", " "):
-            cells = _split(line, separator)
-            while cells and not cells[-1].strip():
-                cells.pop()
-            if 3 < len(cells) <= _MOST_COLUMNS and all(map(Numbers.fits, cells[:4])):
+            if _numbers_row(line, separator):
                 _rewind(file, number)
-                return Header(cells, separator)
-    raise Refusal("found no row of numbers")
+                rows = [_numbers_row(row, separator) for row in lines[number : number + 5]]
+                return Header(max(rows, key=len), separator)
+    raise Refusal("found no row of numbers" if "".join(lines).strip() else "the file is empty")
+
+
+def _numbers_row(line: str, separator: str) -> list[str]:
+    """Return a line's cells if it is a row of numbers, though one of them may be dirty."""
+    cells = [] if line.startswith("#") else split_line(line, separator)
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return (
+        cells if 3 < len(cells) <= _MOST_COLUMNS and sum(map(Numbers.fits, cells[:4])) > 2 else []
+    )
 
 
 def read_columns(
@@ -138,7 +148,7 @@ def _refuse_long_rows(rows: pl.DataFrame, header: Header) -> None:
         )
 
 
-def _split(line: str, separator: str) -> list[str]:
+def split_line(line: str, separator: str) -> list[str]:
     line = line.rstrip("\n")
     if separator == " ":
         line = " ".join(line.removeprefix("#").split())

@@ -39,6 +39,8 @@ class Taper:
             raise Refusal(f"{self._recorder.path}: {error.strerror}; {kept}") from error
 
     def summary(self) -> str:
+        if not self._frames and not self._skipped:
+            return "nothing arrived: is the tracker running, and sending on that endpoint?"
         skipped = "".join(f", {n:,} skipped ({cause})" for cause, n in self._skipped.items())
         return f"{self._frames:,} frames recorded, {self._lost:,} lost on the way{skipped}"
 

@@ -13,8 +13,8 @@ from streamact.errors import Refusal
 _CHUNK = 2**21  # characters
 _LONGEST_RECORD = 4 * limits.MAX_MESSAGE_BYTES  # a frame takes more room as text
 _NOT_TEXT = {
-    b"PK\x03\x04": "a workbook or a zip archive: save the sheet as CSV",
-    b"\x1f\x8b": "compressed: unpack it, or pipe it in as -",
+    b"PK\x03\x04": "a workbook, a route model or another zip archive: save the sheet as CSV",
+    b"\x1f\x8b": "compressed: unpack it first, as in `zcat FILE | streamact replay -`",
     b"SQLi": "an SQLite database: export its rows as CSV",
     b"PAR1": "Parquet: export its rows as CSV",
 }
@@ -32,6 +32,8 @@ def named(name: object) -> Iterator[None]:
 @contextmanager
 def open_text(source: Path | bytes) -> Iterator[TextIO]:
     """Open a file, or a live message, in any Unicode encoding and with any line endings."""
+    if isinstance(source, Path) and source.is_dir():
+        raise Refusal("this is a folder: give a file, or --format ultralytics for its label files")
     with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as raw:
         start = raw.read(4)
         for magic, advice in _NOT_TEXT.items():
@@ -69,9 +71,13 @@ def json_texts(file: TextIO) -> Iterator[str]:
         if lines and (line[0] == "[" or (line[0] == "{" and not in_array)):
             yield "".join(lines)
             lines = []
+        if not (bare := line.strip()):
+            continue
         if not lines:
-            in_array = line.lstrip().startswith("[")
-        if line.strip():
-            lines.append(line)
+            in_array = bare[0] == "["
+            if bare[0] + bare[-1] in ("{}", "[]"):  # whole, whatever damage follows
+                yield line
+                continue
+        lines.append(line)
     if lines:
         yield "".join(lines)

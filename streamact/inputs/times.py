@@ -7,6 +7,7 @@ from streamact.errors import Refusal
 
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _ELAPSED = re.compile(r"(?:(\d{1,9}):)?(\d{1,9}):(\d\d(?:[.,]\d+)?)")
+_ISO = re.compile(r"\d{4}-\d\d-\d\dT\d\d:[\d:.]+(Z|[-+][\d:]+)?$")
 _WRITTEN = re.compile(
     r"(\w{1,9})([-/. ])(\w{1,9})[-/., ]+(\d{1,4})(?:T|[_, ]+)"
     r"(\d\d?):([\d:.,]+) ?([AP]M)? ?(?:UTC|GMT)?(Z|[-+][\d:]+)?"
@@ -19,7 +20,7 @@ def parse_time(text: str) -> float | None:
     if elapsed := _ELAPSED.fullmatch(text):
         hours, minutes, seconds = elapsed.groups("0")
         return round(int(hours) * 3600 + int(minutes) * 60 + float(seconds.replace(",", ".")), 9)
-    if written := _WRITTEN.fullmatch(text):
+    if not _ISO.match(text) and (written := _WRITTEN.fullmatch(text)):
         hour, rest, half, zone = written.groups("")[4:]
         if half:
             hour = str(int(hour) % 12 + 12 * (half == "PM"))

@@ -15,7 +15,10 @@ from streamact import limits
 from streamact.arrays import AnyArray, Floats
 from streamact.errors import Refusal
 
-SECONDS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}  # how many of each unit make one
+# How many of each unit make one.
+SECONDS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+METRES = {"m": 1, "cm": 100, "mm": 1000, "ft": 1 / 0.3048}
+
 IGNORED = "ignored"  # the class of a row that its own source says to leave out
 NON_PERSON = "non_person"  # the class of a row that its sender wants followed, though no person
 
@@ -43,6 +46,15 @@ class Message:
     scores: Floats | None = None
     feed: str = "default"
     seq: int | None = None
+
+
+def converted(message: Message, unit: str | None, time_unit: str | None) -> Message:
+    """Bring a message's own numbers to metres and seconds."""
+    if unit and message.xy is not None:
+        message.xy = message.xy / METRES[unit]
+    if time_unit:
+        message.t /= SECONDS[time_unit]
+    return message
 
 
 def encode(message: Message) -> bytes:

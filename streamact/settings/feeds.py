@@ -64,5 +64,6 @@ class FeedSettings(Section):
 
 
 def settings_for(feeds: Mapping[str, FeedSettings], name: str) -> FeedSettings:
-    """Return a feed's own section, or else `[feeds.default]`."""
-    return feeds.get(name) or feeds.get("default") or FeedSettings()
+    """Return a feed's own section, in any letter case, or else `[feeds.default]`."""
+    folded = {key.casefold(): section for key, section in feeds.items()}
+    return feeds.get(name) or folded.get(name.casefold()) or folded.get("default") or FeedSettings()

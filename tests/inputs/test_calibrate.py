@@ -57,3 +57,12 @@ def test_refusals():
     rules = saved('[[rules]]\nname = "gathering"\n', "site.toml")
     assert "other settings" in refusal("calibrate", film(), *MOT, "--out", rules)
     assert "gathering" in Path(rules).read_text()
+    pairs = table(["0,0,0,0", "9,0,1,0", "9,9,n/a,1", "0,9,0,1"], "u,v,x,y")
+    assert "pair 3 has 'n/a' for x" in refusal("calibrate", "--points", pairs)
+
+
+def test_a_calibration_replaces_only_its_own_feeds():
+    pairs = table(["0,0,0,0", "9,0,1,0", "9,9,1,1", "0,9,0,1"], "u,v,x,y")
+    command = ("calibrate", "--points", pairs, "--out", "site.toml", "--feed")
+    assert run(*command, "gate").exit_code == run(*command, "gate").exit_code == 0
+    assert run(*command, "yard").exit_code and [*load_site("site.toml").feeds] == ["gate"]

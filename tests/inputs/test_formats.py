@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import msgpack
 import numpy as np
 import pytest
 import supervision as sv
@@ -25,6 +26,46 @@ def test_mot_output_has_boxes_and_sometimes_the_world():
     path = saved("1,4,310.5,120,40,110,1,3.2,1.5,0\n")
     assert rows(path, format="mot", fps=25) == [(0.04, 4, 3.2, 1.5)]
     assert rows(path, PIXELS, format="mot", fps=25) == [(0.04, 4, *FEET)]
+
+
+@pytest.mark.parametrize("tail", ["0,-1,-1", "0,0,0", "1,1,1"])
+def test_a_class_or_a_filler_is_no_place_in_the_world(tail):
+    with pytest.raises(Refusal, match="in pixels"):
+        rows(saved(f"1,4,310.5,120,40,110,0.9,{tail}\n"), format="mot", fps=25)
+
+
+@pytest.mark.parametrize(
+    ("first", "x"), [("1;4;n/a;0;0;2;1;1;0,5", "nan"), ("1;4;1.310;0;0;2;1;1;", "1310.0")]
+)
+def test_a_first_row_is_no_title_for_being_odd(first, x):
+    found = rows(saved(f"Run 2\n{first}\n2;4;5;0;0;2;1;1;0,5\n"), PIXELS, format="mot", fps=1)
+    assert [str(row[2]) for row in found] == [x, "5.0"]
+
+
+@pytest.mark.parametrize(
+    ("format", "content"),
+    [
+        ("mot", "1,4,310.5,120,40,110,0.9,-1,-1,-1"),
+        ("eth", "  6.0e+00 4.0e+00  3.2 0 1.5 0.9 0 0.1"),
+        ("petrack", "# framerate: 25\n4 25 320.0 150.0 176.0"),
+        ("trajnet", '{"scene": {"id": 0}}'),
+        ("ultralytics", '[{"name": "person", "box": {"x1": 0}}]'),
+        ("deepstream", json.dumps(MINIMAL)),
+        ("deepstream", json.dumps(full(4, 40), indent=2)),
+        ("scenescape", json.dumps(SCENE)),
+    ],
+)
+def test_a_forgotten_format_is_suggested(format, content):
+    with pytest.raises(Refusal, match=f"try --format {format}$"):
+        rows(saved(content + "\n"))
+
+
+def test_units_apply_to_whole_frames_too():
+    fields = {"t": 1500, "ids": [3], "x": [50], "y": [100]}
+    units = {"unit": "cm", "time_unit": "ms"}
+    assert rows(saved(json.dumps(fields)), format="json", **units) == [(1.5, 3, 0.5, 1)]
+    (live,) = Decoder(ReadOptions(**units)).decode(msgpack.packb(fields))
+    assert (live.t, live.xy.tolist()) == (1.5, [[0.5, 1]])
 
 
 def test_mot_truth_keeps_people_and_takes_its_rate_from_seqinfo():
@@ -105,10 +146,10 @@ def test_deepstream_objects_are_gathered_into_each_sensors_frames():
 
 def test_a_damaged_message_costs_only_itself():
     file = TrackFile(
-        saved('{"timestamp": "2026\n' + json.dumps(SCENE) + "\n{}\n"), ReadOptions("scenescape")
+        saved('{"timestamp": "2026\n' + json.dumps(SCENE) + "\n```\n"), ReadOptions("scenescape")
     )
     assert [message.feed for message in file] == ["Hall"]
-    assert file.notes[0].startswith("2 messages were left out")
+    assert file.notes[0].startswith("messages left out: 2")
     assert rows(file.path, format="scenescape") == [(NOON, "0b6f", 3.2, 1.5)]
     with pytest.raises(Refusal, match="a SceneScape message needs 'timestamp'"):
         rows(saved('{"objects": []}'), format="scenescape")
@@ -144,6 +185,8 @@ def test_eth_ground_y_is_the_fifth_column_and_the_step_comes_from_the_file():
     right = [(0.4, 4, 3.2, 1.5), (0.8, 4, 3.6, 1.6)]
     assert rows(saved(obsmat), format="eth") == right
     assert rows(saved("10.0\t4.0\t3.2\t1.5\n20.0\t4.0\t3.6\t1.6\n"), format="ucy") == right
+    with pytest.raises(Refusal, match=r"0\.4 is no frame number"):
+        rows(saved("0.4 4 3.2 1.5\n0.8 4 3.6 1.6\n"), format="eth")
 
 
 @pytest.mark.parametrize(

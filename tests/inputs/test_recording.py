@@ -1,3 +1,4 @@
+import os
 import resource
 import shutil
 import signal
@@ -13,7 +14,7 @@ from streamact.inputs.files import TrackFile
 from streamact.inputs.recording import Recorder
 from streamact.inputs.taping import Taper
 from streamact.inputs.wire import Message, encode
-from tests.inputs.helpers import csv_rows, pair_walking, process, rows, run, saved, table
+from tests.inputs.helpers import csv_rows, pair_walking, process, refusal, rows, run, saved, table
 from tests.servers import eventually
 
 VERSION_1 = Path(__file__).with_name("recording-v1.rec")
@@ -61,6 +62,11 @@ def test_nothing_but_a_torn_last_frame_is_ever_cut_off():
         assert Path("copy").read_bytes() == content
     with pytest.raises(Refusal, match="not a recording"):
         Recorder(table(["0,1,0,0"]))
+
+
+@pytest.mark.parametrize("out", ["-", os.devnull])
+def test_a_recording_must_be_a_file(out):
+    assert "must name a file" in refusal("record", "inproc://feed", "--out", out)
 
 
 def test_two_recorders_cannot_share_a_file():

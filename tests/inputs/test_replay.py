@@ -1,11 +1,22 @@
 import os
 import random
+import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from streamact import Engine, Frame
-from tests.inputs.helpers import csv_rows, json_lines, pair_walking, refusal, run, saved, table
+from tests.inputs.helpers import (
+    csv_rows,
+    json_lines,
+    pair_walking,
+    process,
+    refusal,
+    run,
+    saved,
+    table,
+)
 from tests.receiver import Receiver
 
 
@@ -61,13 +72,39 @@ def test_each_feed_has_an_engine_and_a_clock_of_its_own():
         assert [event for event in together if event["feed"] == feed] == expected
 
 
-def test_the_summary_counts_faults_by_cause():
-    lines = ["0.0,-1,0,-2", "0.1,-1,0,2", "0.2,-1,0,-2", "0.3,,1,1"]
-    result = run("replay", table(lines))
-    assert result.exit_code == 0 and not result.stdout
-    assert "rows skipped: 4 " in result.stderr
-    reset = table(["5000.0,1,0,0", "5000.1,1,0.1,0", "0.0,1,5,5", "0.1,1,5.1,5"])
-    assert "clock resets: 1" in run("replay", reset).stderr
+@pytest.mark.parametrize(
+    ("rows", "said"),
+    [
+        ("0.0,-1,0,-2; 0.1,-1,0,2; 0.2,-1,0,-2; 0.3,,1,1", "events: none\nrows skipped: 4 "),
+        (f"0.0,null,0,-2; 0.1,{2**64 - 1},0,2; 0.2,0,0,-2", "rows skipped: 2 "),
+        ("5,1,0,0; 5,1,9,9", "rows skipped: 1 duplicate"),
+        ("0.0,7,0,0; 0.1,7,0.1,0; 0.2,7,25,0; 0.3,7,25.1,0", "tracks broken: 1 jump"),
+        ("5000.0,1,0,0; 5000.1,1,0.1,0; 0.0,1,5,5; 0.1,1,5.1,5", "clock resets: 1"),
+    ],
+)
+def test_the_summary_counts_faults_by_cause(rows, said):
+    result = run("replay", table(rows.split("; ")))
+    assert result.exit_code == 0 and said in result.stderr
+
+
+def test_a_walk_reads_the_same_at_any_frame_rate_and_with_frames_dropped():
+    def story(frames):
+        lines = [f"{k},1,{1.4 * max(k / 30 - 6, 0):.3f},0" for k in frames]
+        events = json_lines(run("replay", table(lines, "frame,id,x,y"), "--fps", 30).stdout)
+        ends = sorted((e["label"], e["since"], e["until"]) for e in events if e["change"] == "end")
+        return [end[0] for end in ends], np.array([end[1:] for end in ends])
+
+    labels, times = story(range(481))
+    assert {"STAND", "WALK"} <= set(labels) and "RUN" not in labels
+    patchy = [0, *sorted(random.Random(0).sample(range(1, 480), 288)), 480]
+    for frames in (range(0, 481, 6), patchy):
+        other_labels, other_times = story(frames)
+        assert other_labels == labels and np.abs(other_times - times).max() < 0.5
+
+
+def test_seconds_declared_as_milliseconds_are_named():
+    path = table(pair_walking(start=1772359200))
+    assert "milliseconds" in refusal("replay", path, "--time-unit", "ms", "--events", "out")
 
 
 @pytest.mark.parametrize("start", [0, 1772359200000])
@@ -105,6 +142,32 @@ def test_no_output_overwrites_an_input():
     assert path.read_bytes() == before
 
 
+def test_standard_output_is_not_added_to_the_input():
+    path = table(pair_walking(1)).absolute()
+    before = path.read_bytes()
+    with path.open("ab") as end, process("-m", "streamact", "replay", path, stdout=end) as child:
+        assert "would overwrite" in child.stderr.read()
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("closed", [False, True])
+def test_nobody_reading_the_output_is_no_traceback(closed):
+    output = {"preexec_fn": lambda: os.close(1)} if closed else {"stdout": subprocess.PIPE}
+    with process("-m", "streamact", "replay", table(pair_walking()).absolute(), **output) as child:
+        if child.stdout:
+            child.stdout.close()
+        assert "Error" not in child.stderr.read()
+
+
+def test_help_loads_nothing_heavy():
+    script = (
+        "import sys; from streamact.cli import main; main(['--help'], standalone_mode=False);"
+        "sys.exit(sorted({'numba', 'scipy', 'polars'} & set(sys.modules)) or None)"
+    )
+    with process("-c", script, stdout=subprocess.DEVNULL) as child:
+        assert child.wait(60) == 0, child.stderr.read()
+
+
 def test_a_refused_run_leaves_an_existing_output_alone():
     output = saved("yesterday's", "out")
     late_fault = table([*pair_walking(), f"9,{'x' * 1000},0,0"])
@@ -115,9 +178,10 @@ def test_a_refused_run_leaves_an_existing_output_alone():
 
 def test_an_unnamed_feed_can_be_given_the_name_that_the_site_file_uses():
     site = saved("[feeds.gate]\nscale = 0.01\n", "site.toml")
-    result = run("replay", table(pair_walking()), "--config", site, "--feed", "gate")
+    assert "only gate: see --feed" in run("replay", table(["0,1,0,0"]), "--config", site).stderr
+    result = run("replay", table(pair_walking()), "--config", site, "--feed", "Gate")
     events = json_lines(result.stdout)
-    assert {event["feed"] for event in events} == {"gate"}
+    assert {event["feed"] for event in events} == {"Gate"}
     assert max(event["position"][0] for event in events) < 0.2
 
 

@@ -37,6 +37,11 @@ SAVED = {
     "typographic minus": CLEAN.replace("-", "\u2212"),
     "ids as floats": CLEAN.replace(",1,", ",1.0e+00,").replace(",2,", ",2.0,"),
     "centimetres": "t (ms),id,x (cm),y (cm)\n0,1,50,-125\n0,2,120012.5,200\n400,1,87.5,-150",
+    "a row of units": "t,id,x,y\n[ms],-,cm,cm\n0,1,50,-125\n0,2,120012.5,200\n400,1,87.5,-150",
+    "a row of dashes": CLEAN.replace("y\n", "y\n-,,-,-\n"),
+    "units in names": "t_ms,id,x/cm,y/cm\n0,1,50,-125\n0,2,120012.5,200\n400,1,87.5,-150",
+    "pixels as well": CLEAN.replace("\n", ",9,9\n").replace("y,9,9", "y,x_px,y_px"),
+    "sizes in metres": CLEAN.replace("\n", ",.5,1.8\n").replace("y,.5,1.8", "y,w,h"),
     "json lines": "\n".join(map(json.dumps, OBJECTS)),
     "json lines with NaN": "\n".join(json.dumps(row | {"z": float("nan")}) for row in OBJECTS),
     "json array": json.dumps(OBJECTS, indent=0),
@@ -70,7 +75,9 @@ def test_utf16_is_read_and_a_legacy_encoding_is_named():
         ("t;id;x;y\n0.5;1;0,25;2\n", "different decimal marks"),
         ('t,id,x,y\n0,"a,1,2\n1,b,1,2\n2,b,1,2\n', "quote"),
         ("t,id,x,y\n0,1,left,2\n", "column x holds 'left'"),
-        ("t,id,x,y\ns,,cm,cm\n0,1,50,20\n", "--unit cm"),
+        ("t (min),id,x,y\n0,1,50,20\n", "unit that is not read"),
+        ("t,id,x (px),y (px)\n0,1,50,20\n", "in pixels"),
+        ("t,id,x,y,w,h\n0,1,50,20,30,80\n", "corner"),
         ("t,id,x,y\n03/04/2026 10:00:00,1,0,0\n", "day or the month"),
         ("t,id,x,y\n46095.41666667,1,0,0\n46095.41667824,1,0,0\n", "count of days"),
         ("PK\x03\x04", "save the sheet as CSV"),
@@ -86,6 +93,24 @@ def test_columns_can_be_mapped_and_frames_timed():
     path = saved("Bild;Wer;Ost;Nord;id\n5;9;1,5;2;0\n")
     columns = {"frame": "Bild", "id": "wer", "x": "Ost", "y": "Nord"}
     assert rows(path, columns=columns, fps=10) == [(0.5, 9, 1.5, 2.0)]
+
+
+@pytest.mark.parametrize(
+    ("columns", "place"),
+    [
+        ({"left": "x", "top": "y"}, (65, 100)),
+        ({"xc": "x", "yc": "y"}, (50, 60)),
+        ({"x": "x", "y": "y"}, (50, 20)),
+    ],
+)
+def test_x_and_y_beside_a_size_are_what_the_user_says(columns, place):
+    path = saved("t,id,x,y,w,h\n0,1,50,20,30,80\n")
+    assert rows(path, {"scale": 1.0}, columns=columns) == [(0, 1, *place)]
+
+
+def test_a_total_row_is_no_feed_of_its_own():
+    path = table(["0,1,0,0,hall", "Total,,0,0,"], "t,id,x,y,feed")
+    assert {message.feed for message in files.TrackFile(path)} == {"hall"}
 
 
 def test_a_clock_is_trusted_before_a_frame_rate():
@@ -141,6 +166,13 @@ def test_rows_may_come_in_any_order(arrange):
     assert sorted(found) == rows(table(lines))
 
 
+def test_tracks_one_after_another_are_no_resets_though_one_is_in_pieces():
+    starts = [(1, 40), (2, 30), (3, 20), (1, 0), (4, 22), (5, 10)]
+    lines = [f"{start + k / 25},{id},0,0" for id, start in starts for k in range(100)]
+    times = [row[0] for row in rows(table(lines))]
+    assert times == sorted(times)
+
+
 @pytest.mark.parametrize(("start", "ids"), [(5000, (3, 7)), (5000, (8, 9)), (0, (3, 7))])
 def test_a_clock_reset_is_not_sorted_away(start, ids):
     lines = pair_walking(start=start) + pair_walking(ids=ids)
@@ -176,6 +208,7 @@ def test_labels_as_people_type_them():
     typed = "Routes;\n\nID;Label\n1.0; Front  door\n2;front\xa0door\n3;\nb;cafe\u0301\n4;1,5\n"
     expected = {1: "Front door", 2: "Front door", "b": "caf\xe9", 4: "1,5"}
     assert read_labels(saved(typed)) == expected
+    assert read_labels(saved("id,label\n'=a,'-b\n'c,d\n")) == {"=a": "-b", "'c": "d"}
     with pytest.raises(Refusal, match="id 1 is labelled both 'a' and 'b'"):
         read_labels(saved("id,label\n1,a\n1,b\n"))
 

@@ -69,7 +69,7 @@ def take(format, payload):
 
 
 @quick
-@given(st.sampled_from(NAMES), st.binary(max_size=60))
+@given(st.sampled_from([name for name in NAMES if name != "ultralytics"]), st.binary(max_size=60))
 def test_arbitrary_bytes(format, payload):
     take(format, payload)
 

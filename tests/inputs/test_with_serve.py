@@ -8,7 +8,8 @@ from streamact import Sender
 from streamact.ground import fit_homography
 from tests.inputs import filming
 from tests.inputs.helpers import json_lines, pair_walking, run, table
-from tests.serving import serving, wait_until, without_run
+from tests.servers import eventually
+from tests.serving import serving, without_run
 
 FPS = 15
 CORNERS = np.array([[-5.0, 10], [5, 10], [5, 20], [-5, 20]])
@@ -43,7 +44,7 @@ def test_bytetrack_drives_serve_through_the_sender(service):
         for t in np.arange(frames) / FPS:
             tracked = tracker.update_with_detections(detections(t, rng))
             assert sender.send(tracked, t)
-    wait_until(lambda: service.handled() == before + frames)
+    eventually(lambda: service.handled() == before + frames)
 
     state = service.get("/state").json()["feeds"]["gate"]
     *friends, stranger = sorted(state["people"], key=lambda person: person["y"])
@@ -59,7 +60,7 @@ def test_send_gives_the_events_of_replay_on_a_dirty_file(service):
     path, before = table(lines), service.handled()
     service.wait_for_free_feed()
     assert run("send", path, "--to", service.feed, "--speed", 0).exit_code == 0
-    wait_until(lambda: service.handled() == before + 81)
+    eventually(lambda: service.handled() == before + 81)
 
     replayed = json_lines(run("replay", path).stdout)
     before_closing = [event for event in replayed if event.get("reason") != "closed"]

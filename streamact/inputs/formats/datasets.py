@@ -1,7 +1,9 @@
 """The formats of pedestrian research: ETH and UCY, TrajNet++, and PeTrack."""
 
+import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -50,13 +52,13 @@ def read_petrack(source: Path | bytes, options: ReadOptions) -> Iterator[pl.Data
     with open_text(source) as file:
         comments = "\n".join(re.findall(r"(?m)^\s*#.*", file.read(2**16))).casefold()
         file.seek(0)
+        first = find_first_row(file)
         rate = re.search(r"frame\s*rate\D{0,8}(\d+(?:[.,]\d+)?)", comments)
         options = replace(
             options,
             fps=options.fps or (_rate(rate[1]) if rate else None),
             unit=options.unit or _petrack_unit(comments),
         )
-        first = find_first_row(file)
         roles = {"id": 0, "frame": 1, "x": 2, "y": 3}
         reader = RowReader(options, first.separator)
         yield from map(reader.read, read_columns(file, first, roles, has_names=False))
@@ -69,6 +71,8 @@ def _sampled(
     rows = RowReader(replace(options, fps=options.fps or 1.0), separator).read(texts)
     if options.fps or rows.is_empty():
         return rows
+    if len(parts := rows.filter(pl.col("frame").is_finite() & (pl.col("frame") % 1 != 0))):
+        raise Refusal(f"{parts['frame'][0]} is no frame number: for seconds, give --fps 1")
     steps = rows.sort("frame").select(pl.col("frame").diff().over("id")).to_series()
     steps = steps.filter(steps.is_finite() & (steps > 0))
     if steps.is_empty():
@@ -77,9 +81,10 @@ def _sampled(
 
 
 def _rate(text: str) -> float:
-    if not re.fullmatch(r"\d+([.,]\d+)?", text) or not (rate := float(text.replace(",", "."))):
-        raise Refusal(f"{text[:20]!r} is no frame rate")
-    return rate
+    with suppress(ValueError):
+        if 0 < (rate := float(text.replace(",", "."))) < math.inf:
+            return rate
+    raise Refusal(f"{text[:20]!r} is no frame rate")
 
 
 def _petrack_unit(comments: str) -> str:

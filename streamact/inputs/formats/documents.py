@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from streamact.inputs.options import ReadOptions
 from streamact.inputs.times import parse_time
-from streamact.inputs.wire import BadMessage, Message, check_count, check_feed, from_map
+from streamact.inputs.wire import BadMessage, Message, check_count, check_feed, converted, from_map
 
 _UNTRACKED = 2**64 - 1
 _SAME_FRAME_SECONDS = 0.01  # DeepStream stamps each object as it converts it
@@ -21,6 +22,9 @@ class Parser:
     """Turns documents into messages. This one reads the wire's map."""
 
     name = "streamact"
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
 
     def parse(self, document: Any) -> list[Message]:
         try:
@@ -38,7 +42,7 @@ class Parser:
         return []
 
     def _messages(self, document: Any) -> list[Message]:
-        return [from_map(document)]
+        return [converted(from_map(document), self._options.unit, self._options.time_unit)]
 
 
 class SceneScape(Parser):
@@ -71,7 +75,8 @@ class DeepStream(Parser):
     name = "DeepStream"
     _MOST_SENSORS = 1000
 
-    def __init__(self) -> None:
+    def __init__(self, options: ReadOptions) -> None:
+        super().__init__(options)
         self._waiting: dict[str, _Gathering] = {}
 
     def flush(self) -> list[Message]:

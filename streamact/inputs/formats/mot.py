@@ -58,21 +58,18 @@ def read(source: Path | bytes, options: ReadOptions) -> Iterator[pl.DataFrame]:
 
 
 def _without_absent_positions(rows: pl.DataFrame) -> pl.DataFrame:
-    known = (pl.col("x") != -1) | (pl.col("y") != -1)
-    if not rows.select(known.any()).item():
+    """Trackers fill these columns with -1, 0 or a class. Only metres have fractions."""
+    x, y = pl.col("x"), pl.col("y")
+    if not rows.select(((x % 1 != 0) | (y % 1 != 0)).any()).item():
         return rows.drop("x", "y")
-    return rows.with_columns(pl.when(known).then(pl.col("x", "y")))
+    return rows.with_columns(pl.when((x != -1) | (y != -1)).then(pl.col("x", "y")))
 
 
 def _with_class_names(rows: pl.DataFrame) -> pl.DataFrame:
-    def number(name: str) -> pl.Expr:
-        if name not in rows.columns:
-            return pl.lit(-1.0)
-        return pl.col(name).str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
-
-    code = number("class").cast(pl.Int64, strict=False)
-    flag = pl.col("score")
-    is_truth = (number("visibility") >= 0) & ((flag == 0) | (flag == 1)) & (code > 0)
+    text = pl.col("class").str.strip_chars().str.replace(",", ".")
+    code, flag = text.cast(pl.Float64, strict=False).cast(pl.Int64, strict=False), pl.col("score")
+    visibility = pl.col("visibility").fill_null(1) if "visibility" in rows.columns else pl.lit(-1)
+    is_truth = (visibility >= 0) & ((flag == 0) | (flag == 1)) & (code > 0)
     name = (
         pl.when(is_truth & (flag == 0))
         .then(pl.lit(IGNORED))

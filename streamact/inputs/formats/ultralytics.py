@@ -11,7 +11,7 @@ import polars as pl
 from streamact.errors import Refusal
 from streamact.inputs.cells import parse_id
 from streamact.inputs.options import ReadOptions
-from streamact.inputs.rows import EDGES, frame_rate
+from streamact.inputs.rows import EDGES, seconds_of_frames
 from streamact.inputs.text import json_texts, named, open_text
 
 _SCHEMA = {
@@ -27,21 +27,19 @@ Row = tuple[Any, ...]
 
 
 def read(source: Path | bytes, options: ReadOptions) -> Iterator[pl.DataFrame]:
-    if isinstance(source, bytes):
-        raise Refusal("Ultralytics results have no clock: send them with streamact.Sender")
-    fps = frame_rate(options)
+    assert isinstance(source, Path)  # the decoder of live messages refuses this format
+    seconds = seconds_of_frames(options)
     block: list[Row] = []
     for rows in (_label_files if source.is_dir() else _summaries)(source, options.image_size):
         block += rows
         if len(block) >= _BLOCK:
-            yield _timed(block, fps)
+            yield _timed(block, seconds)
             block = []
-    yield _timed(block, fps)
+    yield _timed(block, seconds)
 
 
-def _timed(block: list[Row], fps: float) -> pl.DataFrame:
-    rows = pl.DataFrame(block, _SCHEMA, orient="row")
-    return rows.with_columns(t=(pl.col("frame") / fps).round(9))
+def _timed(block: list[Row], seconds: pl.Expr) -> pl.DataFrame:
+    return pl.DataFrame(block, _SCHEMA, orient="row").with_columns(t=seconds)
 
 
 def _label_files(folder: Path, size: tuple[int, int] | None) -> Iterator[list[Row]]:
@@ -49,6 +47,8 @@ def _label_files(folder: Path, size: tuple[int, int] | None) -> Iterator[list[Ro
         folder /= "labels"
     names = (re.fullmatch(r"(.*)_(\d+)\.txt", path.name) for path in folder.iterdir())
     files = sorted((int(name[2]), name[1], name[0]) for name in names if name)
+    if not files:
+        raise Refusal("the folder has no files named as save_txt names them, such as video_17.txt")
     videos = sorted({video for _, video, _ in files})
     if len(videos) > 1:
         raise Refusal(f"the folder mixes the videos {videos[0]!r} and {videos[1]!r}: part them")
