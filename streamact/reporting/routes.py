@@ -35,7 +35,8 @@ class RouteStage:
 
     def probabilities(self, slots: Ints) -> Floats:
         """Return (slots, routes), in the order of the model's names."""
-        return self._follower.tracks.posterior[slots]
+        xy = self._latest.last_xy[slots] if self._latest else np.empty((0, 2))
+        return self._follower.probabilities(slots, xy)
 
     def columns(self, slots: Ints) -> dict[str, list[Any]]:
         posterior, names = self.probabilities(slots), self._model.names

@@ -11,9 +11,12 @@ from streamact.routes.model import Alarm
 # What the weights come to on most sites, and so where they stay when held-out tracks say little,
 # as when routes never overlap. In the order of evidence.py's terms.
 USUAL_WEIGHTS = np.array(
-    [0.8, 0.6, 0.2, 0.8, -0.5, 0.6, 1.5, 0.5, 0.8, 0.9, 0.3, 0.5, 0.5, 0.1, 0.2, 0.1, 0.1]
-)
-CONVICTION = 4.0  # the precision of that prior, against one unit of weight for each track
+    [
+        [0.7, 0.5, 1.0, -0.6, 0.4, 0.1, -0.1, 0.1, 1.6, 1.4, 0.9, 0.5, 0.2],
+        [0.1, 0.3, -0.6, 0.8, 0.5, 0.2, 0.2, 0.1, -0.5, 0.0, 0.2, -0.3, -0.1],  # added in youth
+    ]
+).ravel()
+CONVICTION = 1.5  # the precision of that prior, against one unit of weight for each track
 # However neat the training tracks are, one stray step must not raise the alarm. Nor must looping
 # alone, since jitter in a long pause looks the same.
 LEAST_MISFIT = 8.0

@@ -19,9 +19,9 @@ ANCHORING = 1e-6  # keeps a field that explains no step solvable
 # Tracks that agree too well, such as simulated ones, must not make any other seem impossible.
 LEAST_SPREAD = np.array([0.03, 0.08])
 STAY = 0.8  # the prior chance of keeping a field, beyond an even share of the rest
-PRIOR_SWITCHES = 1.0  # that prior's weight at each node, in steps
-TRIAL_ITERATIONS = 3
-ITERATIONS = 9
+PRIOR_SWITCHES = 4.0  # that prior's weight at each node, in steps
+# EM is stopped early: past these, fields start to copy single tracks and predict new ones worse.
+TRIAL_ITERATIONS, ITERATIONS = 3, 2
 
 Ascent = Callable[[Floats, Floats], Floats]
 

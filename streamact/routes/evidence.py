@@ -1,8 +1,8 @@
 """What a track's steps have said so far about each route, at constant cost per step.
 
 A plain product of step densities is far too sure of itself, since a tracker's errors and a
-walker's habits persist from step to step. So each kind of log density is averaged over a few
-distances, and the averages are weighed against each other on held-out tracks (calibration.py).
+walker's habits persist from step to step. So each kind of log density is averaged over a short
+and a long distance, and the averages are weighed on held-out tracks (calibration.py).
 """
 
 import math
@@ -15,29 +15,29 @@ from streamact.jit import kernel, step
 from streamact.routes.fields import Fields, forward
 from streamact.routes.grid import Corners, corners
 from streamact.routes.places import ALONG, START, Places, log_density
-from streamact.routes.steps import COURSE, LENGTH, MID_X, MID_Y, SLACK, Steps, X, Y
+from streamact.routes.steps import COURSE, LENGTH, LONG_MEMORY, MID_X, MID_Y, YOUTH, Steps, X, Y
 
-MEMORIES = (2.0, 8.0, 24.0)  # the distances, in strides, over which averages fade
+SHORT_MEMORY = 2.0  # strides
 
 # Misfit is Page's cumulative sum: it rises where a step's log density of place and heading falls
-# short of ORDINARY_FIT, and sinks back elsewhere. Pace has no part in it.
-ORDINARY_FIT = 2.0
+# more than this short of what is usual on the route, and sinks back elsewhere. Pace has no part.
+TOLERANCE = 1.5
 LONGEST_STEP = 3.0  # strides; a step across a gap counts for no more
-FULL_LOOP = 1.0  # strides of slack in one step
+ANY_PACE = 0.01  # added to the density of a pace: anyone may pause or hurry, on any route
 
-# What a track holds for each route. The first TERMS are weighed into its log odds. PLACE, HEADING
-# and PACE each begin a run of averages, one for each of MEMORIES.
-SHARE, FIRST_PLACE, FIRST_PLACE_FADING, LAST_PLACE, PLACE, HEADING, PACE = 0, 1, 2, 3, 4, 7, 10
-LAST_COURSE_HEADING, LAST_COURSE_PACE, COURSE_HEADING, COURSE_PACE = 13, 14, 15, 16
-TERMS = 17
-MISFIT, WORST_MISFIT, WORST_SLACK = 17, 18, 19
-BELIEFS = 20  # from here on: over the K + 1 states of the motions, then of the courses
+# What a track holds for each route. The first TERMS are weighed into its log odds. RECENT and
+# LASTING each begin five averages: of place, heading, pace, course heading and course pace.
+SHARE, FIRST_PLACE, LAST_PLACE, RECENT, LASTING = 0, 1, 2, 3, 8
+TERMS = 13
+MISFIT, WORST_MISFIT = 13, 14
+BELIEFS = 15  # from here on: over the K + 1 states of the motions, then of the courses
 
 
 class Densities(NamedTuple):
     """Everything that was fitted to each route's own tracks."""
 
     log_shares: Floats  # (routes,) of the training tracks
+    usual_fit: Floats  # (routes,) their log density of place and heading, on their own route
     places: Places
     motions: Fields  # of single steps, as in the paper
     courses: Fields  # the same model of the way a track has come, in which jitter cancels
@@ -52,7 +52,7 @@ def blank(densities: Densities, tracks: int) -> Floats:
 @step
 def absorb(densities: Densities, taken: Floats, evidence: Floats, scratch: Floats) -> None:
     """Add one step to a track's evidence. A step of no length starts it afresh."""
-    _, places, motions, courses = densities
+    _, usual_fit, places, motions, courses = densities
     here = corners(places.grid, taken[X], taken[Y])
     length, states = taken[LENGTH], motions.used.shape[1] + 1
     if length == 0:
@@ -60,27 +60,19 @@ def absorb(densities: Densities, taken: Floats, evidence: Floats, scratch: Float
         return
     midway = corners(motions.grid, taken[MID_X], taken[MID_Y])
     end = corners(courses.grid, taken[X], taken[Y])
-    short, medium, long = MEMORIES
-    kept = math.exp(-length / short), math.exp(-length / medium), math.exp(-length / long)
+    quickly, slowly = 1 - math.exp(-length / SHORT_MEMORY), 1 - math.exp(-length / LONG_MEMORY)
     for route in range(len(evidence)):
         own = evidence[route]
         place = own[LAST_PLACE] = log_density(places, ALONG, here, route)
         heading, pace = _filter(motions, midway, route, taken, own[BELIEFS:], scratch)
-        own[FIRST_PLACE_FADING] *= kept[1]
-        for memory in range(len(kept)):
-            _average(own, PLACE + memory, place, kept[memory])
-            _average(own, HEADING + memory, heading, kept[memory])
-            _average(own, PACE + memory, pace, kept[memory])
-
         course = _filter(courses, end, route, taken[COURSE:], own[BELIEFS + states :], scratch)
-        own[LAST_COURSE_HEADING], own[LAST_COURSE_PACE] = course
-        _average(own, COURSE_HEADING, course[0], kept[1])
-        _average(own, COURSE_PACE, course[1], kept[1])
-
-        misfit = min(length, LONGEST_STEP) * (ORDINARY_FIT - place - heading)
+        fits = place, heading, pace, course[0], course[1]
+        for kind in range(len(fits)):
+            own[RECENT + kind] += quickly * (fits[kind] - own[RECENT + kind])
+            own[LASTING + kind] += slowly * (fits[kind] - own[LASTING + kind])
+        misfit = min(length, LONGEST_STEP) * (usual_fit[route] - TOLERANCE - place - heading)
         own[MISFIT] = max(own[MISFIT] + misfit, 0.0)
         own[WORST_MISFIT] = max(own[WORST_MISFIT], own[MISFIT])
-        own[WORST_SLACK] = max(own[WORST_SLACK], taken[SLACK])
 
 
 @step
@@ -91,7 +83,7 @@ def _begin(densities: Densities, here: Corners, states: int, evidence: Floats) -
         for column in range(len(own)):
             own[column] = 0.0
         own[SHARE] = densities.log_shares[route]
-        own[FIRST_PLACE] = own[FIRST_PLACE_FADING] = log_density(places, START, here, route)
+        own[FIRST_PLACE] = log_density(places, START, here, route)
         own[LAST_PLACE] = log_density(places, ALONG, here, route)
         own[BELIEFS + states - 1] = own[BELIEFS + 2 * states - 1] = 1.0
 
@@ -100,34 +92,36 @@ def _begin(densities: Densities, here: Corners, states: int, evidence: Floats) -
 def _filter(
     fields: Fields, at: Corners, route: int, taken: Floats, belief: Floats, scratch: Floats
 ) -> tuple[float, float]:
-    """Move a belief on. Returns log densities: of the heading, against any heading, and the pace."""
+    """Move a belief on. Returns the log densities of the heading (0 if uniform) and the pace."""
     of_heading, of_pace = forward(fields, at, route, taken, belief, scratch)
     for state in range(fields.used.shape[1] + 1):
         belief[state] = scratch[state]
-    return math.log(2 * math.pi * of_heading), math.log(of_pace)
+    return math.log(2 * math.pi * of_heading), math.log(of_pace + ANY_PACE)
 
 
 @step
-def _average(own: Floats, term: int, value: float, kept: float) -> None:
-    own[term] += (1 - kept) * (value - own[term])
-
-
-@step
-def oddities(evidence: Floats) -> tuple[float, float]:
-    """Return the worst misfit to the route that fits best, and the track's looping, from 0 to 1."""
+def least_misfit(evidence: Floats) -> float:
+    """Return the worst misfit so far to the route that fits best."""
     misfit = math.inf
     for route in range(len(evidence)):
         misfit = min(misfit, evidence[route, WORST_MISFIT])
-    return misfit, min(evidence[0, WORST_SLACK] / FULL_LOOP, 1.0)
+    return misfit
+
+
+def final_fits(densities: Densities, steps: Steps) -> Floats:
+    """Return each track's average log density of place and heading, as (tracks, routes)."""
+    ends = steps.bounds[1:] - 1
+    terms, _ = trace(densities, steps, ends)
+    return (terms[..., LASTING] + terms[..., LASTING + 1]) / (1 - steps.table[ends, YOUTH, None])
 
 
 def trace(densities: Densities, steps: Steps, rows: Ints) -> tuple[Floats, Floats]:
-    """Return the terms (..., routes, TERMS) and oddities (..., 2) after some rows, which rise."""
+    """Return the terms (..., routes, TERMS) and the least misfit after some rows, which rise."""
     evidence = blank(densities, 1)[0]
-    terms, odd = np.empty((rows.size, len(evidence), TERMS)), np.empty((rows.size, 2))
+    terms, misfits = np.empty((rows.size, len(evidence), TERMS)), np.empty(rows.size)
     scratch = np.zeros(evidence.shape[1])
-    _trace(densities, steps.table, rows.ravel(), evidence, scratch, terms, odd)
-    return terms.reshape(*rows.shape, -1, TERMS), odd.reshape(*rows.shape, 2)
+    _trace(densities, steps.table, rows.ravel(), evidence, scratch, terms, misfits)
+    return terms.reshape(*rows.shape, -1, TERMS), misfits.reshape(rows.shape)
 
 
 @kernel
@@ -138,14 +132,14 @@ def _trace(
     evidence: Floats,
     scratch: Floats,
     terms: Floats,
-    odd: Floats,
+    misfits: Floats,
 ) -> None:
     row = 0
     for look in range(len(rows)):
         while row <= rows[look]:
             absorb(densities, table[row], evidence, scratch)
             row += 1
-        odd[look, 0], odd[look, 1] = oddities(evidence)
+        misfits[look] = least_misfit(evidence)
         for route in range(len(evidence)):
             for term in range(TERMS):
                 terms[look, route, term] = evidence[route, term]

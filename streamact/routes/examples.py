@@ -6,7 +6,7 @@ import numpy as np
 
 from streamact.arrays import Floats, Ints
 from streamact.routes.em import Layout, fit_fields
-from streamact.routes.evidence import Densities
+from streamact.routes.evidence import Densities, final_fits
 from streamact.routes.grid import Grid, covering
 from streamact.routes.places import Places
 from streamact.routes.smoothing import fit_places
@@ -14,9 +14,10 @@ from streamact.routes.steps import Scale, Steps, X, Y
 
 PATH_POINTS = 64
 # Cells are in strides. The limits on nodes bound the time and the model on a site of any size.
-PLACE_CELL, MAX_PLACE_NODES = 1 / 3, 60_000
+FINEST_PLACE_CELL, PLACE_CELL, MAX_PLACE_NODES = 1 / 12, 1 / 3, 60_000
 FIELD_CELL, MAX_FIELD_NODES = 2.0, 1_200
 MARGIN = 5.0
+ENOUGH_FOR_A_MEDIAN = 20  # tracks
 
 
 class Examples(NamedTuple):
@@ -41,15 +42,36 @@ class Examples(NamedTuple):
             for steps in (self.steps, self.steps.courses())
         )
         log_shares = np.log(np.bincount(self.routes) / len(self.routes))
-        return Densities(log_shares, places, motions, courses)
+        densities = Densities(log_shares, np.zeros(self.route_count), places, motions, courses)
+        return densities._replace(usual_fit=self._usual_fit(densities))
+
+    def _usual_fit(self, densities: Densities) -> Floats:
+        fits = []
+        for route in range(self.route_count):
+            own = np.flatnonzero(self.routes == route)
+            some = self.steps.take(own[:: len(own) // ENOUGH_FOR_A_MEDIAN + 1])
+            fits.append(np.median(final_fits(densities, some)[:, route]))
+        return np.array(fits)
 
 
 def examples_of(steps: Steps, routes: Ints, scale: Scale) -> Examples:
     low, high = _extent(steps.table[:, [X, Y]])
     margin = MARGIN * scale.stride
-    place_grid = covering(low - margin, high + margin, PLACE_CELL * scale.stride, MAX_PLACE_NODES)
+    # Lanes on a long road are far narrower than a stride.
+    cell = np.clip(_width(steps, routes) / scale.stride, FINEST_PLACE_CELL, PLACE_CELL)
+    place_grid = covering(low - margin, high + margin, cell * scale.stride, MAX_PLACE_NODES)
     field_grid = covering(low, high, FIELD_CELL * scale.stride, MAX_FIELD_NODES)
     return Examples(steps, routes, int(routes.max()) + 1, scale, place_grid, field_grid)
+
+
+def _width(steps: Steps, routes: Ints) -> float:
+    """Return how far the tracks of a route usually spread across it, as a standard deviation."""
+    paths, variances = steps.paths(8), []
+    for route in np.unique(routes):
+        offsets = paths[routes == route] - paths[routes == route].mean(axis=0)
+        covariances = np.einsum("nsi,nsj->sij", offsets, offsets) / len(offsets)
+        variances.append(np.linalg.eigvalsh(covariances)[:, 0])
+    return float(np.sqrt(max(np.median(variances), 0.0)))
 
 
 def _extent(points: Floats) -> tuple[Floats, Floats]:

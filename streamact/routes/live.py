@@ -7,9 +7,19 @@ import numpy as np
 
 from streamact.arrays import Floats, Ints, grown
 from streamact.jit import kernel, step
-from streamact.routes.evidence import TERMS, Densities, absorb, blank, oddities
+from streamact.routes.evidence import LAST_PLACE, TERMS, Densities, absorb, blank, least_misfit
+from streamact.routes.grid import corners
 from streamact.routes.model import Alarm, RouteModel
-from streamact.routes.steps import ANCHOR_COLUMNS, STEP_COLUMNS, Scale, set_off, take_step
+from streamact.routes.places import ALONG, Places, log_density
+from streamact.routes.steps import (
+    ANCHOR_COLUMNS,
+    LOOPING,
+    STEP_COLUMNS,
+    YOUTH,
+    Scale,
+    set_off,
+    take_step,
+)
 from streamact.sighting import Sighting
 
 # A verdict is a route's index, or one of these.
@@ -27,7 +37,8 @@ class Tracks(NamedTuple):
     since: Floats
     steps: Ints
     evidence: Floats
-    posterior: Floats
+    youth: Floats
+    posterior: Floats  # after the last step
     score: Floats
     verdict: Ints
 
@@ -41,6 +52,7 @@ class Follower:
             since=np.zeros(0),
             steps=np.zeros(0, np.int64),
             evidence=evidence,
+            youth=np.zeros(0),
             posterior=np.zeros((0, len(model.names))),
             score=np.zeros(0),
             verdict=np.zeros(0, np.int64),
@@ -56,6 +68,13 @@ class Follower:
         seen = float(sighting.t), sighting.slots, sighting.xy, sighting.born
         count = _follow(*self._model, self.tracks, *seen, *self._scratch, self._changed)
         return self._changed[:count].tolist() if count else []
+
+    def probabilities(self, slots: Ints, xy: Floats) -> Floats:
+        """Return (slots, routes) for tracks that are now at `xy`, which may be in mid-step."""
+        _, densities, weights, _ = self._model
+        out = np.empty((len(slots), len(densities.log_shares)))
+        _weigh_now(densities.places, weights, self.tracks, slots, xy, out)
+        return out
 
 
 @kernel
@@ -101,9 +120,11 @@ def _advance(
             continue
         tracks.steps[slot] += 1
         absorb(densities, taken, tracks.evidence[slot], scratch)
-        likeliest = _weigh(weights, tracks.evidence[slot], tracks.posterior[slot])
-        misfit, looping = oddities(tracks.evidence[slot])
-        tracks.score[slot] = alarm.per_misfit * misfit + alarm.per_loop * looping
+        tracks.youth[slot] = taken[YOUTH]
+        _log_odds(weights, taken[YOUTH], tracks.evidence[slot], tracks.posterior[slot])
+        likeliest = _normalise(tracks.posterior[slot])
+        misfit = least_misfit(tracks.evidence[slot])
+        tracks.score[slot] = alarm.per_misfit * misfit + alarm.per_loop * taken[LOOPING]
         verdict = tracks.verdict[slot]
         if tracks.score[slot] > 1:
             verdict = ODD
@@ -116,23 +137,42 @@ def _advance(
     return count
 
 
+@kernel
+def _weigh_now(
+    places: Places, weights: Floats, tracks: Tracks, slots: Ints, xy: Floats, out: Floats
+) -> None:
+    for row in range(len(slots)):
+        youth, evidence, odds = tracks.youth[slots[row]], tracks.evidence[slots[row]], out[row]
+        _log_odds(weights, youth, evidence, odds)
+        here = corners(places.grid, xy[row, 0], xy[row, 1])
+        for route in range(len(odds)):
+            gain = log_density(places, ALONG, here, route) - evidence[route, LAST_PLACE]
+            odds[route] += (weights[LAST_PLACE] + youth * weights[TERMS + LAST_PLACE]) * gain
+        _normalise(odds)
+
+
 @step
-def _weigh(weights: Floats, evidence: Floats, posterior: Floats) -> int:
-    """Write the probability of each route, and return the likeliest."""
-    likeliest, highest = 0, -math.inf
-    for route in range(len(posterior)):
+def _log_odds(weights: Floats, youth: float, evidence: Floats, out: Floats) -> None:
+    for route in range(len(out)):
         odds = 0.0
         for term in range(TERMS):
-            odds += weights[term] * evidence[route, term]
-        posterior[route] = odds
-        if odds > highest:
-            likeliest, highest = route, odds
+            odds += (weights[term] + youth * weights[TERMS + term]) * evidence[route, term]
+        out[route] = odds
+
+
+@step
+def _normalise(odds: Floats) -> int:
+    """Turn log odds into probabilities, and return the likeliest route."""
+    likeliest, highest = 0, -math.inf
+    for route in range(len(odds)):
+        if odds[route] > highest:
+            likeliest, highest = route, odds[route]
     total = 0.0
-    for route in range(len(posterior)):
-        posterior[route] = math.exp(posterior[route] - highest)
-        total += posterior[route]
-    for route in range(len(posterior)):
-        posterior[route] /= total
+    for route in range(len(odds)):
+        odds[route] = math.exp(odds[route] - highest)
+        total += odds[route]
+    for route in range(len(odds)):
+        odds[route] /= total
     return likeliest
 
 

@@ -29,7 +29,7 @@ class RouteModel:
     usage: Floats  # (nodes, routes, K) training steps that followed each field, for drawing
     scale: Scale
     densities: Densities
-    weights: Floats  # turn a route's terms of evidence into its log odds
+    weights: Floats  # of each term of evidence in a route's log odds, then of each times youth
     alarm: Alarm
 
     def __post_init__(self) -> None:

@@ -1,10 +1,15 @@
-"""Estimates each route's places from its tracks, by kernel smoothing."""
+"""Estimates each route's places from its tracks.
+
+Kernel smoothing follows any shape, branches included, but blurs narrow lanes and is lumpy when
+tracks are few. A tube around the mean path has the opposite merits. We take their geometric mean.
+"""
 
 import numpy as np
 from scipy import fft
 from scipy.spatial import KDTree
 
 from streamact.arrays import Floats, Ints
+from streamact.jit import kernel
 from streamact.routes.grid import Grid
 from streamact.routes.places import ALONG, NOWHERE, START, Places
 from streamact.routes.steps import STRIDES_PER_TRACK
@@ -12,19 +17,23 @@ from streamact.routes.steps import STRIDES_PER_TRACK
 PICKED_UP_LATE = 0.1  # the share of tracks expected to be first seen on the way
 # Kernels as (share, width in bandwidths). The wide ones keep a stray step from ruling a route out.
 KERNELS = ((0.8, 1.0), (0.18, 2.5), (0.02, 6.0))
-WIDTH = 0.5
+BANDWIDTH = 0.5  # of the spacing between tracks
 
 
 def fit_places(paths: Floats, routes: Ints, route_count: int, grid: Grid, stride: float) -> Places:
     """`paths` is (tracks, points, 2), with each track's points evenly spaced along it."""
     log_density = np.empty((2, grid.rows, grid.columns, route_count), np.float32)
-    area = (STRIDES_PER_TRACK * stride) ** 2
+    area, points = (STRIDES_PER_TRACK * stride) ** 2, paths.shape[1]
     for route in range(route_count):
         own = paths[routes == route]
         between = np.median([_spacing(points) for points in own[:, 4::8].swapaxes(0, 1)])
-        along = _smoothed(own.reshape(-1, 2), WIDTH * between, grid)
-        start = _smoothed(own[:, 0], WIDTH * _spacing(own[:, 0]), grid)
-        start += PICKED_UP_LATE * (along - start)
+        along = _smoothed(own.reshape(-1, 2), BANDWIDTH * between, grid)
+        along = _blend(along, _tube(own[:, ::3], stride, grid), grid)
+        start = _smoothed(own[:, 0], BANDWIDTH * _spacing(own[:, 0]), grid)
+        start = _blend(start, _tube(own[:, :1], stride / 2, grid), grid)
+        # The further along the way, the less likely it is that nobody has seen the track yet.
+        unseen = np.concatenate([own[:, :end].reshape(-1, 2) for end in range(8, points + 1, 8)])
+        start += PICKED_UP_LATE * (_smoothed(unseen, BANDWIDTH * between, grid) - start)
         log_density[START, ..., route] = np.log(area * start + np.exp(NOWHERE))
         log_density[ALONG, ..., route] = np.log(area * along + np.exp(NOWHERE))
     # The grid's edge holds for all the ground beyond it.
@@ -32,6 +41,43 @@ def fit_places(paths: Floats, routes: Ints, route_count: int, grid: Grid, stride
     # Finer differences mean nothing, and without them the file is a third of the size.
     log_density = np.round(log_density * 64) / 64
     return Places(grid, log_density.reshape(2, grid.size, route_count))
+
+
+def _blend(one: Floats, other: Floats, grid: Grid) -> Floats:
+    mean = np.sqrt(one * other)
+    return mean / max(mean.sum() * grid.cell**2, 1e-300)
+
+
+def _tube(stages: Floats, doubt: float, grid: Grid) -> Floats:
+    """Return a density, up to a factor: a row of blobs, each fitted to one stage of the way.
+
+    `stages` is (tracks, stages, 2), and `doubt` is how wide one track alone would make the tube.
+    """
+    means = stages.mean(axis=0)
+    offsets = stages - means
+    covariances = np.einsum("nsi,nsj->sij", offsets, offsets) / max(len(stages) - 1, 1)
+    covariances += np.eye(2) * (doubt**2 / len(stages) + grid.cell**2 / 8)
+    if len(means) > 1:
+        onward = np.gradient(means, axis=0)
+        covariances += np.einsum("si,sj->sij", onward, onward) / 4  # joins each blob to the next
+    heights = 1 / np.sqrt(np.linalg.det(covariances))
+    density = np.zeros((grid.rows, grid.columns))
+    _add_blobs(grid, means, np.linalg.inv(covariances), heights, density)
+    return density
+
+
+@kernel
+def _add_blobs(grid: Grid, means: Floats, precisions: Floats, heights: Floats, out: Floats) -> None:
+    """The blobs are Student's t with six degrees of freedom."""
+    for blob in range(len(means)):
+        xx, xy, yy = precisions[blob, 0, 0], precisions[blob, 0, 1], precisions[blob, 1, 1]
+        left, height = grid.x - means[blob, 0], heights[blob]
+        for row in range(grid.rows):
+            dy = grid.y + row * grid.cell - means[blob, 1]
+            for column in range(grid.columns):
+                dx = left + column * grid.cell
+                closeness = 6 / (6 + xx * dx * dx + 2 * xy * dx * dy + yy * dy * dy)
+                out[row, column] += height * closeness**4
 
 
 def _spacing(points: Floats) -> float:

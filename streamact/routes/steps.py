@@ -18,16 +18,20 @@ MID_X, MID_Y, HEADING_X, HEADING_Y, PACE = range(5)
 # Its course, in the same form: where it ends, and the track's net motion on the way there.
 COURSE = 5
 X, Y = COURSE + MID_X, COURSE + MID_Y
-# When it ends, its length in strides, and by how many strides the way walked was longer.
-T, LENGTH, SLACK = 10, 11, 12
-STEP_COLUMNS = 13
+# When it ends, and its length in strides.
+T, LENGTH = 10, 11
+# Of the track so far: its youth, which fades from 1 to 0, and its looping, from 0 to 1. That is
+# the most by which the way walked in one step was longer than the step, in strides.
+YOUTH, LOOPING = 12, 13
+STEP_COLUMNS = 14
 
-# An anchor holds where the last step ended, the way walked since, notch by notch, and the
-# seconds and metres of the course.
+# An anchor holds where the last step ended, the way walked since, notch by notch, the seconds
+# and metres of the course, and the track's youth and looping.
 _T, _X, _Y, _NOTCH_X, _NOTCH_Y, _WALKED, _COURSE_T, _COURSE_X, _COURSE_Y = range(9)
-ANCHOR_COLUMNS = 9
+_YOUTH, _LOOPING = 9, 10
+ANCHOR_COLUMNS = 11
 
-COURSE_MEMORY = 16.0  # strides
+LONG_MEMORY = 16.0  # the strides over which the course, youth and lasting evidence fade
 STRIDES_PER_TRACK = 32
 NOTCHES_PER_STRIDE = 4
 NOISES_PER_STRIDE = 4.0  # a shorter stride would take jitter for a heading,
@@ -130,6 +134,7 @@ def _cut(
 def set_off(anchor: Floats, t: float, x: float, y: float, out: Floats) -> None:
     """Write a track's first sighting to `out`, and measure its next step from there."""
     anchor[_COURSE_T] = anchor[_COURSE_X] = anchor[_COURSE_Y] = out[LENGTH] = 0.0
+    anchor[_YOUTH], anchor[_LOOPING] = 1.0, 0.0
     _arrive(anchor, t, x, y, out)
 
 
@@ -147,11 +152,15 @@ def take_step(scale: Scale, anchor: Floats, t: float, x: float, y: float, out: F
             anchor[_WALKED] += from_notch
         return False
     metres = math.sqrt(dx * dx + dy * dy)
-    out[SLACK] = (anchor[_WALKED] + from_notch - metres) / scale.stride
+    slack = (anchor[_WALKED] + from_notch - metres) / scale.stride
+    anchor[_LOOPING] = min(max(anchor[_LOOPING], slack), 1.0)
     out[LENGTH] = metres / scale.stride
     out[MID_X], out[MID_Y] = x - dx / 2, y - dy / 2
     _describe(scale, seconds, dx, dy, out)
-    kept = math.exp(-out[LENGTH] / COURSE_MEMORY)
+    kept = math.exp(-out[LENGTH] / LONG_MEMORY)
+    anchor[_YOUTH] *= kept
+    if paused:  # the course leaves a pause out
+        seconds = metres / scale.speed
     anchor[_COURSE_T] = kept * anchor[_COURSE_T] + seconds
     anchor[_COURSE_X] = kept * anchor[_COURSE_X] + dx
     anchor[_COURSE_Y] = kept * anchor[_COURSE_Y] + dy
@@ -165,6 +174,7 @@ def _arrive(anchor: Floats, t: float, x: float, y: float, out: Floats) -> None:
     out[T] = anchor[_T] = t
     out[X] = anchor[_X] = anchor[_NOTCH_X] = x
     out[Y] = anchor[_Y] = anchor[_NOTCH_Y] = y
+    out[YOUTH], out[LOOPING] = anchor[_YOUTH], anchor[_LOOPING]
     anchor[_WALKED] = 0.0
 
 

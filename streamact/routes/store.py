@@ -28,7 +28,7 @@ MAX_MODEL_BYTES = 2**29  # unpacked; the largest model that training makes is un
 
 def save_routes(model: RouteModel, path: str | os.PathLike[str]) -> None:
     """Write a model. A file already at `path` is replaced only by a complete one."""
-    log_shares, places, motions, courses = model.densities
+    log_shares, usual_fit, places, motions, courses = model.densities
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -43,6 +43,7 @@ def save_routes(model: RouteModel, path: str | os.PathLike[str]) -> None:
         "usage": model.usage,
         "weights": model.weights,
         "log_shares": log_shares,
+        "usual_fit": usual_fit,
         "log_density": places.log_density,
         "used": motions.used,
     }
@@ -115,14 +116,13 @@ def _model(header: dict[str, Any], array: Callable[..., AnyArray]) -> RouteModel
         return Fields(grid, used, array(f"{kind}/motion", (grid.size, bank, 3)), spread, switching)
 
     places = Places(place_grid, array("log_density", (2, place_grid.size, routes), np.float32))
-    densities = Densities(
-        array("log_shares", (routes,)), places, fields("motions"), fields("courses")
-    )
+    log_shares, usual_fit = array("log_shares", (routes,)), array("usual_fit", (routes,))
+    densities = Densities(log_shares, usual_fit, places, fields("motions"), fields("courses"))
     scale, alarm = Scale(*map(float, header["scale"])), Alarm(*map(float, header["alarm"]))
     _require(all(0 < value < np.inf for value in scale), "its scale is out of range")
     _require(all(0 < value < 1 for value in alarm), "its alarm is out of range")
     drawn = array("paths", (routes, ANY, 2)), array("usage", (grid.size, routes, count))
-    return RouteModel(names, *drawn, scale, densities, array("weights", (TERMS,)), alarm)
+    return RouteModel(names, *drawn, scale, densities, array("weights", (2 * TERMS,)), alarm)
 
 
 def _array(

@@ -10,16 +10,16 @@ from streamact.routes.calibration import fit_weights
 from streamact.routes.em import Layout
 from streamact.routes.evidence import Densities, trace
 from streamact.routes.examples import Examples
-from streamact.routes.steps import Steps, cut
+from streamact.routes.steps import LOOPING, YOUTH, Steps, cut
 
 FAMILIES = (
     [Layout(count, shared=False) for count in (1, 2, 3, 4)],
-    [Layout(count, shared=True) for count in (3, 5, 8)],
+    [Layout(count, shared=True) for count in (3, 6)],
 )
-WORTH_A_FIELD = 1e-3  # of log loss
+WORTH_MORE_FIELDS = 1e-3  # the log loss that a later layout must save
 FOLDS = 5
 # Past these numbers of tracks, more would only take longer.
-ENOUGH_TO_CHOOSE, ENOUGH_TO_FIT_A_CHOICE, ENOUGH_TO_CALIBRATE = 300, 2_000, 2_000
+ENOUGH_TO_CHOOSE, ENOUGH_TO_FIT_A_CHOICE, ENOUGH_TO_CALIBRATE = 1_000, 2_000, 2_000
 # Held-out tracks are judged after these shares of their steps, and again with a start cut off.
 SHARES = np.array([0.0, 0.1, 0.25, 0.35, 0.5, 0.75, 1.0])
 LATE_SHARES = np.array([0.25, 1.0])
@@ -30,7 +30,7 @@ Advance = Callable[[], None]
 
 class HeldOut(NamedTuple):
     routes: Ints  # (tracks,)
-    terms: Floats  # (tracks, SHARES then LATE_SHARES, routes, terms)
+    terms: Floats  # (tracks, SHARES then LATE_SHARES, routes, 2 * TERMS)
     oddities: Floats  # (tracks, 2) misfit and looping, in the end
 
     def weights(self) -> tuple[Floats, float]:
@@ -49,7 +49,7 @@ def choose_layout(examples: Examples, seed: int, advance: Advance) -> Layout:
     rng = np.random.default_rng(seed)
     splits = list(_splits(_sample(examples, rng), ENOUGH_TO_CHOOSE, rng))
     places = [seen.places() for seen, _ in splits]
-    losses = {}
+    best, least = FAMILIES[0][0], np.inf
     for family in FAMILIES:
         previous = np.inf
         for layout in family:
@@ -59,11 +59,12 @@ def choose_layout(examples: Examples, seed: int, advance: Advance) -> Layout:
             ]
             loss = _joined(tried).weights()[1]
             advance()
-            if loss > previous - WORTH_A_FIELD:
+            if loss < least - WORTH_MORE_FIELDS:
+                best, least = layout, loss
+            if loss > previous - WORTH_MORE_FIELDS:
                 break
-            losses[layout] = previous = loss
-    least = min(losses.values())
-    return next(layout for layout, loss in losses.items() if loss < least + WORTH_A_FIELD)
+            previous = loss
+    return best
 
 
 def _sample(examples: Examples, rng: np.random.Generator) -> Examples:
@@ -102,15 +103,20 @@ def _interleaved(routes: Ints, rng: np.random.Generator) -> Ints:
 
 def _try(densities: Densities, unseen: Examples, seed: int) -> HeldOut:
     missed = np.random.default_rng(seed).uniform(0, MOST_MISSED, len(unseen.routes))
-    whole, oddities = trace(densities, unseen.steps, _rows(unseen.steps, SHARES))
+    whole, oddities = _look(densities, unseen.steps, SHARES)
     tracks = zip(unseen.steps.points(), missed, strict=True)
     late_steps = cut([each[int(share * len(each)) :] for each, share in tracks], unseen.scale)
-    late, _ = trace(densities, late_steps, _rows(late_steps, LATE_SHARES))
-    return HeldOut(unseen.routes, np.concatenate([whole, late], axis=1), oddities[:, -1])
+    late, _ = _look(densities, late_steps, LATE_SHARES)
+    return HeldOut(unseen.routes, np.concatenate([whole, late], axis=1), oddities)
 
 
-def _rows(steps: Steps, shares: Floats) -> Ints:
-    return steps.bounds[:-1, None] + np.outer(steps.counts - 1, shares).round().astype(np.int64)
+def _look(densities: Densities, steps: Steps, shares: Floats) -> tuple[Floats, Floats]:
+    """Return each track's terms after some shares of its steps, and its oddities in the end."""
+    rows = steps.bounds[:-1, None] + np.outer(steps.counts - 1, shares).round().astype(np.int64)
+    terms, misfits = trace(densities, steps, rows)
+    youth = steps.table[rows, YOUTH][..., None, None]
+    oddities = np.column_stack([misfits[:, -1], steps.table[rows[:, -1], LOOPING]])
+    return np.concatenate([terms, youth * terms], axis=-1), oddities
 
 
 def _joined(parts: list[HeldOut]) -> HeldOut:
