@@ -30,7 +30,7 @@ def collect(scene: LabelledScene, parameters: Parameters) -> tuple[Examples, Exa
     resting: dict[int, dict[float, tuple[float, float]]] = defaultdict(dict)
     tick = 0
     for sighting, stage, _ in follow(scene.frames, parameters):
-        people, pairs, chain, _ = stage.recogniser.window
+        people, pairs, _, chain, _ = stage.recogniser.window
         if chain["tick"] == tick:
             continue
         tick, t = int(chain["tick"]), sighting.t

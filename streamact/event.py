@@ -11,7 +11,7 @@ EventType = Literal["group", "activity", "route", "alert", "feed"]
 Change = Literal["start", "update", "end"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Event(Mapping[str, Any]):
     """One change to something that the engine has announced. docs/events.md defines the fields.
 

@@ -24,7 +24,6 @@ class Ledger:
         self.open: dict[str, Event] = {}
         self.pending: list[Event] = []
         self._started = seq  # there cannot have been more starts than events
-        self._fields: dict[str, dict[str, Any]] = {}
 
     def start(
         self,
@@ -39,7 +38,7 @@ class Ledger:
         """Announce something new, and return the id that it keeps."""
         self._started += 1
         id = f"{_ID_PREFIX[type]}{self._started}"
-        self._fields[id] = {
+        fields = {
             "type": type,
             "id": id,
             "label": label,
@@ -50,17 +49,16 @@ class Ledger:
             "feed": self.feed,
             **optional,
         }
-        self.open[id] = self._say("start", self._fields[id])
+        self.open[id] = self._say("start", fields)
         return id
 
     def update(self, id: str, **changed: Any) -> None:
-        self._fields[id].update(changed)
-        self.open[id] = self._say("update", self._fields[id])
+        self.open[id] = self._say("update", vars(self.open[id]) | changed)
 
     def end(self, id: str, reason: str, until: float, **changed: Any) -> None:
-        fields = self._fields.pop(id) | changed
-        del self.open[id]
-        self._say("end", fields | {"reason": reason, "until": max(until, fields["since"])})
+        fields = vars(self.open.pop(id)) | changed
+        fields["reason"], fields["until"] = reason, max(until, fields["since"])
+        self._say("end", fields)
 
     def drain(self) -> list[Event]:
         """Hand over what has been said since the last call."""
@@ -69,6 +67,9 @@ class Ledger:
 
     def _say(self, change: Change, fields: dict[str, Any]) -> Event:
         self.seq += 1
-        event = Event(change=change, t=self.t, seq=self.seq, **fields)
+        fields["change"], fields["t"], fields["seq"] = change, self.t, self.seq
+        # A frozen record's own constructor would cost a quarter of all that is spent on an event.
+        event = object.__new__(Event)
+        object.__setattr__(event, "__dict__", fields)
         self.pending.append(event)
         return event

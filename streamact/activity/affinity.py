@@ -5,20 +5,21 @@ adds to the odds carried over from the tick before. Summed over the window, that
 model's odds for a lone pair, and lets the sampler weigh whole groups against each other.
 """
 
-from math import exp, hypot, log, log1p
+from math import exp, log
 
 from streamact.activity.gait import STAND
 from streamact.activity.grammar import TICK_SECONDS
-from streamact.activity.places import USUAL_SPACING, learn_spacing, log_traffic
+from streamact.activity.grid import length
+from streamact.activity.places import USUAL_SPACING, learn_spacing
 from streamact.activity.window import (
     AFFINITY,
     CARRIED,
     NOBODY,
     PAIR_FEATURES,
-    RING,
     Record,
     Window,
     add_evidence,
+    sums_at,
 )
 from streamact.jit import step
 
@@ -37,18 +38,12 @@ FEATURES = (
     "crossers",
     "local_spacing",
     "standing_in_traffic",
+    "standing_close",
 )
 RETENTION = 0.95  # of the running means, from tick to tick
 LONG_RETENTION = 0.995  # of the time and the distance spent side by side
 UNKNOWN_SLIP = -1.0
-
-
-@step
-def count_crossers(a: Record, b: Record) -> None:
-    """Count neighbours who go another way: the more of them, the less nearness means."""
-    slip = (a.vx - b.vx) ** 2 + (a.vy - b.vy) ** 2
-    a.crossers += slip / (slip + 0.5)
-    b.crossers += slip / (slip + 0.5)
+UNKNOWN_ENTRY_GAP = 1.0  # seconds; people in view when a feed begins did not enter together
 
 
 @step
@@ -57,31 +52,28 @@ def weigh_pair(w: Window, places: Record, pair: Record) -> None:
     carried = carry(model, pair.odds) if pair.span > 1 else 0.0
     if a.seen & b.seen & 1 or pair.span == 1:
         _describe(places[a.place], pair, a, b)
-        odds = model.affinity_shift
+        odds = 0.0
         for k in range(PAIR_FEATURES):
             odds += model.affinity[k] * pair.features[k]
         pair.odds = max(odds, model.affinity_floor)
-    add_evidence(w.chain, pair, AFFINITY, pair.odds - carried)
-    pair.sums[w.chain.tick & (RING - 1), CARRIED] = carried
-    # Detector bias: propose where the odds are open, and where DBSCAN sees a cluster.
-    clustered = a.cluster == b.cluster != NOBODY
-    pair.appeal = 1 / (1 + min(pair.odds, 0.0) ** 2) ** 2 + 0.5 * clustered + (pair.together & 1)
+    add_evidence(w, pair, AFFINITY, pair.odds - carried)
+    sums_at(w, pair, 0).of[CARRIED] = carried
 
 
 @step
 def carry(model: Record, odds: float) -> float:
     """The log odds one tick later, given the chance that people join or part in between."""
-    regroup, now = exp(-model.regroup_cost), exp(min(odds, 30.0))
-    return log((now + regroup) / (1 + now * regroup))
+    now = exp(min(odds, 30.0))
+    return log((now + model.regroup_odds) / (1 + now * model.regroup_odds))
 
 
 @step
 def _describe(place: Record, pair: Record, a: Record, b: Record) -> None:
-    distance = hypot(a.x - b.x, a.y - b.y)
+    distance = length(a.x - b.x, a.y - b.y)
     gap = log(max(distance, 0.5))
     known = a.has_velocity and b.has_velocity
-    slip_speed = hypot(a.vx - b.vx, a.vy - b.vy) if known else 0.0
-    speed = hypot(a.vx + b.vx, a.vy + b.vy) / (2 if known else 1)
+    slip_speed = length(a.vx - b.vx, a.vy - b.vy) if known else 0.0
+    speed = length(a.vx + b.vx, a.vy + b.vy) / (2 if known else 1)
     slip = log(slip_speed + 0.15) if known else UNKNOWN_SLIP
     clustered = a.cluster == b.cluster != NOBODY
 
@@ -95,7 +87,8 @@ def _describe(place: Record, pair: Record, a: Record, b: Record) -> None:
     pair.usual_weight = 0.98 * pair.usual_weight + abreast + 1e-3
     pair.usual_distance += (distance - pair.usual_distance) * (abreast + 1e-3) / pair.usual_weight
     # A shared past counts for less while they are further apart than they used to be.
-    loyalty = 1 / (1 + (max(distance - pair.usual_distance - 0.3, 0.0) / 0.7) ** 2)
+    excess = max(distance - pair.usual_distance - 0.3, 0.0)
+    loyalty = 1 / (1 + (excess / 0.7) ** 2)
     if pair.memory > 5 and pair.mean_slip < -1.0 and distance < 1.3:
         learn_spacing(place, gap)
 
@@ -108,9 +101,13 @@ def _describe(place: Record, pair: Record, a: Record, b: Record) -> None:
     features[5] = pair.mean_gap
     features[6] = pair.mean_slip
     features[7] = pair.mean_clustered
-    features[8] = loyalty * log1p(pair.walked)
-    features[9] = loyalty * log1p(pair.stayed)
-    features[10] = log1p(min(abs(a.born - b.born), 10.0))
-    features[11] = log1p((a.crossers + b.crossers) / 2)
+    features[8] = loyalty * log(1 + pair.walked)
+    features[9] = loyalty * log(1 + pair.stayed)
+    if pair.span == 1:
+        entry_gap = UNKNOWN_ENTRY_GAP if a.was_there and b.was_there else abs(a.born - b.born)
+        features[10] = log(1 + min(entry_gap, 10.0))
+    features[11] = (a.log_crossers + b.log_crossers) / 2
     features[12] = place.spacing - USUAL_SPACING
-    features[13] = a.belief[STAND] * b.belief[STAND] * known * log_traffic(place)
+    standing = a.belief[STAND] * b.belief[STAND] * known
+    features[13] = standing * a.log_traffic
+    features[14] = standing * abreast

@@ -1,17 +1,31 @@
-"""Evidence that a walker is heading for someone who stands, and will stop there."""
+"""Evidence that a walker means to stop by a host, who stands or is coming the other way."""
 
-from math import exp, hypot, log, log1p
+from math import exp, log, log1p, sqrt
+
+import numpy as np
 
 from streamact.activity.gait import STAND
-from streamact.activity.grid import Grid, bucket, empty_grid, insert
-from streamact.activity.places import learn_arrival, log_traffic
+from streamact.activity.grid import Grid, bucket, empty_grid, insert, length
+from streamact.activity.places import learn_arrival
 from streamact.activity.window import APPROACH_FEATURES, NOBODY, Record, Window
+from streamact.arrays import Floats
 from streamact.jit import kernel, step
 
-FEATURES = ("constant", "aim", "course", "range", "slowing", "local_rate", "traffic", "crossers")
+FEATURES = (
+    "constant",
+    "aim",
+    "course",
+    "range",
+    "slowing",
+    "local_rate",
+    "traffic",
+    "crossers",
+    "oncoming",
+)
 HORIZON = 8.0  # metres
 SCANNED_PER_CELL = 48
 MIN_SPEED = 0.25
+BUSY = 0.7  # a place's traffic past which someone oncoming is no sign of a meeting
 ARM_LENGTH = 0.9  # how far short of a host people stop
 ARRIVED_WITHIN = 2.0
 TRIAL_TICKS = 20
@@ -20,53 +34,67 @@ TRIAL_TICKS = 20
 @kernel
 def weigh_approaches(w: Window, places: Record) -> None:
     people = w.people
-    standing = empty_grid(w.chain.rows, HORIZON)
+    hosts, motion = empty_grid(w.chain.rows, HORIZON), np.zeros((w.chain.rows, 4))
     for row in range(w.chain.rows):
-        if people[row].present & 1 and people[row].belief[STAND] > 0.5:
-            insert(standing, row, people[row].x, people[row].y)
+        person = people[row]
+        if not person.present & 1:
+            continue
+        moves = person.belief[STAND] <= 0.5
+        if not moves or (person.has_velocity and places[person.place].traffic < BUSY):
+            insert(hosts, row, person.x, person.y)
+            motion[row, 0], motion[row, 1] = person.x, person.y
+            motion[row, 2], motion[row, 3] = person.vx * moves, person.vy * moves
     for row in range(w.chain.rows):
         person = people[row]
         person.host = NOBODY
         if person.present & 1:
-            _aim(w, places[person.place], standing, row)
+            _aim(w, places[person.place], hosts, motion, row)
             _keep_score(w, places[person.place], person)
 
 
 @step
-def _aim(w: Window, place: Record, standing: Grid, row: int) -> None:
-    """Find the standing person most nearly ahead, and the odds of stopping by them."""
+def _aim(w: Window, place: Record, hosts: Grid, motion: Floats, row: int) -> None:
+    """Find the host most nearly on a collision course, and the odds of stopping by them."""
     person = w.people[row]
-    speed = hypot(person.vx, person.vy)
+    speed = length(person.vx, person.vy)
     person.pace = max(speed, 0.97 * person.pace)
-    best, aim, ahead = 0.05, 0.0, 0.0
+    best, aim, ahead, closing = 0.05, 0.0, 0.0, 1.0
     for around in range(9 if person.has_velocity and speed > MIN_SPEED else 0):
-        candidate = standing.first[bucket(standing, person.x, person.y, around)]
+        candidate = hosts.first[bucket(hosts, person.x, person.y, around)]
         for _ in range(SCANNED_PER_CELL):
             if candidate == NOBODY:
                 break
-            dx, dy = w.people[candidate].x - person.x, w.people[candidate].y - person.y
-            along = (dx * person.vx + dy * person.vy) / speed
-            aside = (dx * person.vy - dy * person.vx) / speed
-            if 0 < along < HORIZON and candidate != row and hypot(dx, dy) < HORIZON:
+            dx, dy = motion[candidate, 0] - person.x, motion[candidate, 1] - person.y
+            vx, vy = motion[candidate, 2], motion[candidate, 3]
+            facing = dx * person.vx + dy * person.vy > 0 and dx * vx + dy * vy <= 0
+            if facing and dx * dx + dy * dy < HORIZON**2:
+                ux, uy = person.vx - vx, person.vy - vy
+                rate = sqrt(ux * ux + uy * uy)
+                along, aside = (dx * ux + dy * uy) / rate, (dx * uy - dy * ux) / rate
                 on_course = 1 / (1 + (aside / (0.8 + 0.1 * along)) ** 2) ** 2
-                if on_course * exp(-along / HORIZON) > best:
-                    best, aim, ahead = on_course * exp(-along / HORIZON), on_course, along
-                    person.host = candidate
-            candidate = standing.next[candidate]
+                merit = on_course / (1 + 1.5 * along / HORIZON) * (0.5 if vx or vy else 1.0)
+                if merit > best and rate > MIN_SPEED:
+                    best, aim, ahead, closing = merit, on_course, along, rate
+                    person.host, person.oncoming = candidate, vx != 0 or vy != 0
+            candidate = hosts.next[candidate]
     person.course += 0.3 * (aim - person.course)
     if person.host == NOBODY:
         return
 
-    person.eta = max(ahead - ARM_LENGTH, 0.0) / speed
+    person.eta = max(ahead - ARM_LENGTH, 0.0) / closing
+    person.goal_x = person.x + person.vx * ahead / closing
+    person.goal_y = person.y + person.vy * ahead / closing
+    rate = place.arrival_rate[int(person.oncoming)]
     features = person.features
     features[0] = 1.0
     features[1] = aim
     features[2] = person.course
     features[3] = ahead
     features[4] = 1 - speed / person.pace
-    features[5] = log((place.arrival_rate + 0.01) / (1.01 - place.arrival_rate))
-    features[6] = log_traffic(place)
-    features[7] = log1p(person.crossers)
+    features[5] = log((rate + 0.01) / (1.01 - rate))
+    features[6] = person.log_traffic
+    features[7] = person.log_crossers
+    features[8] = person.oncoming
     odds = 0.0
     for k in range(APPROACH_FEATURES):
         odds += w.model.approach[k] * features[k]
@@ -80,12 +108,12 @@ def _keep_score(w: Window, place: Record, person: Record) -> None:
     if person.trial_host == NOBODY:
         if person.host != NOBODY and person.course > 0.3 and person.eta < 2.0:
             person.trial_host, person.trial_tick = person.host, w.chain.tick
+            person.trial_oncoming = person.oncoming
         return
     host = w.people[person.trial_host]
-    arrived = (
-        person.belief[STAND] > 0.9 and hypot(host.x - person.x, host.y - person.y) < ARRIVED_WITHIN
-    )
-    passed = person.course < 0.05 or not person.seen & 1
+    near = length(host.x - person.x, host.y - person.y) < ARRIVED_WITHIN
+    arrived = near and person.belief[STAND] > 0.9
+    passed = (person.course < 0.05 and not near) or not person.seen & 1
     if arrived or passed or w.chain.tick - person.trial_tick > TRIAL_TICKS:
-        learn_arrival(place, arrived)
+        learn_arrival(place, int(person.trial_oncoming), arrived)
         person.trial_host = NOBODY

@@ -40,7 +40,7 @@ def draw_link(w: Window, person: Record) -> int:
 @step
 def state_weight(w: Window, person: Record, state: int, new: int, old: int) -> float:
     """Detector bias: favour the states that suit the person's speed between two edges."""
-    misfit = -total(w.chain, person, w.model.gait[state], new, old) / (old - new)
+    misfit = -total(w, person, w.model.gait[state], new, old) / (old - new)
     return 1 / (1 + misfit) ** 2
 
 

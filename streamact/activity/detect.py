@@ -1,12 +1,11 @@
 """What runs on every frame: a motion filter for each track, then the two detectors."""
 
-from math import hypot
-
 import numpy as np
 
 from streamact.activity.dbscan import RADIUS, VELOCITY_SECONDS, carry_identities, dbscan
 from streamact.activity.gait import PRIOR, filter_gait
 from streamact.activity.grammar import TICK_SECONDS
+from streamact.activity.grid import length
 from streamact.activity.window import NOBODY, Record
 from streamact.arrays import Bools, Floats, Ints
 from streamact.jit import kernel, step
@@ -42,7 +41,7 @@ def detect(
         elif t > track.t:
             seconds = t - track.t
             _filter_motion(model, track, t, xy[k, 0], xy[k, 1])
-            speed = hypot(track.vx, track.vy)
+            speed = length(track.vx, track.vy)
             track.racing = track.racing + seconds if speed > SPRINT else 0.0
             if has_velocity(track):
                 filter_gait(model, track.belief, speed, seconds)
@@ -54,6 +53,21 @@ def detect(
     for k in range(n):
         tracks[who[k]].cluster = clusters[k]
     return n
+
+
+@kernel
+def end_tracks(tracks: Record, people: Record, slots: Ints, rows: Ints) -> bool:
+    """Note each one's row in `rows`. Returns whether none is left."""
+    for k in range(len(slots)):
+        track = tracks[slots[k]]
+        rows[k] = track.row if track.live else NOBODY
+        if track.live and track.row != NOBODY:
+            people[track.row].slot = NOBODY
+        track.live = False
+    for track in tracks:  # noqa: SIM110
+        if track.live:
+            return False
+    return True
 
 
 @step

@@ -1,21 +1,24 @@
 """A spatial hash: square cells, each with a linked list of the items in it."""
 
-from math import floor
+from math import floor, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from streamact.activity.window import NOBODY
-from streamact.arrays import Ints
+from streamact.arrays import AnyArray
 from streamact.jit import kernel, step
+
+STRIDE = 40_499  # between columns: 3 more than a multiple of 16, so nine neighbours never collide
+AROUND = np.array([column * STRIDE + row for column in (0, 1, -1) for row in (0, 1, -1)])
 
 
 class Grid(NamedTuple):
     """Distant cells may share a bucket, so whoever walks a list still checks distances."""
 
-    first: Ints  # by bucket
-    next: Ints  # by item
-    side: float
+    first: AnyArray  # by bucket
+    next: AnyArray  # by item
+    per_metre: float  # cells
 
 
 @kernel
@@ -23,18 +26,20 @@ def empty_grid(items: int, side: float) -> Grid:
     buckets = 16
     while buckets < 4 * items:
         buckets *= 2
-    return Grid(np.full(buckets, NOBODY), np.empty(items, np.int64), side)
+    return Grid(np.full(buckets, NOBODY, np.int32), np.empty(items, np.int32), 1 / side)
+
+
+@step
+def length(x: float, y: float) -> float:
+    """Like `math.hypot`, whose care about overflow costs ten times the time."""
+    return sqrt(x * x + y * y)
 
 
 @step
 def bucket(grid: Grid, x: float, y: float, around: int) -> int:
-    """Find one of the nine cells around a point. Number 0 is the point's own.
-
-    The stride between columns is 3 more than a multiple of 16, so those nine never collide.
-    """
-    column = floor(x / grid.side) + (around // 3 + 1) % 3
-    row = floor(y / grid.side) + (around + 1) % 3
-    return (column * 40_499 + row) & (len(grid.first) - 1)
+    """Find one of the nine cells around a point. Number 0 is the point's own."""
+    cell = floor(x * grid.per_metre) * STRIDE + floor(y * grid.per_metre)
+    return (cell + AROUND[around]) & (len(grid.first) - 1)
 
 
 @step

@@ -29,7 +29,7 @@ def measure_person(w: Window, person: Record) -> None:
     jolt = 0.0
     for axis in range(2 if person.measured & 1 else 0):
         jolt += (person.step[axis] - w.model.inertia * person.last_step[axis]) ** 2
-    add_evidence(w.chain, person, JOLT, jolt)
+    add_evidence(w, person, JOLT, jolt)
 
 
 @step
@@ -41,8 +41,8 @@ def measure_pair(w: Window, pair: Record) -> None:
         last_offset = (a.y - b.y if axis else a.x - b.x) - slip * TICK_SECONDS
         jolt_gap += (slip - model.inertia * last_slip) ** 2
         strain += (slip - model.damping * last_slip + model.spring * last_offset) ** 2
-    add_evidence(w.chain, pair, JOLT_GAP, jolt_gap)
-    add_evidence(w.chain, pair, STRAIN, strain)
+    add_evidence(w, pair, JOLT_GAP, jolt_gap)
+    add_evidence(w, pair, STRAIN, strain)
 
 
 @step
@@ -73,10 +73,10 @@ def log_likelihood(w: Window, row: int) -> float:
             links &= links - 1
             if has(pair.together & w.people[other(pair, row)].measured, new):
                 size += 1
-                jolt_gap += total(w.chain, pair, JOLT_GAP, new, old)
-                strain += total(w.chain, pair, STRAIN, new, old)
+                jolt_gap += total(w, pair, JOLT_GAP, new, old)
+                strain += total(w, pair, STRAIN, new, old)
         gait = model.gait[state_at(person, new)]
-        centre = total(w.chain, person, JOLT, new, old) - jolt_gap / (2 * size)
+        centre = total(w, person, JOLT, new, old) - jolt_gap / (2 * size)
         share -= (old - new) * model.log_normaliser[gait, size]
         share -= centre / (2 * model.centre_variance[gait, size])
         share -= strain / (4 * size * model.own_jolt[gait] ** 2)

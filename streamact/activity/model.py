@@ -28,25 +28,18 @@ MODEL = record(
     (("i8", MAX_STATES), "travels", "hosts"),
     (("f8", MAX_STATES), "log_start", "log_concentration"),
     (("f8", (MAX_STATES, MAX_STATES)), "log_next"),
+    (("f8", (MAX_LINKS + 2, MAX_STATES, MAX_STATES)), "next_together"),  # by a group's size
     (("f8", len(GAITS)), "speed_shape", "speed_mean", "speed_constant"),
     ("f8", "speed_power", "speed_floor", "agility"),
     ("f8", "motion_power", "inertia", "damping", "spring"),
     (("f8", len(GAITS)), "group_jolt", "own_jolt"),
     (("f8", (len(GAITS), MAX_LINKS + 2)), "centre_variance", "log_normaliser"),
     (("f8", MAX_LINKS + 1), "log_seats"),
-    ("f8", "regroup_cost", "affinity_floor", "affinity_shift", "seating_power"),
+    ("f8", "regroup_cost", "regroup_odds", "affinity_floor", "seating_power"),
     (("f8", PAIR_FEATURES), "affinity"),
     (("f8", APPROACH_FEATURES), "approach"),
-    (
-        "f8",
-        "recency",
-        "pair_recency",
-        "join_above",
-        "part_below",
-        "forecast_above",
-        "forecast_below",
-        "loyalty",
-    ),
+    ("f8", "recency", "pair_recency", "loyalty", "join_margin"),
+    ("f8", "join_above", "part_below", "forecast_above", "forecast_below"),
     (("f8", 2), "calibration"),
 )
 
@@ -74,6 +67,7 @@ def build_model(parameters: Parameters, grammar: Grammar = GRAMMAR) -> Record:
     model.log_normaliser = (
         np.log(2 * np.pi * centre) + (sizes - 1) * np.log(2 * np.pi * own)
     ) / sizes
+    model.regroup_odds = np.exp(-model.regroup_cost)
     model.log_seats = model.seating_power * np.log(sizes[:-1])
     return model
 
@@ -85,6 +79,7 @@ def _add_grammar(model: Record, grammar: Grammar) -> None:
     model.log_start[:n] = np.log(start)
     with np.errstate(divide="ignore"):
         model.log_next[:n, :n] = np.log(transitions)
+    model.next_together[:, :n, :n] = transitions ** np.arange(MAX_LINKS + 2)[:, None, None]
     for k, (activity, gait) in enumerate(states):
         model.gait[k] = GAITS.index(gait)
         model.activity[k] = list(grammar).index(activity)

@@ -1,23 +1,26 @@
 """Links each person with those nearby. Only linked people can be together."""
 
+from math import isnan, nan
+
 import numpy as np
 
-from streamact.activity.grid import bucket, empty_grid, insert
+from streamact.activity.grid import Grid, bucket, empty_grid, insert
 from streamact.activity.window import (
     MAX_LINKS,
     NOBODY,
-    RING,
     Record,
     Window,
     link_between,
+    start_sums,
 )
 from streamact.arrays import Floats, Ints
 from streamact.jit import kernel, step
 
 REACH = 3.5  # metres
+SLIP_SECONDS = 1.5  # turns a difference of velocities into a distance
 NEAREST = 16
 SCANNED_PER_CELL = 64  # about five people to a square metre
-LINGER_TICKS = 3
+LINGER_TICKS = 2
 
 
 @kernel
@@ -25,28 +28,20 @@ def relink(w: Window) -> None:
     """Link those who have come near, and unlink those who drifted off and were not together."""
     people, chain = w.people, w.chain
     grid = empty_grid(chain.rows, REACH)
-    xy = np.empty((chain.rows, 2))
+    motion = np.empty((chain.rows, 4))
     for row in range(chain.rows):
-        if people[row].present & 1:
-            xy[row, 0], xy[row, 1] = people[row].x, people[row].y
-            insert(grid, row, xy[row, 0], xy[row, 1])
+        person = people[row]
+        if person.present & 1:
+            motion[row, 0], motion[row, 1] = person.x, person.y
+            motion[row, 2], motion[row, 3] = person.vx if person.has_velocity else nan, person.vy
+            insert(grid, row, person.x, person.y)
 
     nearest, squared = np.empty(NEAREST + 1, np.int64), np.empty(NEAREST + 1)
     for row in range(chain.rows):
-        if not people[row].present & 1:
-            continue
-        found = 0
-        for around in range(9):
-            candidate = grid.first[bucket(grid, xy[row, 0], xy[row, 1], around)]
-            for _ in range(SCANNED_PER_CELL):
-                if candidate == NOBODY:
-                    break
-                gap = (xy[row, 0] - xy[candidate, 0]) ** 2 + (xy[row, 1] - xy[candidate, 1]) ** 2
-                if gap < REACH**2 and candidate != row:
-                    found = _rank(nearest, squared, found, candidate, gap)
-                candidate = grid.next[candidate]
-        for k in range(found):
-            link(w, row, nearest[k])
+        if people[row].present & 1:
+            found, people[row].crossers = _scan(grid, motion, row, nearest, squared)
+            for k in range(found):
+                link(w, row, nearest[k])
 
     for index in range(chain.pairs):
         pair = w.pairs[index]
@@ -54,6 +49,33 @@ def relink(w: Window) -> None:
             _drop(people[pair.a], index)
             _drop(people[pair.b], index)
             pair.a, pair.span = NOBODY, 0
+
+
+@step
+def _scan(
+    grid: Grid, motion: Floats, row: int, nearest: Ints, squared: Floats
+) -> tuple[int, float]:
+    """List those who are nearest in place and velocity. Returns how many, and the crossers.
+
+    Crossers are neighbours who go another way: the more of them, the less nearness means.
+    """
+    found, crossers = 0, 0.0
+    x, y, vx, vy = motion[row, 0], motion[row, 1], motion[row, 2], motion[row, 3]
+    for around in range(9):
+        candidate = grid.first[bucket(grid, x, y, around)]
+        for _ in range(SCANNED_PER_CELL):
+            if candidate == NOBODY:
+                break
+            gap = (x - motion[candidate, 0]) ** 2 + (y - motion[candidate, 1]) ** 2
+            if gap < REACH**2 and candidate != row:
+                slip = (vx - motion[candidate, 2]) ** 2 + (vy - motion[candidate, 3]) ** 2
+                if not isnan(slip):
+                    crossers += slip / (slip + 0.5)
+                    gap += slip * SLIP_SECONDS**2
+                if gap < REACH**2:
+                    found = _rank(nearest, squared, found, candidate, gap)
+            candidate = grid.next[candidate]
+    return found, crossers
 
 
 @step
@@ -77,10 +99,10 @@ def link(w: Window, a: int, b: int) -> None:
         pair = w.pairs[index]
         pair.a, pair.b, pair.span, pair.together, pair.said = a, b, 1, 0, False
         pair.memory = pair.walked = pair.stayed = pair.usual_weight = pair.p = 0.0
-        for column in range(4):
-            pair.sums[(w.chain.tick - 1) & (RING - 1), column] = 0.0
-        for person in (w.people[a], w.people[b]):
-            person.links[person.degree] = index
+        start_sums(w, pair)
+        for row in (a, b):
+            person = w.people[row]
+            person.links[person.degree], person.neighbours[person.degree] = index, a + b - row
             person.degree += 1
     w.pairs[index].near_tick = w.chain.tick
 
@@ -100,4 +122,5 @@ def _drop(person: Record, index: int) -> None:
         if person.links[k] == index:
             person.degree -= 1
             person.links[k] = person.links[person.degree]
+            person.neighbours[k] = person.neighbours[person.degree]
             return

@@ -19,13 +19,17 @@ TRAFFIC_MEMORY_TICKS = 3000.0
 USUAL_ARRIVAL_RATE = 0.4
 ARRIVAL_PRIOR_TRIALS = 2.0
 ARRIVAL_MEMORY_TRIALS = 60.0
+# A place with more people shares the sampler's budget among them, down to a least share each.
+QUIET_PEOPLE, CROWD_EFFORT = 6, 1 / 8
 
 
 @step
 def locate(places: Record, chain: Record, person: Record) -> None:
     if person.place == NOBODY or _squared_distance(places[person.place], person) > RADIUS**2:
         person.place = _nearest_or_new(places, chain, person)
-    places[person.place].tick = chain.tick
+    place = places[person.place]
+    place.people = place.people + 1 if place.tick == chain.tick else 1
+    place.tick = chain.tick
 
 
 @step
@@ -49,7 +53,8 @@ def _nearest_or_new(places: Record, chain: Record, person: Record) -> int:
     place = places[index]
     place.x, place.y = person.x, person.y
     place.spacing, place.spacing_weight = USUAL_SPACING, SPACING_PRIOR_TICKS
-    place.arrival_rate, place.trials = USUAL_ARRIVAL_RATE, ARRIVAL_PRIOR_TRIALS
+    for kind in range(2):
+        place.arrival_rate[kind], place.trials[kind] = USUAL_ARRIVAL_RATE, ARRIVAL_PRIOR_TRIALS
     place.traffic, place.traffic_weight = USUAL_TRAFFIC, TRAFFIC_PRIOR_TICKS
     return index
 
@@ -62,19 +67,17 @@ def learn_spacing(place: Record, log_distance: float) -> None:
 
 
 @step
-def learn_traffic(place: Record, crossers: float) -> None:
-    """Note how many neighbours someone has who go another way."""
-    place.traffic_weight = min(place.traffic_weight + 1, TRAFFIC_MEMORY_TICKS)
-    place.traffic += (crossers - place.traffic) / place.traffic_weight
+def learn_traffic(place: Record, person: Record) -> None:
+    """Note how many neighbours someone has who go another way, and tell them how busy it is."""
+    if person.seen & 1:
+        place.traffic_weight = min(place.traffic_weight + 1, TRAFFIC_MEMORY_TICKS)
+        place.traffic += (person.crossers - place.traffic) / place.traffic_weight
+    person.log_crossers, person.log_traffic = log(1 + person.crossers), log(0.1 + place.traffic)
+    person.effort = min(max(QUIET_PEOPLE / place.people, CROWD_EFFORT), 1.0)
 
 
 @step
-def log_traffic(place: Record) -> float:
-    return log(0.1 + place.traffic)
-
-
-@step
-def learn_arrival(place: Record, arrived: bool) -> None:
-    """Note whether someone who was heading for a standing person did stop there."""
-    place.trials = min(place.trials + 1, ARRIVAL_MEMORY_TRIALS)
-    place.arrival_rate += (arrived - place.arrival_rate) / place.trials
+def learn_arrival(place: Record, kind: int, arrived: bool) -> None:
+    """Note whether someone who was heading for a host did stop there."""
+    place.trials[kind] = min(place.trials[kind] + 1, ARRIVAL_MEMORY_TRIALS)
+    place.arrival_rate[kind] += (arrived - place.arrival_rate[kind]) / place.trials[kind]

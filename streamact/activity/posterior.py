@@ -11,11 +11,11 @@ from streamact.activity.window import (
     AFFINITY,
     CARRIED,
     NOBODY,
-    RING,
     Record,
     Window,
     other,
     state_at,
+    sums_at,
     total,
 )
 from streamact.jit import step
@@ -35,7 +35,7 @@ def _log_sequence(w: Window, person: Record) -> float:
     while has(person.present, new):
         state = state_at(person, new)
         old = next_above(edges(person.doing[state]), new)
-        score += total(w.chain, person, model.gait[state], new, old)
+        score += total(w, person, model.gait[state], new, old)
         score += (old - new - 1) * model.log_next[state, state]
         if later != NOBODY:
             score += model.log_next[state, later]
@@ -48,12 +48,13 @@ def _log_company(w: Window, row: int) -> float:
     """Half of each pair's affinity, the restaurant process, and the forecast of a meeting."""
     person, model = w.people[row], w.model
     last = lowest(person.present)
-    score, company, seated = 0.0, 0, 0
+    score, company, seated, changes = 0.0, 0, 0, 0
     for k in range(person.degree):
         pair = w.pairs[person.links[k]]
         if not pair.together:
             continue
         score += _log_affinity(w, pair) / 2
+        changes |= edges(pair.together) & inner_edges(pair.span)
         if has(pair.together, last):
             companion = w.people[other(pair, row)]
             if last == 0 and companion.approaching != person.approaching:
@@ -61,6 +62,7 @@ def _log_company(w: Window, row: int) -> float:
             company += 1
             # The process is exchangeable, so seat people in the reverse order of their leaving.
             seated += lowest(companion.present) < last or other(pair, row) < row
+    score -= model.regroup_cost / 2 * count(changes)
     state = state_at(person, last)
     if seated:
         score += model.log_seats[seated] - model.log_concentration[state]
@@ -74,13 +76,12 @@ def _log_company(w: Window, row: int) -> float:
 @step
 def _log_affinity(w: Window, pair: Record) -> float:
     cuts = edges(pair.together)
-    score = -w.model.regroup_cost * count(cuts & inner_edges(pair.span))
-    old = 0
+    score, old = 0.0, 0
     while cuts:
         new = lowest(cuts)
         old = next_above(cuts, new)
         cuts &= -(2 << old)
-        score += total(w.chain, pair, AFFINITY, new, old)
+        score += total(w, pair, AFFINITY, new, old)
     if not has(pair.span, old):  # together from the window's start: all earlier evidence counts
-        score += pair.sums[(w.chain.tick - old + 1) & (RING - 1), CARRIED]
+        score += sums_at(w, pair, old - 1).of[CARRIED]
     return score

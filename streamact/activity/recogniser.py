@@ -1,11 +1,11 @@
 """Owns the window, and drives the detectors and the sampler over it."""
 
 from collections.abc import Iterator
-from math import exp, floor, log
+from math import floor
 
 import numpy as np
 
-from streamact.activity.detect import detect
+from streamact.activity.detect import detect, end_tracks
 from streamact.activity.grammar import GRAMMAR, TICK_SECONDS, Grammar, states
 from streamact.activity.model import Parameters, build_model, default_parameters
 from streamact.activity.sampler import MOVES
@@ -16,10 +16,11 @@ from streamact.activity.window import (
     LENGTH,
     MAX_LINKS,
     MAX_PLACES,
-    NOBODY,
     PAIR,
     PERSON,
     PLACE,
+    RING,
+    SUMS,
     TRACK,
     Record,
     Window,
@@ -39,34 +40,43 @@ class Recogniser:
         model = build_model(parameters or default_parameters(), grammar)
         self.grammar, self.states = grammar, states(grammar)
         self.hosts: list[bool] = model["hosts"].tolist()
-        self._calibration: list[float] = model["calibration"].tolist()
-        self.window = Window(np.zeros(0, PERSON), np.zeros(0, PAIR), chain, model)
+        self.window = Window(
+            np.zeros(0, PERSON), np.zeros(0, PAIR), np.zeros((RING, 1), SUMS), chain, model
+        )
         self.tracks: Record = np.zeros(0, TRACK)
         self.places: Record = np.zeros(MAX_PLACES, PLACE)
         self.t = 0.0  # of the newest tick
-        self._origin = 0.0
+        self._epoch: float | None = None
+        self._now = self._origin = 0.0
         self._ticks = 0  # since the origin
         self._idle = True
         self._clusters = 0
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether nobody is in view, so that no tick is to come."""
+        return self._idle
 
     def detect(self, sighting: Sighting) -> dict[int, float]:
         """Take in a frame. Returns the rows of those who have left, and when each was last seen."""
         if len(self.tracks) < len(sighting.is_person):
             self.tracks = _enlarged(self.tracks, len(sighting.is_person), len(self.tracks))
         left = {}
-        for slot in sighting.ended.tolist():
-            track = self.tracks[slot]
-            if track["live"] and (row := int(track["row"])) != NOBODY:
-                self.window.people[row]["slot"] = NOBODY
-                left[row] = float(track["t"])
-            track["live"] = False
-        if len(sighting.ended) and not self.tracks["live"].any():
-            self._idle = True
+        if len(sighting.ended):
+            rows = np.empty_like(sighting.ended)
+            self._idle |= end_tracks(self.tracks, self.window.people, sighting.ended, rows)
+            left = dict(
+                zip(rows.tolist(), sighting.last_seen[sighting.ended].tolist(), strict=True)
+            )
+        if self._epoch is None:
+            self._epoch = self.window.chain["epoch"] = sighting.t
+        # Whole microseconds since the first frame, so that a clock's origin changes no digit.
+        self._now = round((sighting.t - self._epoch) * 1e6) / 1e6
 
         seen = detect(
             self.tracks,
             self.window.model,
-            sighting.t,
+            self._now,
             sighting.slots,
             sighting.xy,
             sighting.is_person,
@@ -74,25 +84,21 @@ class Recogniser:
         )
         self._clusters += seen
         if self._idle and seen:  # after an empty scene, ticks fall in step with the frames anew
-            self._idle, self._origin, self._ticks = False, sighting.t, -1
+            self._idle, self._origin, self._ticks = False, self._now, -1
         return left
 
-    def slides(self, t: float) -> Iterator[None]:
-        """Slide the window up to time `t`, pausing after each tick for the caller to revise."""
-        due = floor((t - self._origin) / TICK_SECONDS + EARLY)
+    def slides(self) -> Iterator[None]:
+        """Slide the window up to the last frame, pausing at each tick for the caller to revise."""
+        due = floor((self._now - self._origin) / TICK_SECONDS + EARLY)
         if self._idle or due <= self._ticks:
             return
         done, self._ticks = self._ticks, due
         for tick in range(max(done, due - LENGTH) + 1, due + 1):
-            self.t = self._origin + tick * TICK_SECONDS
+            t = self._origin + tick * TICK_SECONDS
+            self.t = float(self.window.chain["epoch"]) + t
             self._make_room()
-            slide(self.window, self.tracks, self.places, self.t)
+            slide(self.window, self.tracks, self.places, t)
             yield
-
-    def calibrated(self, p: float) -> float:
-        """Turn the chain's marginal for a group into the chance that its people are together."""
-        slope, offset = self._calibration
-        return 1 / (1 + exp(-offset - slope * log((p + 0.01) / (1.01 - p))))
 
     def move_counts(self) -> dict[str, tuple[int, int]]:
         chain = self.window.chain
@@ -101,12 +107,17 @@ class Recogniser:
 
     def _make_room(self) -> None:
         """Kernels cannot grow arrays, so allow for the worst. Untouched zeros cost no memory."""
-        people, pairs, chain, model = self.window
+        people, pairs, sums, chain, model = self.window
         rows = int(chain["rows"]) + len(self.tracks)
         if len(people) < rows:
             people = _enlarged(people, 2 * rows, chain["rows"])
             pairs = _enlarged(pairs, rows * MAX_LINKS, chain["pairs"])
-            self.window = Window(people, pairs, chain, model)
+            used, sums = (
+                sums[:, : chain["cells"] + 1],
+                np.zeros((RING, len(people) + len(pairs) + 1), SUMS),
+            )
+            sums[:, : used.shape[1]] = used
+            self.window = Window(people, pairs, sums, chain, model)
 
 
 def _enlarged(records: Record, size: int, used: int) -> Record:

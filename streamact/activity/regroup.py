@@ -17,6 +17,7 @@ from streamact.activity.edits import add_to_side, adopt_states, fill_side, set_s
 from streamact.activity.ticks import between, count, edges, has, lowest, next_above
 from streamact.activity.window import (
     NOBODY,
+    REDRAWN,
     Record,
     Window,
     link_between,
@@ -26,9 +27,9 @@ from streamact.activity.window import (
 )
 from streamact.jit import step
 
-# A stretch usually runs from the newest tick to where the pair last joined or parted. Otherwise
-# it starts or stops at some boundary, or else anywhere.
-USUAL, AT_BOUNDARY, ANYWHERE = 0.7, 0.2, 0.1
+# A stretch usually runs from the newest tick to where the pair last joined or parted, or over
+# only a few ticks, where new evidence is. Else it starts or stops at some boundary, or anywhere.
+USUAL, NEWEST, AT_BOUNDARY, ANYWHERE = 0.45, 0.35, 0.15, 0.05
 ANY_STATE = -1
 
 
@@ -149,9 +150,9 @@ def _draw_stretch(w: Window, person: Record, pair: Record) -> tuple[int, int]:
     """Draw two edges between which the pair is either together or apart throughout."""
     span = pair.span & w.chain.editable
     boundaries = state_edges(w, person) | edges(pair.together)
-    new = _draw_edge(w.chain, span, lowest(span), boundaries)
+    new = _draw_edge(w.chain, span, lowest(span), 1, boundaries)
     end = next_above(edges(pair.together) | edges(span), new)
-    return new, _draw_edge(w.chain, between(new + 1, end + 1), end, boundaries)
+    return new, _draw_edge(w.chain, between(new + 1, end + 1), end, REDRAWN, boundaries)
 
 
 @step
@@ -159,22 +160,25 @@ def _stretch_chance(w: Window, person: Record, pair: Record, new: int, old: int)
     span = pair.span & w.chain.editable
     boundaries = state_edges(w, person) | edges(pair.together)
     end = next_above(edges(pair.together) | edges(span), new)
-    chance = _edge_chance(span, lowest(span), boundaries, new)
-    return chance * _edge_chance(between(new + 1, end + 1), end, boundaries, old)
+    chance = _edge_chance(span, lowest(span), 1, boundaries, new)
+    return chance * _edge_chance(between(new + 1, end + 1), end, REDRAWN, boundaries, old)
 
 
 @step
-def _draw_edge(chain: Record, choices: int, usual: int, boundaries: int) -> int:
+def _draw_edge(chain: Record, choices: int, usual: int, few: int, boundaries: int) -> int:
     draw = uniform(chain)
     if draw < USUAL:
         return usual
-    if draw < USUAL + AT_BOUNDARY:
+    if draw < USUAL + NEWEST:
+        return lowest(choices) + below(chain, min(count(choices), few))
+    if draw < USUAL + NEWEST + AT_BOUNDARY:
         return any_of(chain, boundaries & choices | 1 << usual)
     return lowest(choices) + below(chain, count(choices))
 
 
 @step
-def _edge_chance(choices: int, usual: int, boundaries: int, edge: int) -> float:
+def _edge_chance(choices: int, usual: int, few: int, boundaries: int, edge: int) -> float:
     boundaries = boundaries & choices | 1 << usual
     chance = USUAL * (edge == usual) + ANYWHERE / count(choices)
+    chance += NEWEST * (edge < lowest(choices) + few) / min(count(choices), few)
     return chance + AT_BOUNDARY * has(boundaries, edge) / count(boundaries)

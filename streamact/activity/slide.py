@@ -1,26 +1,24 @@
 """Moves the window on by one tick, and extends the tree over it for the sampler to start from."""
 
-from math import hypot
-
-from streamact.activity.affinity import count_crossers, weigh_pair
+from streamact.activity.affinity import weigh_pair
 from streamact.activity.approach import weigh_approaches
 from streamact.activity.detect import has_velocity, is_vehicle
 from streamact.activity.edits import adopt_states, conclude, fill_side, set_sides
 from streamact.activity.gait import speed_evidence
 from streamact.activity.grammar import TICK_SECONDS
+from streamact.activity.grid import length
 from streamact.activity.likelihood import measure_pair, measure_person
 from streamact.activity.neighbours import relink
 from streamact.activity.places import learn_traffic, locate
 from streamact.activity.window import (
     ALL,
-    JOLT,
     MAX_STATES,
     NOBODY,
-    RING,
     Record,
     Window,
     add_evidence,
     other,
+    start_sums,
 )
 from streamact.jit import kernel, step
 
@@ -42,12 +40,9 @@ def slide(w: Window, tracks: Record, places: Record, t: float) -> None:
             _observe(w, people[tracks[slot].row], tracks[slot], t)
             locate(places, chain, people[tracks[slot].row])
     relink(w)
-    for index in range(chain.pairs):
-        if w.pairs[index].span & 1:
-            count_crossers(people[w.pairs[index].a], people[w.pairs[index].b])
     for row in range(chain.rows):
-        if people[row].seen & 1:
-            learn_traffic(places[people[row].place], people[row].crossers)
+        if people[row].present & 1:
+            learn_traffic(places[people[row].place], people[row])
     for index in range(chain.pairs):
         if w.pairs[index].span & 1:
             measure_pair(w, w.pairs[index])
@@ -99,11 +94,11 @@ def _admit(w: Window, track: Record, slot: int) -> None:
 
     person = w.people[track.row]
     person.slot, person.born, person.present = slot, track.born, 1
+    person.was_there = chain.tick == 1
     person.place = person.trial_host = person.cluster = NOBODY
     person.said_band = person.said_party = person.said_state = person.said_host = NOBODY
     person.pace = person.course = person.p_approach = 0.0
-    for column in range(JOLT + 1):
-        person.sums[(chain.tick - 1) & (RING - 1), column] = 0.0
+    start_sums(w, person)
     for state in range(MAX_STATES):
         person.p_state[state] = 0.0
     seed = 0
@@ -122,14 +117,14 @@ def _observe(w: Window, person: Record, track: Record, t: float) -> None:
     person.last_step[0], person.last_step[1] = person.step[0], person.step[1]
     person.step[0], person.step[1] = (x - person.x) / TICK_SECONDS, (y - person.y) / TICK_SECONDS
     person.x, person.y, person.vx, person.vy = x, y, track.vx, track.vy
-    person.has_velocity, person.crossers = has_velocity(track), 0.0
-    person.regrouped, person.cluster = person.cluster != track.cluster, track.cluster
+    person.has_velocity = has_velocity(track)
+    person.cluster = track.cluster
     person.seen |= seen
     person.measured |= person.seen & 0b111 == 0b111
-    evidence = speed_evidence(w.model, hypot(track.vx, track.vy))
+    evidence = speed_evidence(w.model, length(track.vx, track.vy))
     for gait in range(3):
         person.belief[gait] = track.belief[gait]
-        add_evidence(w.chain, person, gait, evidence[gait] * (seen and person.has_velocity))
+        add_evidence(w, person, gait, evidence[gait] * (seen and person.has_velocity))
     measure_person(w, person)
 
 

@@ -25,13 +25,14 @@ MAX_STATES = 8
 MAX_LINKS = 24  # neighbours to a person, which bounds both a group's size and the work per person
 MAX_PLACES = 4096
 MAX_EDITED = 4 * MAX_LINKS
-PAIR_FEATURES = 14
-APPROACH_FEATURES = 8
-MOVE_KINDS = 7
+PAIR_FEATURES = 15
+APPROACH_FEATURES = 9
+MOVE_KINDS = 8
+REDRAWN = 4  # ticks
 NOBODY = -1
 
 
-def record(*groups: tuple[Any, ...]) -> np.dtype[np.record]:
+def record(*groups: tuple[Any, ...]) -> np.dtype[Any]:
     """Build a structured type from groups of (type, names...)."""
     fields = [(name, kind) for kind, *names in groups for name in names]
     return np.dtype((np.record, np.dtype(fields, align=True)))
@@ -53,52 +54,64 @@ PERSON = record(
     ("?", "approaching", "saved_approaching", "edited"),
     ("f8", "share", "saved_share"),  # of the log posterior
     ("f8", "appeal"),  # of all links together
-    ("i8", "degree"),
-    (("i4", MAX_LINKS), "links"),
+    ("i8", "degree", "cell"),
+    (("i4", MAX_LINKS), "links", "neighbours"),
     ("i8", "slot", "seen", "cluster", "place"),
-    ("?", "has_velocity", "regrouped"),
-    ("f8", "born", "x", "y", "vx", "vy", "crossers"),
+    ("?", "has_velocity", "was_there"),
+    ("f8", "born", "x", "y", "vx", "vy"),
+    ("f8", "crossers", "log_crossers", "log_traffic", "effort"),
     (("f8", len(GAITS)), "belief"),
     (("f8", 2), "step", "last_step"),  # the last two displacements, as velocities
     ("i8", "host", "trial_host", "trial_tick"),
-    ("f8", "log_approach", "log_pass", "eta", "pace", "course"),
+    ("f8", "log_approach", "log_pass", "eta", "pace", "course", "goal_x", "goal_y"),
+    ("?", "oncoming", "trial_oncoming"),
     (("f8", APPROACH_FEATURES), "features"),
-    ("f8", "company_quota", "state_quota", "samples", "approach_tally", "p_approach"),
+    (
+        "f8",
+        "company_quota",
+        "state_quota",
+        "forecast_quota",
+        "samples",
+        "approach_tally",
+        "p_approach",
+    ),
     (("f8", MAX_STATES), "state_tally", "p_state"),
     ("i8", "said_band", "said_party", "said_state", "said_host", "grace"),
     ("f8", "said_x", "said_y", "said_arrival", "said_p_state", "said_p_company", "said_p_approach"),
-    (("f8", (RING, len(GAITS) + 1)), "sums"),
 )
 JOLT = len(GAITS)  # a person's sums: the speed evidence for each gait, then the squared jolt
 
 PAIR = record(
     ("i8", "together", "saved_together", "span"),  # span: the ticks at which they are linked
-    ("i4", "a", "b"),
+    ("i4", "a", "b", "cell"),
     ("?", "edited", "said"),
     ("f8", "odds", "appeal", "samples", "tally", "p"),
     ("i8", "near_tick"),
     ("f8", "memory", "mean_gap", "mean_slip", "mean_clustered", "walked", "stayed"),
     ("f8", "usual_distance", "usual_weight"),
-    (("f8", PAIR_FEATURES), "features"),
-    (("f8", (RING, 4)), "sums"),
+    (("f4", PAIR_FEATURES), "features"),
 )
 AFFINITY, JOLT_GAP, STRAIN, CARRIED = range(4)  # a pair's sums, and the odds carried into a tick
 
+SUMS = record((("f8", 4), "of"))
+
 PLACE = record(
-    ("f8", "x", "y", "spacing", "spacing_weight", "arrival_rate", "trials"),
+    ("f8", "x", "y", "spacing", "spacing_weight"),
+    (("f8", 2), "arrival_rate", "trials"),  # at a host who stands, and at one who is oncoming
     ("f8", "traffic", "traffic_weight"),
-    ("i8", "tick"),
+    ("i8", "tick", "people"),
 )
 
 CHAIN = record(
-    ("i8", "tick", "editable", "rows", "pairs", "places", "edited_rows", "edited_pairs"),
+    ("i8", "tick", "editable", "rows", "pairs", "places", "cells", "edited_rows", "edited_pairs"),
     ("i8", "free_row", "free_pair"),  # where the search for an unused one resumes
     ("u8", "random"),
-    ("f8", "heat"),
+    ("f8", "heat", "epoch"),
     (("i8", MAX_EDITED), "row_journal"),
     (("i8", MAX_EDITED * MAX_LINKS), "pair_journal"),
     (("i8", 2), "side_size"),
     (("i8", (2, MAX_LINKS + 1)), "side_rows", "side_ticks"),
+    (("f8", (REDRAWN, MAX_STATES)), "evidence", "filtered"),
     (("i8", MOVE_KINDS), "proposed", "accepted"),
 )
 
@@ -106,24 +119,35 @@ CHAIN = record(
 class Window(NamedTuple):
     people: Record
     pairs: Record
+    sums: Record  # (RING, cells): each person and each pair has a cell
     chain: Record
     model: Record
 
 
 @step
-def total(chain: Record, owner: Record, column: int, new: int, old: int) -> float:
-    """Sum a person's or a pair's evidence over the ticks between two edges."""
-    sums = owner.sums
-    return (
-        sums[(chain.tick - new) & (RING - 1), column]
-        - sums[(chain.tick - old) & (RING - 1), column]
-    )
+def sums_at(w: Window, owner: Record, age: int) -> Record:
+    return w.sums[(w.chain.tick - age) & (RING - 1), owner.cell]
 
 
 @step
-def add_evidence(chain: Record, owner: Record, column: int, value: float) -> None:
-    before = owner.sums[(chain.tick - 1) & (RING - 1), column]
-    owner.sums[chain.tick & (RING - 1), column] = before + value
+def total(w: Window, owner: Record, column: int, new: int, old: int) -> float:
+    """Sum a person's or a pair's evidence over the ticks between two edges."""
+    return sums_at(w, owner, new).of[column] - sums_at(w, owner, old).of[column]
+
+
+@step
+def add_evidence(w: Window, owner: Record, column: int, value: float) -> None:
+    sums_at(w, owner, 0).of[column] = sums_at(w, owner, 1).of[column] + value
+
+
+@step
+def start_sums(w: Window, owner: Record) -> None:
+    """A record keeps its cell when it passes to someone new. Cell 0 stands for none."""
+    if not owner.cell:
+        w.chain.cells += 1
+        owner.cell = w.chain.cells
+    for column in range(4):
+        sums_at(w, owner, 1).of[column] = 0.0
 
 
 @step
@@ -135,7 +159,7 @@ def other(pair: Record, row: int) -> int:
 def link_between(w: Window, row: int, neighbour: int) -> int:
     person = w.people[row]
     for k in range(person.degree):
-        if other(w.pairs[person.links[k]], row) == neighbour:
+        if person.neighbours[k] == neighbour:
             return person.links[k]
     return NOBODY
 

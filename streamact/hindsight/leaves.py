@@ -54,7 +54,7 @@ class LeafFinder:
             self.track_in[slot] = Track(sighting.ids[slot], sighting.t)
             self.tracks.append(self.track_in[slot])
         recogniser.detect(sighting)
-        for _ in recogniser.slides(sighting.t):
+        for _ in recogniser.slides():
             rows = recogniser.tracks["row"].tolist()
             self._open.append({rows[slot]: track for slot, track in self.track_in.items()})
             self._open[-1].pop(NOBODY, None)  # what turned out to be no person

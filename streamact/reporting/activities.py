@@ -11,20 +11,17 @@ from streamact.activity.recogniser import Recogniser
 from streamact.activity.sampler import revise
 from streamact.activity.tree import Activity
 from streamact.activity.window import NOBODY
-from streamact.arrays import Ints
+from streamact.arrays import Ints, grown
 from streamact.event import Event
 from streamact.ledger import Ledger
 from streamact.reporting.announcer import Announcer
 from streamact.reporting.claims import (
-    ACTIVITY,
-    GAIT,
-    GATHERING,
-    GROUP,
     claims_by_layer,
     verdict_from,
 )
 from streamact.sighting import Sighting
 
+COLUMNS = ("gait", "group", "activities", "party")
 LEAST_EFFORT = 0.15  # with no proposals at all, nothing announced would ever change
 
 
@@ -36,40 +33,51 @@ class ActivityStage:
         self._ledger = ledger
         self._announcer = Announcer(ledger)
         self._left: dict[int, float] = {}
+        # By row, and brought up to date only when asked for. The last row is nobody's.
+        self._cells = np.full((1, len(COLUMNS)), "", object)
+        self._restated: set[int] = set()
 
     def detect(self, sighting: Sighting) -> None:
-        self._left = self.recogniser.detect(sighting)
+        self._left |= self.recogniser.detect(sighting)
 
     def revise(self, sighting: Sighting) -> None:
         recogniser, ticked = self.recogniser, False
-        for _ in recogniser.slides(sighting.t):
+        for _ in recogniser.slides():
             revise(
                 recogniser.window, round(self._proposals * max(self.effort, LEAST_EFFORT)), False
             )
             ticked = True
-        if ticked or self._left:
-            verdicts = list(map(verdict_from, agree(recogniser.window, ticked).tolist()))
-            if verdicts:
-                claims = claims_by_layer(recogniser, verdicts)
-                self._announcer.reconcile(verdicts, claims, sighting, self._left)
+        if ticked or (self._left and recogniser.is_idle):
+            verdicts = map(verdict_from, agree(recogniser.window, ticked).tolist())
+            if people := {verdict.row: verdict for verdict in verdicts}:
+                claims = claims_by_layer(recogniser, people.values(), sighting.ids)
+                self._announcer.reconcile(people, claims, self._left)
+                self._restated.update(people)
+            self._left = {}
 
     def close(self, reason: str) -> None:
+        self._restated.update(*self._announcer.layers)
         self._announcer.close(reason)
 
     def columns(self, slots: Ints) -> dict[str, list[str]]:
-        tracks, layers = self.recogniser.tracks, self._announcer.layers
-        rows = np.where(tracks["live"][slots], tracks["row"][slots], NOBODY).tolist()
-        gaits, groups = map(layers[GAIT].get, rows), map(layers[GROUP].get, rows)
-        paths = [
-            [above for above in (layers[GATHERING].get(row), layers[ACTIVITY].get(row)) if above]
-            for row in rows
-        ]
-        return {
-            "gait": [gait.label if gait else "" for gait in gaits],
-            "group": [group.id if group else "" for group in groups],
-            "activities": ["/".join([above.label for above in path]) for path in paths],
-            "party": [path[0].id if path else "" for path in paths],
-        }
+        tracks = self.recogniser.tracks
+        if len(self._cells) <= len(self.recogniser.window.people):
+            self._cells = grown(self._cells, len(self.recogniser.window.people) + 1, "")
+        while self._restated:
+            row = self._restated.pop()
+            self._cells[row] = self._cells_of(row)
+        rows = np.where(tracks["live"][slots], tracks["row"][slots], NOBODY)
+        return dict(zip(COLUMNS, self._cells[rows].T.tolist(), strict=True))
+
+    def _cells_of(self, row: int) -> tuple[str, ...]:
+        gathering, activity, gait, group = [layer.get(row) for layer in self._announcer.layers]
+        path = [above for above in (gathering, activity) if above]
+        return (
+            gait.label if gait else "",
+            group.id if group else "",
+            "/".join([above.label for above in path]),
+            path[0].id if path else "",
+        )
 
     def tree(self) -> Activity:
         children: dict[str | None, list[Event]] = defaultdict(list)

@@ -1,12 +1,12 @@
 """Keeps the open group and activity events in step with the claims, under stable ids."""
 
-from collections import Counter
 from dataclasses import dataclass
-from math import dist
+from math import dist, inf
 from typing import Any
 
 from streamact.activity.grammar import TICK_SECONDS
 from streamact.activity.window import LENGTH, NOBODY
+from streamact.event import Event
 from streamact.ledger import Ledger
 from streamact.reporting.claims import (
     ACTIVITY,
@@ -19,9 +19,13 @@ from streamact.reporting.claims import (
     seconds_held,
     seconds_since_held,
 )
-from streamact.sighting import Sighting
 
+# Changes that are worth an update.
 RESTATE_P = 0.15
+RESTATE_METRES = 0.25
+RESTATE_SECONDS = 1.0
+QUORUM = (2, 1, 1, 2)  # by layer: the people it takes to carry an event on
+WINDOW_SECONDS = LENGTH * TICK_SECONDS
 
 
 @dataclass(slots=True, eq=False)
@@ -33,34 +37,44 @@ class Announced:
     came_true: bool = False  # a meeting that never gathers was a wrong guess
 
 
+Heirs = dict[Claim, Announced]
+
+
 class Announcer:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
         self.layers: list[dict[int, Announced]] = [{} for _ in LAYERS]  # each by row
 
     def reconcile(
-        self,
-        verdicts: list[Verdict],
-        claims: list[list[Claim]],
-        sighting: Sighting,
-        left: dict[int, float],
+        self, people: dict[int, Verdict], claims: list[list[Claim]], left: dict[int, float]
     ) -> None:
         """Replace all that was said of these people. `left` has when each leaver was last seen."""
-        by_row = {verdict.row: verdict for verdict in verdicts}
-        heirs: list[dict[int, Announced]] = [{} for _ in LAYERS]
+        heirs: Heirs = {}
+        free_since: list[dict[int, float]] = [{} for _ in LAYERS]
         for layer in reversed(LAYERS):  # children end before their parents
             announced = self.layers[layer]
-            heirs[layer] = _match(layer, announced, claims[layer])
-            before = dict.fromkeys(announced.pop(row) for row in by_row if row in announced)
-            for heir in heirs[layer].values():
-                del before[heir]
-            if before:
-                claim_of = {v.row: claim for claim in claims[layer] for v in claim.people}
-                for lapsed in before:
-                    self._end(layer, lapsed, by_row, claim_of, left)
+            own = _match(layer, announced, claims[layer])
+            heirs |= own
+            lapsed = dict.fromkeys([announced.pop(row) for row in people if row in announced])
+            for heir in own.values():
+                del lapsed[heir]
+            claim_of = {row: claim for claim in claims[layer] for row in claim.rows}
+            for event in lapsed:
+                until = self._end(layer, event, people, claim_of, left)
+                for row in event.rows:
+                    free_since[layer][row] = until
+        set_off = {move.rows[0]: heirs[move].since for move in claims[ACTIVITY] if move in heirs}
         for layer in LAYERS:
-            for index, claim in enumerate(claims[layer]):
-                self._say(layer, claim, heirs[layer].get(index), heirs, sighting)
+            announced = self.layers[layer]
+            for claim in claims[layer]:
+                if heir := heirs.get(claim):
+                    self._update(layer, claim, heir)
+                else:
+                    heir = self._start(layer, claim, set_off, free_since[layer])
+                heir.rows = claim.rows
+                heir.came_true |= claim.phase != "forming"
+                for row in claim.rows:
+                    announced[row] = heir
 
     def close(self, reason: str) -> None:
         for announced in reversed(self.layers):
@@ -68,111 +82,104 @@ class Announcer:
                 self.ledger.end(lapsed.id, reason, self.ledger.t)
             announced.clear()
 
-    def _say(
-        self,
-        layer: int,
-        claim: Claim,
-        announced: Announced | None,
-        heirs: list[dict[int, Announced]],
-        sighting: Sighting,
-    ) -> None:
-        people = sorted(claim.people, key=_seniority)
-        rows = [verdict.row for verdict in people]
-        fields: dict[str, Any] = {
-            "members": tuple([sighting.ids[verdict.slot] for verdict in people]),
-            "p": round(claim.p, 3),
-            "position": _centre(claim.anchors),
-            **claim.extra,
-        }
-        if layer in (ACTIVITY, GAIT):
-            parent = layer == GAIT and self.layers[ACTIVITY].get(rows[0])
-            parent = parent or self.layers[GATHERING].get(rows[0])
-            fields["parent"] = parent.id if parent else None
+    def _start(
+        self, layer: int, claim: Claim, set_off: dict[int, float], free_since: dict[int, float]
+    ) -> Announced:
+        since = self.ledger.t - seconds_held(layer, claim.people)
+        if layer == GATHERING:  # it began when its first approacher set off
+            for verdict in claim.people:
+                if verdict.is_guest:
+                    since = min(since, set_off.get(verdict.row, inf))
+        earliest = inf
+        for verdict in claim.people:
+            earliest = min(earliest, free_since.get(verdict.row, verdict.born))
+        since = min(round(max(since, earliest), 3), self.ledger.t)
+        id = self.ledger.start(
+            "group" if layer == GROUP else "activity",
+            claim.label,
+            claim.members,
+            since,
+            claim.p,
+            claim.position,
+            **self._context(layer, claim),
+        )
+        return Announced(id, claim.label, since, claim.rows)
 
-        if announced is None:
-            since = max(sighting.t - seconds_held(layer, people), people[0].born)
-            if layer == GATHERING:  # it began when its first approacher set off
-                guests = {verdict.row for verdict in people if verdict.is_guest}
-                moves = (move for move in heirs[ACTIVITY].values() if move.rows[0] in guests)
-                since = min([since, *(move.since for move in moves)])
-            kind: Any = "group" if layer == GROUP else "activity"
-            id = self.ledger.start(kind, claim.label, since=since, **fields)
-            announced = Announced(id, claim.label, since, rows)
-        elif _differs(self.ledger.open[announced.id], fields):
-            self.ledger.update(announced.id, **fields)
-        announced.rows = rows
-        announced.came_true |= claim.extra.get("phase") != "forming"
-        for row in rows:
-            self.layers[layer][row] = announced
+    def _update(self, layer: int, claim: Claim, announced: Announced) -> None:
+        context = self._context(layer, claim)
+        if _differs(self.ledger.open[announced.id], claim, context.get("parent")):
+            self.ledger.update(
+                announced.id, members=claim.members, p=claim.p, position=claim.position, **context
+            )
+
+    def _context(self, layer: int, claim: Claim) -> dict[str, Any]:
+        if layer == GATHERING:
+            return {"phase": claim.phase, "eta": claim.eta}
+        if layer == GROUP:
+            return {}
+        parent = self.layers[ACTIVITY].get(claim.rows[0]) if layer == GAIT else None
+        parent = parent or self.layers[GATHERING].get(claim.rows[0])
+        return {"parent": parent and parent.id}
 
     def _end(
         self,
         layer: int,
         lapsed: Announced,
-        by_row: dict[int, Verdict],
+        people: dict[int, Verdict],
         claim_of: dict[int, Claim],
         left: dict[int, float],
-    ) -> None:
+    ) -> float:
+        """Returns the time at which it is said to have stopped."""
         t = self.ledger.t
-        everyone = [by_row[row] for row in lapsed.rows]
-        staying = [verdict for verdict in everyone if verdict.slot != NOBODY]
-        successors = [claim_of.get(verdict.row) for verdict in staying]
+        staying = [people[row] for row in lapsed.rows if people[row].slot != NOBODY]
         if not lapsed.came_true:
             reason, until = "retracted", lapsed.since
-        elif len(staying) < min(_quorum(layer), len(everyone)):
-            reason, until = "left", max(left.get(row, lapsed.since) for row in lapsed.rows)
-        elif all(
-            claim and claim is successors[0] and claim.label == lapsed.label for claim in successors
-        ):
+        elif len(staying) < QUORUM[layer]:
+            reason, until = "left", max([left.get(row, lapsed.since) for row in lapsed.rows])
+        elif _merged(lapsed, {claim_of.get(verdict.row) for verdict in staying}):
             reason, until = "merged", t
         else:
             ago = seconds_since_held(layer, staying)
-            window = LENGTH * TICK_SECONDS
-            never = t - ago < lapsed.since and t - window < lapsed.since
-            reason, until = ("retracted", lapsed.since) if never else ("over", t - min(ago, window))
+            if t - min(ago, WINDOW_SECONDS) < lapsed.since:
+                reason, until = "retracted", lapsed.since
+            else:
+                reason, until = "over", min(round(t - min(ago, WINDOW_SECONDS), 3), t)
         if layer == GATHERING:
             self.ledger.end(lapsed.id, reason, until)
         else:
-            self.ledger.end(lapsed.id, reason, until, position=_centre(everyone))
+            last = staying[0] if staying else people[lapsed.rows[0]]
+            self.ledger.end(lapsed.id, reason, until, position=(last.x, last.y))
+        return until
 
 
-def _match(
-    layer: int, announced: dict[int, Announced], claims: list[Claim]
-) -> dict[int, Announced]:
+def _match(layer: int, announced: dict[int, Announced], claims: list[Claim]) -> Heirs:
     """Let each claim carry on the event that it shares most people with, the oldest at a tie."""
-    overlaps: dict[tuple[int, Announced], int] = Counter()
-    for index, claim in enumerate(claims):
-        for verdict in claim.people:
-            if (old := announced.get(verdict.row)) and old.label == claim.label:
-                overlaps[index, old] += 1
-    heirs: dict[int, Announced] = {}
+    heirs: Heirs = {}
+    overlaps: dict[tuple[Claim, Announced], int] = {}
+    for claim in claims:
+        for row in claim.rows:
+            if (old := announced.get(row)) and old.label == claim.label:
+                if old.rows == claim.rows:
+                    heirs[claim] = old
+                    break
+                overlaps[claim, old] = overlaps.get((claim, old), 0) + 1
     taken = set()
-    for (index, old), shared in sorted(overlaps.items(), key=lambda o: (-o[1], o[0][1].since)):
-        if shared >= _quorum(layer) and index not in heirs and old not in taken:
-            heirs[index] = old
+    for (claim, old), shared in sorted(overlaps.items(), key=lambda o: (-o[1], o[0][1].since)):
+        if shared >= QUORUM[layer] and claim not in heirs and old not in taken:
+            heirs[claim] = old
             taken.add(old)
     return heirs
 
 
-def _quorum(layer: int) -> int:
-    return 2 if layer in (GATHERING, GROUP) else 1
+def _merged(lapsed: Announced, successors: set[Claim | None]) -> bool:
+    only = successors.pop()
+    return not successors and only is not None and only.label == lapsed.label
 
 
-def _seniority(verdict: Verdict) -> tuple[float, int]:
-    return verdict.born, verdict.slot
-
-
-def _centre(people: list[Verdict]) -> tuple[float, float]:
-    x = y = 0.0
-    for verdict in people:
-        x, y = x + verdict.x, y + verdict.y
-    return round(x / len(people), 3), round(y / len(people), 3)
-
-
-def _differs(said: Any, fields: dict[str, Any]) -> bool:
-    if said.members != fields["members"] or abs(said.p - fields["p"]) > RESTATE_P:
+def _differs(said: Event, claim: Claim, parent: str | None) -> bool:
+    if said.members != claim.members or abs(said.p - claim.p) > RESTATE_P:
         return True
-    if "phase" not in fields:
-        return said.parent != fields.get("parent")
-    moved = dist(said.position, fields["position"]) > 0.25
-    return moved or said.phase != fields["phase"] or abs((said.eta or 0) - (fields["eta"] or 0)) > 1
+    if not claim.phase or not said.position:
+        return said.parent != parent
+    late = abs((said.eta or 0) - (claim.eta or 0)) > RESTATE_SECONDS
+    return late or said.phase != claim.phase or dist(said.position, claim.position) > RESTATE_METRES

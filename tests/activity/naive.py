@@ -56,8 +56,8 @@ def log_step(run, age, earlier, later):
     after = {row: leaf for leaf in later for row in leaf[0]}
     both = before.keys() & after.keys()
     score = sum(model["log_next"][before[row][1], after[row][1]] for row in both)
-    changes = sum((b in before[a][0]) != (b in after[a][0]) for a, b in combinations(both, 2))
-    return score - changes * model["regroup_cost"]
+    regrouped = sum(before[row][0] & both != after[row][0] & both for row in both)
+    return score - regrouped * model["regroup_cost"] / 2
 
 
 def log_forecast(run, leaves, approaching):

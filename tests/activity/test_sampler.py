@@ -47,7 +47,7 @@ def run_chain(w, move, fault, steps, trees, restart):
             if w.people[row].present:
                 ratio = propose(w, row, below(chain, len(MOVES)) if move == ANY_MOVE else move)
                 if fault != HONEST and ratio > -np.inf:
-                    ratio = ratio - 1.0 if fault == TILTED else 0.0
+                    ratio = ratio + 1.0 if fault == TILTED else 0.0
                 settle(w, ratio)
         for row in range(3 if len(tree) else 0):
             for state in range(4):

@@ -32,8 +32,8 @@ class Run:
 
     def push(self, frame, patience=0.5):
         self.recogniser.detect(self.roster.see(rows_of(frame), patience))
-        for _ in self.recogniser.slides(frame.t):
-            people, pairs, chain, _ = self.window
+        for _ in self.recogniser.slides():
+            people, pairs, _, chain, _ = self.window
             self.people = [*self.people, people[: chain["rows"]].copy()][-LENGTH - 2 :]
             self.pairs = [*self.pairs, pairs[: chain["pairs"]].copy()][-LENGTH - 2 :]
 
