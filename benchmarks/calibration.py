@@ -1,7 +1,9 @@
 """How well `calibrate` measures distances between neighbours.
 
-python -m benchmarks.calibration                       # simulated cameras
-python -m benchmarks.calibration GT.txt 25 640 480     # a MOT15 file that has world positions
+python -m benchmarks.calibration                                # simulated cameras
+python -m benchmarks.calibration 25 640 480 GT.txt [TRACKER.txt]
+
+GT.txt is a MOT15 file that has world positions. The camera is fitted to each file's boxes in turn.
 """
 
 import math
@@ -61,9 +63,10 @@ def filmed(camera: Camera, seed: int) -> list[Message]:
     return messages
 
 
-def report(name: str, messages: list[Message], size: tuple[int, int]) -> None:
-    found = estimate_camera(box_tracks(messages, FeedSettings()), size)
-    guessed = estimate_camera(box_tracks(messages, FeedSettings()), size, field_of_view=60)
+def report(name: str, seen: list[Message], messages: list[Message], size: tuple[int, int]) -> None:
+    """Fit to the boxes that were `seen`, and judge by the messages that have true positions."""
+    tracks = box_tracks(seen, FeedSettings())
+    found, guessed = estimate_camera(tracks, size), estimate_camera(tracks, size, field_of_view=60)
     print(
         f"{name}: distances off by {neighbour_error(found.camera.homography(), messages):.1%} "
         f"(view found {found.camera.field_of_view:.0f} degrees, from {found.tracks} tracks); "
@@ -73,11 +76,13 @@ def report(name: str, messages: list[Message], size: tuple[int, int]) -> None:
 
 if __name__ == "__main__":
     if len(sys.argv) > 1:
-        path, fps, width, height = sys.argv[1:]
-        file = TrackFile(path, ReadOptions("mot", float(fps)))
-        report(path, list(file), (int(width), int(height)))
+        fps, width, height, *paths = sys.argv[1:]
+        files = [list(TrackFile(path, ReadOptions("mot", float(fps)))) for path in paths]
+        for path, seen in zip(paths, files, strict=True):
+            report(path, seen, files[0], (int(width), int(height)))
     else:
         for seed, (view, tilt, metres) in enumerate(CAMERAS):
             focal = SIZE[0] / 2 / math.tan(math.radians(view) / 2)
             camera = Camera(SIZE, focal, math.radians(tilt), 0.01, metres)
-            report(f"view {view}, tilt {tilt}, {metres} m up", filmed(camera, seed), SIZE)
+            film = filmed(camera, seed)
+            report(f"view {view}, tilt {tilt}, {metres} m up", film, film, SIZE)

@@ -8,47 +8,81 @@ import re
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import polars as pl
 
-from streamact.inputs import read_frames
+from streamact.inputs import ReadOptions, TrackOptions, read_frames
 
+FPS = 25
 _BLOCK = 500_000
 
+Writer = Callable[[pl.DataFrame, BinaryIO], None]
 
-def write_table(path: Path, rows: int, people: int) -> None:
-    """Write people who walk for 20 s each, at 25 frames a second."""
+
+def as_csv(table: pl.DataFrame, file: BinaryIO) -> None:
+    table.write_csv(file, include_header=not file.tell())
+
+
+def with_decimal_commas(table: pl.DataFrame, file: BinaryIO) -> None:
+    table.write_csv(file, include_header=not file.tell(), separator=";", decimal_comma=True)
+
+
+def with_dates(table: pl.DataFrame, file: BinaryIO) -> None:
+    milliseconds = (pl.col("t") * 1000 + 1.77e12).round().cast(pl.Int64)
+    as_csv(table.with_columns(pl.from_epoch(milliseconds, "ms")), file)
+
+
+def as_json_lines(table: pl.DataFrame, file: BinaryIO) -> None:
+    table.write_ndjson(file)
+
+
+def as_mot(table: pl.DataFrame, file: BinaryIO) -> None:
+    frame, corner = (pl.col("t") * FPS).round().cast(pl.Int64), (pl.col("x", "y") * 50).round(1)
+    boxes = table.select(frame, "id", corner, w=30, h=80, score=0.9, a=-1, b=-1, c=-1)
+    boxes.write_csv(file, include_header=False)
+
+
+def write_tracks(path: Path, rows: int, people: int, write: Writer) -> None:
+    """Write people who walk for 20 s each."""
     rng = np.random.default_rng(0)
     with path.open("wb") as file:
         for start in range(0, rows, _BLOCK):
             frame, seat = np.divmod(np.arange(start, min(start + _BLOCK, rows)), people)
-            visit, age = np.divmod(frame + 37 * seat, 500)
-            x, y = rng.normal([age * 0.05, seat * 0.8], 0.03)
-            table = pl.DataFrame({"t": frame / 25, "id": visit * people + seat, "x": x, "y": y})
-            table.write_csv(file, include_header=not start, float_precision=3)
+            visit, age = np.divmod(frame + 37 * seat, 20 * FPS)
+            x, y = rng.normal([age * 0.05, seat * 0.8], 0.03).round(3)
+            table = pl.DataFrame({"t": frame / FPS, "id": visit * people + seat, "x": x, "y": y})
+            write(table, file)
 
 
-def measure(path: Path, people: int) -> None:
+def measure(path: Path, people: int, write: Writer) -> None:
+    mot = TrackOptions(ReadOptions("mot", FPS), overrides={"scale": 0.02})
+    readings = read_frames(path, mot if write is as_mot else None)
     began = time.process_time()
-    rows = sum(len(reading.frame.ids) for reading in read_frames(path))
+    rows = sum(len(reading.frame.ids) for reading in readings)
     spent = time.process_time() - began
     peak = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]
     print(
-        f"{rows:>11,} rows, {people:>4} a frame: {rows / spent / 1e6:.2f} million rows "
-        f"a CPU second, peak memory {int(peak) / 1024:.0f} MB"
+        f"{rows:>11,} rows, {people:>4} a frame, {write.__name__.replace('_', ' '):<20}"
+        f"{rows / spent / 1e6:.2f} million rows a CPU second, peak {int(peak) / 1024:.0f} MB"
     )
 
 
 if __name__ == "__main__":
     most = int(sys.argv[1]) if len(sys.argv) > 1 else 10_000_000
+    cases: list[tuple[int, int, Writer]] = [(most // 10, 100, as_csv), (most, 100, as_csv)]
+    cases += [(most // 5, people, as_csv) for people in (10, 1000)]
+    others = (with_decimal_commas, with_dates, as_json_lines, as_mot)
+    cases += [(most // 5, 100, write) for write in others]
     with tempfile.TemporaryDirectory() as folder:
-        for rows, people in [(most // 10, 100), (most, 100), (most // 5, 10), (most // 5, 1000)]:
-            write_table(path := Path(folder, "tracks.csv"), rows, people)
+        for rows, people, write in cases:
+            write_tracks(path := Path(folder, "tracks"), rows, people, write)
             # A process of its own, so that the peak is the reader's alone.
             child = multiprocessing.get_context("spawn").Process(
-                target=measure, args=(path, people)
+                target=measure, args=(path, people, write)
             )
             child.start()
             child.join()

@@ -48,7 +48,7 @@ def compare(people: int, folder: Path) -> None:
     print(
         f"{people:6} people: reference {theirs / len(frames) * 1e3:.2f} ms a frame; as shares of "
         f"that, the engine takes {engine / theirs:.2f} and replay adds {added / theirs:.2f} "
-        f"({with_states / theirs:.2f} with --states)"
+        f"({with_states / theirs:.2f} with --states), which is {added / len(frames) * 1e3:.3f} ms"
     )
 
 

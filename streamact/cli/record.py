@@ -1,13 +1,12 @@
 """`streamact record`."""
 
-import signal
-import threading
 import time
 from contextlib import closing
 from pathlib import Path
 
 import click
 
+from streamact.cli._stopping import Stop
 from streamact.cli._tracks import INPUT, Positive, format_options, guard_outputs
 from streamact.inputs.options import ReadOptions
 
@@ -60,12 +59,10 @@ def command(
 
     if (key is None) != (allow is None):
         raise click.UsageError("--key and --allow are needed together")
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
     decoder = Decoder(reading)
     kind = zmq.PULL if pull else zmq.SUB
     with (
+        Stop(is_patient=True) as stop,
         zmq.Context() as context,
         gatekeeper(context, ServiceSettings(key=key, allow=allow)) as keys,
         open_socket(context, kind, endpoint, bind=bind, keys=keys, insecure=insecure) as socket,
@@ -74,7 +71,7 @@ def command(
         click.echo(f"recording {endpoint} to {out}", err=True)
         taper = Taper(decoder, recorder)
         deadline = time.monotonic() + (seconds or float("inf"))
-        while not stop.is_set() and time.monotonic() < deadline:
+        while not stop.is_asked and time.monotonic() < deadline:
             taper.take(socket.recv_multipart()[-1] if socket.poll(_POLL_MS) else None)
         deadline = time.monotonic() + _DRAIN_SECONDS
         while socket.poll(0) and time.monotonic() < deadline:

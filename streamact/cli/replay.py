@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from streamact.cli._stopping import Stop
 from streamact.cli._tracks import (
     INPUT,
     OUTPUT,
@@ -66,14 +67,14 @@ def command(
         from streamact.routes.store import load_routes
 
         model = load_routes(routes)
-    with ExitStack() as stack:
+    with Stop() as stop, ExitStack() as stack:
         listeners = [stack.enter_context(_delivering(options.site))] if sinks else []
         if events:
             listeners.append(partial(write_events, stack.enter_context(replacing(events))))
         writer = stack.enter_context(open_states(states)) if states else None
         new_engine = partial(Engine, model, options.site, seed)
         reader = read_frames(tracks, replace(options, feed=feed))
-        summary = _run(reader, new_engine, listeners, writer)
+        summary = _run(reader, new_engine, listeners, writer, stop)
     click.echo("\n".join(summary), err=True)
 
 
@@ -82,12 +83,22 @@ def _run(
     new_engine: Callable[[str], "Engine"],
     listeners: list[Listener],
     states: "StatesWriter | None",
+    stop: Stop,
 ) -> list[str]:
     """Run one engine for each of the file's feeds, and return the lines that sum them up."""
     from streamact.outputs.summary import Tally
 
     feeds: dict[str, tuple[Engine, Tally]] = {}
+
+    def tell(events: list["Event"]) -> None:
+        stop.is_patient = True  # what has started must now be ended
+        for listener in listeners:
+            listener(events)
+
     for reading in reader.with_progress():
+        if stop.is_asked:
+            tell([event for engine, _ in feeds.values() for event in engine.close("shutdown")])
+            raise click.Abort
         if reading.feed not in feeds:
             feeds[reading.feed] = new_engine(reading.feed), Tally()
         engine, tally = feeds[reading.feed]
@@ -97,8 +108,7 @@ def _run(
             raise Refusal(f"{reader.name(reading.feed)}, t={reading.frame.t}: {error}") from error
         tally.add_frame(events)
         if events:
-            for listener in listeners:
-                listener(events)
+            tell(events)
         if states:
             states.add(reading, engine.states())
     summary = []
@@ -107,8 +117,7 @@ def _run(
             raise Refusal(f"{reader.name(feed)}: {tally.time_fault} (see --time-unit)")
         events = engine.close()
         tally.add(events)
-        for listener in listeners:
-            listener(events)
+        tell(events)
         prefix = "" if len(feeds) == 1 else f"{feed}: "
         summary += [
             prefix + line for line in tally.lines(engine.stats(), reader.intakes[feed].skipped)

@@ -38,10 +38,15 @@ class RowReader:
     def _typed(self, texts: pl.DataFrame) -> pl.DataFrame:
         columns = {column.name: column for column in texts}
         numeric = [column for column in texts if column.name in _NUMERIC]
+        dated = []
         if "t" in columns:  # a frame's rows share their time, which is read once
             runs = texts["t"].rle_id()
-            numeric.append(texts["t"].filter(runs.diff().fill_null(1) != 0))
-        for text, numbers in self._numbers.read(numeric):
+            stamps = texts["t"].filter(runs.diff().fill_null(1) != 0)
+            if stamps.str.contains(":", literal=True).all():
+                dated.append((stamps.str.strip_chars(), stamps.clear(len(stamps)).cast(float)))
+            else:
+                numeric.append(stamps)
+        for text, numbers in self._numbers.read(numeric) + dated:
             if text.name == "t":
                 numbers = _seconds(text, numbers / SECONDS[self._options.time_unit or "s"])
                 _check_not_days(numbers)

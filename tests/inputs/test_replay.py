@@ -1,5 +1,6 @@
 import os
 import random
+import signal
 import subprocess
 from pathlib import Path
 
@@ -157,6 +158,21 @@ def test_nobody_reading_the_output_is_no_traceback(closed):
         if child.stdout:
             child.stdout.close()
         assert "Error" not in child.stderr.read()
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_replay_ends_its_events_and_leaves_no_draft(ending):
+    # So many events that the pipe fills, and the replay waits for the signal.
+    lines = [line for k in range(300) for line in pair_walking(4, (2 * k, 2 * k + 1), 4 * k)]
+    command = ("replay", table(lines).absolute(), "--events", "-", "--states", Path("s").absolute())
+    with process("-m", "streamact", *command, stdout=subprocess.PIPE) as child:
+        first = child.stdout.readline()
+        child.send_signal(ending)
+        events = json_lines(first + child.stdout.read())
+        assert child.wait(60) == 1
+    starts, ends = ([e["id"] for e in events if e["change"] == c] for c in ("start", "end"))
+    assert sorted(starts) == sorted(ends) and events[-1]["t"] < 1190
+    assert os.listdir() == ["tracks.csv"]
 
 
 def test_help_loads_nothing_heavy():
