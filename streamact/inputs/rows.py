@@ -37,7 +37,7 @@ class RowReader:
 
     def _typed(self, texts: pl.DataFrame) -> pl.DataFrame:
         columns = {column.name: column for column in texts}
-        numeric = [column for column in texts if column.name in _NUMERIC]
+        numeric = [c for c in texts if c.name in _NUMERIC and c.dtype == pl.String]
         dated = []
         if "t" in columns:  # a frame's rows share their time, which is read once
             runs = texts["t"].rle_id()

@@ -172,7 +172,7 @@ def test_an_interrupted_replay_ends_its_events_and_leaves_no_draft(ending):
         assert child.wait(60) == 1
     starts, ends = ([e["id"] for e in events if e["change"] == c] for c in ("start", "end"))
     assert sorted(starts) == sorted(ends) and events[-1]["t"] < 1190
-    assert os.listdir() == ["tracks.csv"]
+    assert [path.name for path in Path().iterdir()] == ["tracks.csv"]
 
 
 def test_help_loads_nothing_heavy():

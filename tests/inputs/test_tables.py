@@ -44,6 +44,7 @@ SAVED = {
     "sizes in metres": CLEAN.replace("\n", ",.5,1.8\n").replace("y,.5,1.8", "y,w,h"),
     "json lines": "\n".join(map(json.dumps, OBJECTS)),
     "json lines with NaN": "\n".join(json.dumps(row | {"z": float("nan")}) for row in OBJECTS),
+    "json lines of text": "\n".join(json.dumps(row | {"x": str(row["x"])}) for row in OBJECTS),
     "json array": json.dumps(OBJECTS, indent=0),
 }
 

@@ -7,6 +7,7 @@ import io
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any, TextIO
@@ -16,10 +17,11 @@ import polars as pl
 from streamact.errors import Refusal
 from streamact.inputs.formats.headings import HEADINGS, choose_columns, is_units_row, with_units
 from streamact.inputs.options import ReadOptions
-from streamact.inputs.rows import RowReader
+from streamact.inputs.rows import EDGES, RowReader
 from streamact.inputs.tables import column_name, find_header, read_columns, split_line
 from streamact.inputs.text import chunks, json_texts, open_text, read_line
 
+_PLACES = ("x", "y", *EDGES)
 _JSON_BLOCK = 50_000  # rows
 _SAMPLED_OBJECTS = 1000  # whose keys are taken as the columns
 
@@ -108,9 +110,10 @@ def _json_rows(file: TextIO, options: ReadOptions) -> Iterator[pl.DataFrame]:
 
 
 def _json_lines(text: str, keys: dict[str, str]) -> pl.DataFrame:
-    try:
-        table = pl.read_ndjson(text.encode(), schema=dict.fromkeys(keys.values(), pl.String))
-    except pl.exceptions.PolarsError:
-        # The slow parser takes the NaN that Python writes, and names the line that is wrong.
-        return text_columns(list(json_objects(io.StringIO(text))), keys)
-    return pl.DataFrame({role: table[key] for role, key in keys.items()})
+    for places in (pl.Float64, pl.String):  # the first is faster, but takes no number in quotes
+        schema = {key: places if role in _PLACES else pl.String for role, key in keys.items()}
+        with suppress(pl.exceptions.PolarsError):
+            table = pl.read_ndjson(text.encode(), schema=schema)
+            return pl.DataFrame({role: table[key] for role, key in keys.items()})
+    # The slow parser takes the NaN that Python writes, and names the line that is wrong.
+    return text_columns(list(json_objects(io.StringIO(text))), keys)
