@@ -27,7 +27,6 @@ from benchmarks.harness import FPS, SETTLING_SECONDS, Reference, cpu_seconds, cr
 from streamact import Engine, Frame, load_routes, save_routes, train_routes
 from streamact.engine import warm_up
 from streamact.inputs.wire import Message, encode
-from streamact.limits import MAX_FEEDS
 from streamact.sockets import Socket, bound_endpoint, open_socket
 
 SIZES = (10, 100, 1000)
@@ -160,7 +159,7 @@ def sizing(*sizes: int) -> None:
 
 def _cameras(people: int) -> dict[str, str]:
     feeds = int(np.clip(4000 // people, 2, 32))
-    frames = list(crowd(people, 30).frames())
+    frames = list(crowd(people, 60).frames())
     payloads = [payload_of(frame, str(feed)) for frame in frames for feed in range(feeds)]
     runs = []
     with route_model(people) as routes:
@@ -170,7 +169,7 @@ def _cameras(people: int) -> dict[str, str]:
     camera_seconds = len(payloads) / FPS
     alone, one, two = (camera_seconds / run.seconds for run in runs)
     # Every frame and event still passes through serve's own process, which has one core.
-    ceiling = min(camera_seconds / runs[2].cpu_seconds, MAX_FEEDS)
+    ceiling = camera_seconds / runs[2].cpu_seconds
     return {
         "one process, measured": f"{alone:.0f}",
         "1 Ray worker, measured": f"{one:.0f}",

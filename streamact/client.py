@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 QUIET_SECONDS = 0.2
 RETRY_SECONDS = 1.0
 # The loss of the last events before a lull leaves no gap to notice, so /state is also polled.
-CHECK_SECONDS = 5.0
+CHECK_SECONDS = 2.0
 BATCH = 1000
 
 

@@ -22,10 +22,6 @@ STREAMACT = [sys.executable, "-m", "streamact"]
 COMPILE_SECONDS = 300
 
 
-def wait_until(check, seconds=60):
-    return eventually(check, seconds)
-
-
 def wire(frame, **more):
     """Return a frame's map for the wire."""
     if isinstance(frame, Frame):

@@ -12,7 +12,6 @@ from pathlib import Path
 import zmq
 
 from streamact.engine import Engine
-from streamact.inputs.live import Decoder
 from streamact.inputs.options import ReadOptions
 from streamact.routes.model import RouteModel
 from streamact.service.bell import Bell
@@ -24,6 +23,7 @@ from streamact.service.inlet import Inlet
 from streamact.service.loop import Loop
 from streamact.service.metrics import Metrics
 from streamact.service.outlet import SUBSCRIBER_QUEUE, Outlet
+from streamact.service.parcel import Sorter
 from streamact.service.security import check_exposure, gatekeeper, read_token
 from streamact.service.web import Web
 from streamact.settings.site import Site
@@ -55,6 +55,7 @@ def open_service(
     host, port = split_address(settings.http)
     check_exposure(settings, host, token)
     Engine(routes, site)  # refuses now, not at the first frame, a rule that names no known route
+    sorters = {endpoint: Sorter(reading) for endpoint in settings.feeds}
 
     with ExitStack() as stack:
         bell = stack.enter_context(closing(Bell()))
@@ -86,8 +87,7 @@ def open_service(
         log.info("loading the compiled engine; the first start compiles it, for up to a minute")
         workers = _workers(stack, site, routes, seed, bell)
         inlets = [
-            Inlet(context, endpoint, settings, keys, Decoder(reading))
-            for endpoint in dict.fromkeys(settings.feeds)
+            Inlet(context, endpoint, settings, keys, sorter) for endpoint, sorter in sorters.items()
         ]
         loop = Loop(site, inlets, workers, outlet, metrics, desk, bell)
         gc.freeze()  # or a full collection would walk all of numba, and hold up several frames

@@ -16,7 +16,7 @@ from streamact.settings.site import Site
 
 
 class RayWorker:
-    batch_bytes = 512 << 10  # a call costs about a millisecond, so a backlog goes in large parts
+    batch_bytes = 2 << 20  # a call costs about a millisecond, so a backlog goes in large parts
 
     def __init__(self, actor: Any, wake: Callable[[], None]) -> None:
         self._actor = actor

@@ -11,9 +11,10 @@ from streamact.engine import Engine, warm_up
 from streamact.errors import Refusal
 from streamact.event import Event
 from streamact.inputs.intake import Intake
-from streamact.inputs.wire import BadMessage, Message
+from streamact.inputs.wire import BadMessage, Message, decode
 from streamact.mirror import EventMap
 from streamact.routes.model import RouteModel
+from streamact.service.focus import Focus
 from streamact.settings.feeds import settings_for
 from streamact.settings.site import Site
 from streamact.stats import Stats
@@ -29,7 +30,8 @@ class Order:
     feed: str
     first_seq: int  # where numbering carries on, should the feed need a new engine
     effort: float = 1.0
-    messages: list[Message] = field(default_factory=list)
+    focus: bool = False
+    messages: list[Message | bytes] = field(default_factory=list)  # large ones still encoded
     silence: float | None = None
     close: str | None = None
     stats: bool = False
@@ -55,7 +57,7 @@ class Report:
 class Worker(Protocol):
     """Somewhere to run engines. It has one batch of orders at a time."""
 
-    batch_bytes: int  # how much of one feed's backlog to hand over at once
+    batch_bytes: int  # how much of its feeds' backlogs to hand over at once
 
     @property
     def free(self) -> bool: ...
@@ -68,7 +70,7 @@ class Worker(Protocol):
 class Engines:
     def __init__(self, site: Site, routes: RouteModel | None, seed: int) -> None:
         self._site, self._routes, self._seed = site, routes, seed
-        self._feeds: dict[str, tuple[Intake, Engine]] = {}
+        self._feeds: dict[str, tuple[Intake, Engine, Focus | None]] = {}
         warm_up(routes)
 
     def run(self, orders: list[Order]) -> list[Report]:
@@ -90,11 +92,15 @@ class Engines:
         if order.feed not in self._feeds:
             report.new_engine = f"process {os.getpid()} on {platform.node()}"
             self._feeds[order.feed] = self._new(order.feed, order.first_seq)
-        intake, engine = self._feeds[order.feed]
+        intake, engine, focus = self._feeds[order.feed]
         engine.effort = order.effort
         for message in order.messages:
             try:
-                say(engine.push(intake.frame(message)))
+                frame = intake.frame(decode(message) if isinstance(message, bytes) else message)
+                if order.focus and focus:
+                    whole, frame = frame, focus.narrow(frame)
+                    intake.skipped["overload"] += len(whole.ids) - len(frame.ids)
+                say(engine.push(frame))
                 report.heard = True
             except Refusal as refusal:
                 cause = refusal.cause if isinstance(refusal, BadMessage) else "malformed"
@@ -113,9 +119,9 @@ class Engines:
             report.state = engine.state()
         report.seconds_looking = time.thread_time() - began if order.stats else 0.0
 
-    def _new(self, feed: str, seq: int) -> tuple[Intake, Engine]:
+    def _new(self, feed: str, seq: int) -> tuple[Intake, Engine, Focus | None]:
         engine = Engine(self._routes, self._site, self._seed, feed, time.perf_counter, seq)
-        return Intake(settings_for(self._site.feeds, feed)), engine
+        return Intake(settings_for(self._site.feeds, feed)), engine, Focus.of(self._site, feed)
 
 
 class LocalWorker:

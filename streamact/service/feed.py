@@ -5,11 +5,14 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from streamact.inputs.wire import SECONDS, Message
+from streamact.inputs.wire import SECONDS
 from streamact.mirror import EventMap, ending
-from streamact.service.backlog import Backlog, Room, Waiting
+from streamact.service.backlog import Backlog, Pressure, Room, Waiting
 from streamact.service.engines import Order, Report
-from streamact.settings.feeds import FeedSettings
+from streamact.service.focus import Focus
+from streamact.service.parcel import Parcel
+from streamact.settings.feeds import settings_for
+from streamact.settings.site import Site
 from streamact.stats import Stats
 
 
@@ -26,13 +29,14 @@ class Reading:
 
 
 class Feed:
-    def __init__(self, name: str, settings: FeedSettings, may_drop: bool, now: float) -> None:
+    def __init__(self, name: str, site: Site, now: float) -> None:
         self.name = name
         self.status = "waiting"
-        self.backlog = Backlog(may_drop)
+        self.backlog = Backlog(_highest_pressure(site, name))
         self.arrivals: list[float] = []  # of the frames that are with the engine
+        self.bytes_handed = 0  # of those same frames
         self.wants_stats = self.wants_state = False
-        self._per_second = SECONDS[settings.time_unit]
+        self._per_second = SECONDS[settings_for(site.feeds, name).time_unit]
         self._sender_seq: int | None = None
         self._lost = self._unfinished = self._restarts = 0
         self._refused: Counter[str] = Counter()
@@ -46,7 +50,12 @@ class Feed:
         self._stats = self._earlier = Stats()  # the latter of engines that were lost
         self._state: dict[str, Any] = {}
 
-    def receive(self, message: Message, size: int, room: Room, now: float) -> None:
+    @property
+    def has_work(self) -> bool:
+        return bool(self.backlog) or self._check_silence or self.wants_stats
+
+    def receive(self, parcel: Parcel, room: Room, now: float) -> None:
+        message = parcel.heading
         lost = 0
         if message.seq is not None:
             if self._sender_seq is not None:  # a step back is a tracker that has restarted
@@ -54,7 +63,7 @@ class Feed:
             self._sender_seq = message.seq
         self._lost += lost
         t = message.t / self._per_second if math.isfinite(message.t) else 0.0
-        self.backlog.add(Waiting(message, t, now, size, room), after_loss=lost > 0)
+        self.backlog.add(Waiting(parcel.content, t, now, parcel.size, room), after_loss=lost > 0)
 
     def review(self, now: float) -> None:
         self.backlog.review(now)
@@ -62,12 +71,14 @@ class Feed:
 
     def order(self, now: float, size: int, close: str | None = None) -> Order | None:
         """Return what the engine has to do next, if anything."""
-        if not (self.backlog or self._check_silence or self.wants_stats or close):
+        if not (self.has_work or close):
             return None
         order = Order(self.name, self._seq + len(self._open), self.backlog.effort, close=close)
-        frames = self.backlog.take(now, size)
+        order.focus = self.backlog.pressure == Pressure.FOCUS
+        frames = self.backlog.take(size)
         order.messages = [frame.message for frame in frames]
         self.arrivals = [frame.arrived for frame in frames]
+        self.bytes_handed = sum(frame.size for frame in frames)
         order.stats, order.state = self.wants_stats, self.wants_state
         if self._check_silence:
             order.silence, self._check_silence = now - self._heard_at, False
@@ -133,6 +144,12 @@ class Feed:
         if events:
             self._seq, self._t = events[-1]["seq"], events[-1]["t"]
         return events
+
+
+def _highest_pressure(site: Site, feed: str) -> Pressure:
+    if site.service.pull:
+        return Pressure.QUARTER_EFFORT
+    return Pressure.FOCUS if Focus.of(site, feed) else Pressure.THIN
 
 
 def _continued(earlier: Stats, latest: Stats) -> Stats:

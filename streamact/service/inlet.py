@@ -6,15 +6,14 @@ from typing import Literal
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
-from streamact.inputs.live import Decoder
 from streamact.limits import MAX_MESSAGE_BYTES
 from streamact.service.backlog import ROOM_BYTES, Room
+from streamact.service.parcel import Sorter, size_of
 from streamact.settings.service import ServiceSettings
 from streamact.sockets import Context, ServerKeys, bound_endpoint, open_socket
 
 # ZeroMQ hangs up on a peer that sends more than this. Below it, the message alone is refused.
 HANG_UP_BYTES = 2 * MAX_MESSAGE_BYTES
-MESSAGE_OVERHEAD_BYTES = 2048
 RETRY_SECONDS = 0.4
 _WATCHED = zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED
 
@@ -28,9 +27,9 @@ class Inlet:
         endpoint: str,
         settings: ServiceSettings,
         keys: ServerKeys | None,
-        decoder: Decoder,
+        sorter: Sorter,
     ) -> None:
-        self.decoder = decoder
+        self.sorter = sorter
         self.room = Room()
         self.read_at = 0.0
         self.socket = open_socket(
@@ -51,8 +50,8 @@ class Inlet:
         self._greeted = False
         self._cut_off: tuple[float, Trouble] | None = None
 
-    def read(self) -> Iterator[tuple[bytes, int]]:
-        """Yield what has arrived and the room that it takes, but not so much that frames wait."""
+    def read(self) -> Iterator[bytes]:
+        """Yield what has arrived, but not so much that frames wait."""
         allowance = min(self.room.free, ROOM_BYTES // 4)
         while allowance > 0:
             try:
@@ -60,9 +59,9 @@ class Inlet:
             except zmq.Again:
                 return
             if not part.more:
-                size = len(part) + MESSAGE_OVERHEAD_BYTES
-                allowance -= size
-                yield part.bytes, size
+                payload = part.bytes
+                allowance -= size_of(payload)
+                yield payload
 
     def check_link(self, now: float) -> Trouble | None:
         """Say what went wrong with the connection, and connect again if ZeroMQ has given up.

@@ -3,21 +3,22 @@
 import logging
 import math
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 
 import zmq
 
 from streamact.inputs.wire import BadMessage
 from streamact.limits import MAX_FEEDS
+from streamact.service.backlog import Pressure
 from streamact.service.bell import Bell
 from streamact.service.desk import Desk
-from streamact.service.engines import Report, Worker
+from streamact.service.engines import Order, Report, Worker
 from streamact.service.feed import Feed
 from streamact.service.inlet import HANG_UP_BYTES, Inlet
 from streamact.service.log import Repeats, printable
 from streamact.service.metrics import Metrics
 from streamact.service.outlet import Outlet
-from streamact.settings.feeds import settings_for
 from streamact.settings.site import Site
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,12 @@ REVIEW_SECONDS = 0.5
 # With the sinks' share, within the ten seconds that Docker allows after SIGTERM.
 DRAIN_SECONDS = 4.0
 CLOSE_SECONDS = 2.0
+_GIVEN_UP = {
+    Pressure.HALF_EFFORT: "making half of the proposals",
+    Pressure.QUARTER_EFFORT: "making a quarter of the proposals",
+    Pressure.THIN: "dropping frames",
+    Pressure.FOCUS: "dropping frames, and following only those near the rules' zones and lines",
+}
 
 
 class Loop:
@@ -43,7 +50,7 @@ class Loop:
         self._inlets = inlets
         self._outlet, self._metrics, self._desk, self._bell = outlet, metrics, desk, bell
         self._feeds: dict[str, Feed] = {}
-        self._placed: dict[Worker, list[Feed]] = {worker: [] for worker in workers}
+        self._placed: dict[Worker, deque[Feed]] = {worker: deque() for worker in workers}
         self._repeats = Repeats(log)
         self._poller = zmq.Poller()
         self._poller.register(bell.fileno(), zmq.POLLIN)
@@ -62,7 +69,7 @@ class Loop:
             deadline = time.monotonic() + DRAIN_SECONDS
             self._drain(deadline)
             for inlet in self._inlets:
-                self._admit(inlet, None, 0, time.monotonic())
+                self._admit(inlet, None, time.monotonic())
             self._drain(deadline)
             self._close("shutdown")
         finally:
@@ -88,11 +95,9 @@ class Loop:
         self._desk.take_questions(self._feeds, now)
         for worker, feeds in self._placed.items():
             self._collect(worker)
-            if worker.free:
-                orders = [order for feed in feeds if (order := feed.order(now, worker.batch_bytes))]
-                if orders:
-                    worker.submit(orders)
-                    self._collect(worker)
+            if worker.free and (orders := _next_orders(feeds, worker.batch_bytes, now)):
+                worker.submit(orders)
+                self._collect(worker)
         self._desk.answer(now)
 
     def _wait(self, seconds: float) -> dict[object, int]:
@@ -102,7 +107,7 @@ class Loop:
         return ready
 
     def _can_work(self) -> bool:
-        return any(w.free and any(f.backlog for f in feeds) for w, feeds in self._placed.items())
+        return any(w.free and any(f.has_work for f in feeds) for w, feeds in self._placed.items())
 
     def _unfinished(self) -> bool:
         return (
@@ -113,26 +118,26 @@ class Loop:
 
     def _receive(self, inlet: Inlet, now: float) -> None:
         inlet.read_at = now
-        for payload, size in inlet.read():
-            self._admit(inlet, payload, size, now)
+        for payload in inlet.read():
+            self._admit(inlet, payload, now)
 
-    def _admit(self, inlet: Inlet, payload: bytes | None, size: int, now: float) -> None:
+    def _admit(self, inlet: Inlet, payload: bytes | None, now: float) -> None:
         """Queue the frames that a message completes; with none, those still being gathered."""
         try:
-            messages = inlet.decoder.flush() if payload is None else inlet.decoder.decode(payload)
+            parcels = inlet.sorter.flush() if payload is None else inlet.sorter.sort(payload)
         except BadMessage as bad:
             self._reject(bad.cause, f"skipped a message on {inlet.endpoint}: {bad}")
             return
-        for message in messages:
-            if feed := self._feeds.get(message.feed) or self._add_feed(message.feed, now):
-                feed.receive(message, size // len(messages), inlet.room, now)
+        for parcel in parcels:
+            name = parcel.heading.feed
+            if feed := self._feeds.get(name) or self._add_feed(name, now):
+                feed.receive(parcel, inlet.room, now)
 
     def _add_feed(self, name: str, now: float) -> Feed | None:
         if len(self._feeds) >= MAX_FEEDS:
             self._reject("too_many_feeds", f"feed {name!r} is past the limit of {MAX_FEEDS} feeds")
             return None
-        settings = settings_for(self._site.feeds, name)
-        feed = self._feeds[name] = Feed(name, settings, not self._site.service.pull, now)
+        feed = self._feeds[name] = Feed(name, self._site, now)
         min(self._placed.values(), key=len).append(feed)
         return feed
 
@@ -145,16 +150,12 @@ class Loop:
         for name, feed in self._feeds.items():
             feed.review(now)
             if feed.backlog.effort < 1:
-                self._repeats.warn(
-                    name,
-                    "overload",
-                    f"overloaded: {feed.backlog.lag(now):.1f} s behind, making "
-                    f"{feed.backlog.effort:.0%} of the proposals, "
-                    f"{feed.backlog.dropped} frames dropped so far",
-                )
+                pressure = feed.backlog.pressure
+                text = f"overloaded, {feed.backlog.lag(now):.1f} s behind: {_GIVEN_UP[pressure]}"
+                self._repeats.warn(name, pressure.name, text)
         for inlet in self._inlets:
             if now > inlet.read_at + REVIEW_SECONDS and inlet.room.free > 0:
-                self._admit(inlet, None, 0, now)
+                self._admit(inlet, None, now)
             trouble = inlet.check_link(now)
             if trouble == "too_large":
                 text = f"hung up on {inlet.endpoint}: it sent over {HANG_UP_BYTES:,} bytes at once"
@@ -172,7 +173,7 @@ class Loop:
             if feed.status == "live" and not was_live:
                 log.info("feed %r: frames are arriving", feed.name)
             now = time.monotonic()
-            for arrived in feed.arrivals:
+            for arrived in feed.arrivals[: len(feed.arrivals) - report.unfinished]:
                 self._metrics.latency.observe(now - arrived)
             self._desk.seconds_spent += report.seconds_looking
             self._log(report)
@@ -201,9 +202,24 @@ class Loop:
         while (now := time.monotonic()) < deadline:
             for worker in self._placed:
                 self._collect(worker)
-                if worker.free and (feeds := still_open.pop(worker, [])):
+                if worker.free and (feeds := still_open.pop(worker, None)):
                     worker.submit([order for f in feeds if (order := f.order(now, 0, reason))])
                     self._collect(worker)
             if not still_open and all(worker.free for worker in self._placed):
                 break
             self._wait(deadline - now)
+
+
+def _next_orders(feeds: deque[Feed], size: int, now: float) -> list[Order]:
+    """Go round a worker's feeds, from where the last batch ended, until this one is full."""
+    orders = []
+    share = max(size // max(sum(feed.has_work for feed in feeds), 1), 1)
+    for _ in range(len(feeds)):
+        feed = feeds[0]
+        feeds.rotate(-1)
+        if order := feed.order(now, share):
+            orders.append(order)
+            size -= feed.bytes_handed
+            if size <= 0:
+                break
+    return orders

@@ -1,12 +1,13 @@
 """Overload, on a simulated clock."""
 
+import random
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 import pytest
 
 from streamact.inputs.wire import Message
-from streamact.service.backlog import ROOM_BYTES, Backlog, Room, Waiting
+from streamact.service.backlog import ROOM_BYTES, Backlog, Pressure, Room, Waiting
 
 FPS = 25
 
@@ -21,9 +22,12 @@ class Run:
     lost: int = 0
 
 
-def play(seconds, cost, sent_at=lambda t: t, size=25_000, buffer=None, may_drop=True, stamp=None):
+def play(
+    seconds, cost, sent_at=lambda t: t, size=25_000, buffer=None, highest=Pressure.THIN, stamp=None
+):
     """Frame `t` is sent at `sent_at(t)` and takes `cost(t)`. A sender with a `buffer` is lossy."""
-    backlog, room, run = Backlog(may_drop), Room(), Run()
+    random.seed(0)
+    backlog, room, run = Backlog(highest), Room(), Run()
     unsent = [i / FPS for i in reversed(range(int(seconds * FPS)))]
     on_the_way, now, review_at, last = [], 0.0, 0.0, -1 / FPS
     while unsent or on_the_way or backlog:
@@ -42,7 +46,7 @@ def play(seconds, cost, sent_at=lambda t: t, size=25_000, buffer=None, may_drop=
         if now >= review_at:
             backlog.review(now)
             review_at = now + 0.5
-        frames = backlog.take(now, 1)
+        frames = backlog.take(1)
         for frame in frames:
             run.taken.append(frame.message.t)
             run.efforts.append(backlog.effort)
@@ -92,6 +96,13 @@ def test_ten_times_overload_lowers_effort_then_thins_frames_evenly_and_recovers(
     assert set(run.efforts[-40 * FPS :]) == {1.0}
 
 
+def test_a_lasting_overload_is_not_tried_at_full_rate_over_and_over():
+    run = play(300, lambda t: 0.2)
+    relapses = sum(a == 0.25 and b > a for a, b in pairwise(run.efforts))
+    at_full_rate = sum(b - a < 1.5 / FPS for a, b in pairwise(run.taken))
+    assert relapses < 20 and at_full_rate < 0.2 * len(run.taken)
+
+
 def test_lag_stays_bounded_even_when_tracks_cannot_be_kept():
     run = play(200, lambda t: 2.0)
     assert max(run.lags[10:]) < 7.1
@@ -128,12 +139,12 @@ def test_a_fast_sender_that_loses_frames_is_overload():
 
 
 def test_no_frame_is_dropped_where_none_may_be():
-    run = play(30, lambda t: 0.4, may_drop=False)
+    run = play(30, lambda t: 0.4, highest=Pressure.QUARTER_EFFORT)
     assert run.dropped == 0 and min(run.efforts) < 1
 
 
 def test_a_feed_whose_worker_is_away_does_not_fill_the_room_that_it_shares():
-    backlog, room = Backlog(may_drop=True), Room()
+    backlog, room = Backlog(Pressure.THIN), Room()
     for number in range(600 * FPS):
         now = number / FPS
         backlog.add(Waiting(Message(now, []), now, now, 25_000, room))

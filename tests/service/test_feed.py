@@ -11,7 +11,7 @@ from streamact.service.backlog import Room
 from streamact.service.engines import Engines
 from streamact.service.feed import Feed
 from streamact.service.log import QUIET_SECONDS, Repeats
-from streamact.settings.feeds import FeedSettings
+from streamact.service.parcel import Parcel
 from streamact.settings.site import Site
 from tests.service.scenes import RULE, huddle
 from tests.serving import check_life_cycles
@@ -21,14 +21,15 @@ SITE = Site.model_validate(tomllib.loads(RULE))
 
 def run(engines, feed, frames, now=0.0, close=None):
     for frame in frames:
-        feed.receive(from_map(frame), 1, Room(), now)
+        message = from_map(frame)
+        feed.receive(Parcel(message, message, 1), Room(), now)
     (report,) = engines.run([feed.order(now, 10**6, close)])
     return [event | {"run": "only"} for event in feed.absorb(report, now)]
 
 
 @pytest.mark.parametrize("fault", ["raises", "vanishes"])
 def test_a_lost_engine_is_replaced_without_reusing_a_seq_or_an_id(fault, monkeypatch):
-    engines, feed = Engines(SITE, None, 0), Feed("hall", FeedSettings(), True, 0.0)
+    engines, feed = Engines(SITE, None, 0), Feed("hall", SITE, 0.0)
     events = run(engines, feed, huddle())
     if fault == "raises":
         with monkeypatch.context() as patch:
@@ -48,7 +49,7 @@ def test_a_lost_engine_is_replaced_without_reusing_a_seq_or_an_id(fault, monkeyp
 
 
 def test_a_feed_whose_every_frame_is_refused_counts_as_silent():
-    engines, feed = Engines(SITE, None, 0), Feed("hall", FeedSettings(), True, 0.0)
+    engines, feed = Engines(SITE, None, 0), Feed("hall", SITE, 0.0)
     run(engines, feed, huddle())
     feed.review(600.0)
     events = run(engines, feed, [{"t": 7, "ids": [1], "boxes": [[0, 0, 9, 9]]}], now=600.0)

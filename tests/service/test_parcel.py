@@ -1,0 +1,39 @@
+"""Reading only a large frame's heading must agree with reading all of it."""
+
+import msgpack
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from streamact.inputs.options import ReadOptions
+from streamact.inputs.wire import BadMessage, decode
+from streamact.service.parcel import Sorter
+
+CROWD = {"ids": list(range(300)), "x": [0.5] * 300, "y": [1.5] * 300}
+ANYTHING = st.sampled_from([None, True, 7, 2.5, "hall", "a\nb", b"t", [1], {"t": 1}])
+
+
+def outcome(read, payload):
+    try:
+        message = read(payload)
+    except BadMessage as bad:
+        return bad.cause
+    return message.t, message.feed, message.seq
+
+
+def as_served(payload):
+    (parcel,) = Sorter(ReadOptions()).sort(payload)
+    assert parcel.content is payload
+    whole = decode(parcel.content)
+    assert (whole.t, whole.feed, whole.seq) == outcome(lambda _: parcel.heading, payload)
+    return whole
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.dictionaries(st.sampled_from(["t", "feed", "seq", "x", "more", 5]), ANYTHING, max_size=2),
+    st.sampled_from([0, 0, 0, 1, 500]),
+)
+def test_a_large_frame_gets_the_same_heading_or_the_same_refusal(changes, cut):
+    payload = msgpack.packb(CROWD | {"t": 1.0} | changes)
+    payload = payload[: len(payload) - cut]
+    assert outcome(as_served, payload) == outcome(decode, payload)
