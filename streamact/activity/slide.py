@@ -23,6 +23,7 @@ from streamact.activity.window import (
 from streamact.jit import kernel, step
 
 UNSEEN_AFTER = 0.75 * TICK_SECONDS
+GLITCH = 1.5  # metres a second gained in one tick; a Gaussian would read more as running
 
 
 @kernel
@@ -120,7 +121,8 @@ def _observe(w: Window, person: Record, track: Record, t: float) -> None:
     person.has_velocity = has_velocity(track)
     person.cluster = track.cluster
     person.seen |= seen
-    person.measured |= person.seen & 0b111 == 0b111
+    jolt = length(person.step[0] - person.last_step[0], person.step[1] - person.last_step[1])
+    person.measured |= person.seen & 0b111 == 0b111 and jolt < GLITCH
     evidence = speed_evidence(w.model, length(track.vx, track.vy))
     for gait in range(3):
         person.belief[gait] = track.belief[gait]
