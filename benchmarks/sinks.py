@@ -1,4 +1,7 @@
-"""What an alert costs the frame that raises it, and how fast a backlog is delivered."""
+"""What an alert costs the frame that raises it, and how fast a backlog is delivered.
+
+python -m benchmarks.sinks
+"""
 
 import http.server
 import logging
@@ -45,11 +48,15 @@ def submit_all(sink: SinkSettings, folder: Path, count: int) -> None:
         spent.append(time.perf_counter() - began)
     dispatcher.close(5)
     median, high, worst = 1e3 * np.percentile(spent, [50, 99, 100])
-    print(f"submit {count:,}, sink down: median {median:.2f} ms, 99% {high:.2f}, worst {worst:.0f}")
+    print(
+        f"| storing one of {count:,} alert events, sink down "
+        f"| median {median:.2f} ms, 99% {high:.2f} ms, worst {worst:.0f} ms |"
+    )
 
 
 def main() -> None:
     logging.disable()
+    print("| step | cost |\n| --- | --- |")
     with (
         http.server.HTTPServer(("127.0.0.1", 0), Receiver) as server,
         tempfile.TemporaryDirectory() as folder,
@@ -69,7 +76,7 @@ def main() -> None:
                 client.post(url, json=alert(seq))
         bare = time.process_time() - began
         server.shutdown()
-    print(f"deliver: {BACKLOG / ours:,.0f} a CPU second, {ours / bare:.2f}x a bare POST's cost")
+    print(f"| delivering one to a webhook | {ours / bare:.2f}x the CPU time of a bare POST |")
 
 
 if __name__ == "__main__":

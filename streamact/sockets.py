@@ -1,6 +1,7 @@
 """Opens ZeroMQ sockets, with the options and checks that every one of them needs."""
 
 import ipaddress
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,6 +43,7 @@ def open_socket(
     **options: int | bytes,
 ) -> Socket:
     """Bind or connect a new socket. `options` are ZeroMQ's own, by their lower-case names."""
+    check_endpoint(endpoint)
     if bind and keys is None and not insecure and not is_local(endpoint):
         raise Refusal(
             f"{endpoint} is open to other machines and tracks are personal data: "
@@ -67,11 +69,14 @@ def open_socket(
     except zmq.ZMQError as error:
         socket.close(linger=0)
         action = "listen on" if bind else "connect to"
-        hint = "" if error.errno == zmq.EADDRINUSE else "; endpoints look like tcp://127.0.0.1:5555"
-        raise Refusal(
-            f"cannot {action} {endpoint}: {zmq.strerror(error.errno or 0)}{hint}"
-        ) from error
+        raise Refusal(f"cannot {action} {endpoint}: {zmq.strerror(error.errno or 0)}") from error
     return socket
+
+
+def check_endpoint(endpoint: str) -> None:
+    parts = re.fullmatch(r"tcp://\S+:(?:\*|(\d{1,5}))|(?:ipc|inproc)://.+", endpoint)
+    if not parts or int(parts[1] or 0) >= 2**16:  # ZeroMQ would wrap such a port around
+        raise Refusal(f"{endpoint!r} is not an endpoint: endpoints look like tcp://127.0.0.1:5555")
 
 
 def bound_endpoint(socket: Socket) -> str:
@@ -81,10 +86,8 @@ def bound_endpoint(socket: Socket) -> str:
 
 def is_local(endpoint: str) -> bool:
     """Tell whether only this machine can reach an endpoint."""
-    transport, separator, address = endpoint.partition("://")
-    if transport in ("ipc", "inproc") or not separator:
-        return True
-    return is_loopback(address.rpartition(":")[0] or address)
+    transport, _, address = endpoint.partition("://")
+    return transport in ("ipc", "inproc") or is_loopback(address.rpartition(":")[0])
 
 
 def is_loopback(host: str) -> bool:

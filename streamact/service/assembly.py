@@ -28,7 +28,7 @@ from streamact.service.security import check_exposure, gatekeeper, read_token
 from streamact.service.web import Web
 from streamact.settings.site import Site
 from streamact.sinks.dispatcher import Dispatcher, default_state_dir
-from streamact.sockets import Context, bound_endpoint, open_socket
+from streamact.sockets import Context, bound_endpoint, check_endpoint, open_socket
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +53,8 @@ def open_service(
     settings = site.service
     token = read_token(settings)
     host, port = split_address(settings.http)
+    for endpoint in (*settings.feeds, settings.publish):
+        check_endpoint(endpoint)
     check_exposure(settings, host, token)
     Engine(routes, site)  # refuses now, not at the first frame, a rule that names no known route
     sorters = {endpoint: Sorter(reading) for endpoint in settings.feeds}

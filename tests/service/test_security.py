@@ -10,7 +10,7 @@ from streamact.client import Subscriber
 from streamact.errors import Refusal
 from streamact.service.security import AllowList, check_exposure, read_token
 from streamact.settings.service import ServiceSettings
-from streamact.sockets import ClientKeys, open_socket
+from streamact.sockets import ClientKeys, check_endpoint, open_socket
 from tests.servers import eventually
 from tests.service.scenes import RULE, huddle
 from tests.serving import serving
@@ -32,6 +32,14 @@ def test_beyond_loopback_needs_protection_or_an_opt_out(options, host, need, cap
     assert not caplog.text
     check_exposure(ServiceSettings(**options, insecure=True), host, None)
     assert "open to anyone" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "endpoint", ["5555", "127.0.0.1:5555", "tcp://127.0.0.1", "tcp://127.0.0.1:70000", "udp://x:1"]
+)
+def test_a_mistyped_endpoint_is_refused_with_an_example(endpoint):
+    with pytest.raises(Refusal, match="endpoints look like tcp://"):
+        check_endpoint(endpoint)
 
 
 def test_half_measures_are_refused(tmp_path):
