@@ -1,7 +1,5 @@
 """`streamact train`."""
 
-import csv
-import io
 from pathlib import Path
 
 import click
@@ -65,9 +63,10 @@ def command(
 
 
 def _write_labels(labels: dict[TrackId, str], path: Path) -> None:
-    from streamact.outputs.files import replacing
+    import polars as pl
 
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([("id", "label"), *labels.items()])
+    from streamact.outputs.files import replacing
+    from streamact.outputs.tables import write_table
+
     with replacing(path) as file:
-        file.write(text.getvalue().encode())
+        write_table(file, pl.DataFrame({"id": map(str, labels), "label": labels.values()}))

@@ -21,7 +21,7 @@ _SQUARE = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 
 
 def draw_routes(model: RouteModel, title: str) -> Figure:
-    portraits = [portrait(model, route) for route in range(len(model.names))]
+    portraits = [portrait(model, branch) for branch in range(len(model.route_of))]
     nodes, cell = np.concatenate([one.xy for one in portraits]), portraits[0].cell
     low, high = nodes.min(axis=0) - cell, nodes.max(axis=0) + cell
     aspect = float(np.clip((high - low)[1] / (high - low)[0], 0.3, 1.6))
@@ -33,15 +33,17 @@ def draw_routes(model: RouteModel, title: str) -> Figure:
     panels = figure.subplots(rows, columns, squeeze=False).ravel()
     shade = Normalize(0, max(0.1, *(np.quantile(one.switching, 0.98) for one in portraits)))
     for number, (axes, one) in enumerate(zip(panels, portraits, strict=False)):
-        axes.add_collection(LineCollection(list(model.paths), colors=RULE, linewidths=1, zorder=1))
+        axes.add_collection(
+            LineCollection(list(model.branch_paths), colors=RULE, linewidths=1, zorder=1)
+        )
         squares = list(one.xy[:, None] + cell * _SQUARE)
         colours = SWITCHING(shade(one.switching))
         colours[:, 3] = np.sqrt(one.traffic)
         axes.add_collection(PolyCollection(squares, facecolors=colours, zorder=0))
         _draw_fields(axes, one, model.scale.speed)
-        axes.plot(*model.paths[number].T, color=INK, linewidth=1, marker="o", markevery=[0])
+        axes.plot(*model.branch_paths[number].T, color=INK, linewidth=1, marker="o", markevery=[0])
         axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
-        axes.set_title(clipped(model.names[number], 36))
+        axes.set_title(_name(model, number))
         axes.tick_params(labelleft=number % columns == 0)
         axes.tick_params(labelbottom=number + columns >= len(portraits))
     for axes in panels[len(portraits) :]:
@@ -59,6 +61,14 @@ def draw_routes(model: RouteModel, title: str) -> Figure:
         figure.colorbar(scale, ax=figure.axes, label=label, shrink=min(1, 2 / rows), aspect=30)
     figure.suptitle(f"{title}: the velocity fields of each route (axes in metres)", fontsize=11)
     return figure
+
+
+def _name(model: RouteModel, branch: int) -> str:
+    route = model.route_of[branch]
+    siblings = np.flatnonzero(model.route_of == route).tolist()
+    if len(siblings) == 1:
+        return clipped(model.names[route], 36)
+    return f"{clipped(model.names[route], 26)} ({siblings.index(branch) + 1} of {len(siblings)})"
 
 
 def _draw_fields(axes: Axes, route: Portrait, usual_speed: float) -> None:

@@ -23,10 +23,10 @@ LEAST_MISFIT = 8.0
 LOOP_SHARE = 0.6
 
 
-def fit_weights(terms: Floats, routes: Ints, importance: Floats) -> tuple[Floats, float]:
+def fit_weights(terms: Floats, routes: Ints, importance: float) -> tuple[Floats, Floats]:
     """Fit a multinomial logit to `terms` (rows, routes, terms) by Newton's method.
 
-    Returns the weights, and the mean log loss under them.
+    Returns the weights, and each row's log loss under them.
     """
     rows = np.arange(len(routes))
     terms = terms - terms[rows, routes][:, None]
@@ -35,23 +35,23 @@ def fit_weights(terms: Floats, routes: Ints, importance: Floats) -> tuple[Floats
     def assess(weights: Floats) -> tuple[float, Floats]:
         log_p = log_softmax((flat @ weights).reshape(terms.shape[:2]), axis=1)
         penalty = CONVICTION / 2 * np.sum((weights - USUAL_WEIGHTS) ** 2)
-        return penalty - importance @ log_p[rows, routes], log_p
+        return penalty - importance * log_p[rows, routes].sum(), log_p
 
     weights = USUAL_WEIGHTS
     loss, log_p = assess(weights)
     for _ in range(30):
         p = np.exp(log_p)
         mean = np.einsum("rc,rct->rt", p, terms)
-        slope = importance @ mean + CONVICTION * (weights - USUAL_WEIGHTS)
-        curvature = (flat.T * (p * importance[:, None]).ravel()) @ flat
-        curvature += CONVICTION * np.eye(len(weights)) - (mean.T * importance) @ mean
+        slope = importance * mean.sum(axis=0) + CONVICTION * (weights - USUAL_WEIGHTS)
+        curvature = importance * ((flat.T * p.ravel()) @ flat - mean.T @ mean)
+        curvature += CONVICTION * np.eye(len(weights))
         change = np.linalg.solve(curvature, slope)
         if change @ slope < 1e-2:
             break
         while (trial := assess(weights - change))[0] > loss:
             change /= 2
         weights, (loss, log_p) = weights - change, trial
-    return weights, float(-importance @ log_p[rows, routes] / importance.sum())
+    return weights, -log_p[rows, routes]
 
 
 def fit_alarm(oddities: Floats, false_alarms: float) -> Alarm:

@@ -21,7 +21,7 @@ FEWEST, RAREST = 5, 0.01  # a route has this many tracks, and this share of thos
 # gain is counted for at most DECISIVE of them.
 FORK_GAIN, LANE_GAIN, GAIN_PER_LANE, DECISIVE = 15.0, 5.0, 4.0, 200
 LANE_SEPARATION, FORK_SEPARATION, PLAIN_SEPARATION = 2.0, 3.6, 4.5  # standard deviations
-MAX_LANES = 3  # at one go; each may fork again
+MAX_FAINT_LANES, MAX_LANES = 3, 6  # of one bundle; more faint ones would fit any even spread
 
 
 def discover(paths: Floats, seed: int) -> Ints:
@@ -37,7 +37,7 @@ def discover(paths: Floats, seed: int) -> Ints:
     groups = _rejoined(paths, sorted(groups, key=len, reverse=True)[:MAX_ROUTES])
     if not groups:
         return np.full(len(paths), STRAY)
-    distances = _apart(paths, np.array([paths[group].mean(axis=0) for group in groups]))
+    distances = apart(paths, np.array([paths[group].mean(axis=0) for group in groups]))
     routes = distances.argmin(axis=1)
     routes[distances.min(axis=1) > NEAR] = STRAY
     for route, group in enumerate(groups):
@@ -49,7 +49,7 @@ def _length(paths: Floats) -> Floats:
     return np.linalg.norm(np.diff(paths, axis=-2), axis=-1).sum(axis=-1)
 
 
-def _apart(paths: Floats, others: Floats) -> Floats:
+def apart(paths: Floats, others: Floats) -> Floats:
     """Return the root mean square distance of every pair, over the pair's mean length."""
     distances = cdist(paths.reshape(len(paths), -1), others.reshape(len(others), -1))
     return distances / (np.add.outer(_length(paths), _length(others)) * (POINTS**0.5 / 2) + 1e-9)
@@ -58,7 +58,7 @@ def _apart(paths: Floats, others: Floats) -> Floats:
 def _bundles(paths: Floats, tracks: Ints) -> list[Ints]:
     if len(tracks) < 2:
         return [tracks]
-    distances = squareform(_apart(paths[tracks], paths[tracks]), checks=False)
+    distances = squareform(apart(paths[tracks], paths[tracks]), checks=False)
     bundle = fcluster(linkage(distances, "average"), NEAR, "distance")
     return [tracks[bundle == each] for each in np.unique(bundle)]
 
@@ -92,10 +92,11 @@ def _lanes(paths: Floats, fewest: int) -> Heaps | None:
     left = heading[:, ::-1] * (-1, 1) / (np.linalg.norm(heading, axis=1, keepdims=True) + 1e-12)
     sideways = _main_axes(np.sum(_offsets(paths, line) * left, axis=2), 1)
     best, highest, one = None, LANE_GAIN, fit_heaps(sideways, 1)
-    for count in range(2, MAX_LANES + 1):
+    for count in range(2, min(MAX_LANES, len(paths) // fewest) + 1):
         lanes = fit_heaps(sideways, count)
         gain = _gain(lanes, one) - GAIN_PER_LANE * (count - 1)
-        if gain > highest and lanes.separation > LANE_SEPARATION and lanes.smallest >= fewest:
+        needed = LANE_SEPARATION if count <= MAX_FAINT_LANES else PLAIN_SEPARATION
+        if gain > highest and lanes.separation > needed and lanes.smallest >= fewest:
             best, highest = lanes, gain
     return best
 
@@ -111,8 +112,9 @@ def _rejoined(paths: Floats, groups: list[Ints]) -> list[Ints]:
         part = paths[group].mean(axis=0)
         for index, other in enumerate(kept):
             whole = paths[other]
-            shorter = _length(part) < 0.85 * _length(whole.mean(axis=0))
-            if shorter and _within(whole[:, -1] - part[-1]) and _within(_offsets(whole, part)):
+            joins_at = np.argmin(np.linalg.norm(whole.mean(axis=0) - part[0], axis=1))
+            late = joins_at >= POINTS // 8
+            if late and _within(whole[:, -1] - part[-1]) and _within(_offsets(whole, part)):
                 kept[index] = np.concatenate([other, group])
                 break
         else:

@@ -30,6 +30,14 @@ DOUBTED = 0.2  # and taken back if it falls below this with no successor
 FIRST_STEPS = 2  # before these, someone may only be standing where a route starts
 
 
+class Judge(NamedTuple):
+    """Turns evidence about branches into probabilities of routes."""
+
+    weights: Floats
+    route_of: Ints
+    odds: Floats  # (branches,) room to work in
+
+
 class Tracks(NamedTuple):
     """Indexed by slot."""
 
@@ -45,7 +53,8 @@ class Tracks(NamedTuple):
 
 class Follower:
     def __init__(self, model: RouteModel) -> None:
-        self._model = model.scale, model.densities, model.weights, model.alarm
+        judge = Judge(model.weights, model.route_of, np.zeros(len(model.route_of)))
+        self._model = model.scale, model.densities, judge, model.alarm
         evidence = blank(model.densities, 0)
         self.tracks = Tracks(
             anchor=np.zeros((0, ANCHOR_COLUMNS)),
@@ -71,9 +80,9 @@ class Follower:
 
     def probabilities(self, slots: Ints, xy: Floats) -> Floats:
         """Return (slots, routes) for tracks that are now at `xy`, which may be in mid-step."""
-        _, densities, weights, _ = self._model
-        out = np.empty((len(slots), len(densities.log_shares)))
-        _weigh_now(densities.places, weights, self.tracks, slots, xy, out)
+        _, densities, judge, _ = self._model
+        out = np.empty((len(slots), self.tracks.posterior.shape[1]))
+        _weigh_now(densities.places, judge, self.tracks, slots, xy, out)
         return out
 
 
@@ -81,7 +90,7 @@ class Follower:
 def _follow(
     scale: Scale,
     densities: Densities,
-    weights: Floats,
+    judge: Judge,
     alarm: Alarm,
     tracks: Tracks,
     t: float,
@@ -94,14 +103,14 @@ def _follow(
 ) -> int:
     for slot in born:
         tracks.steps[slot], tracks.since[slot], tracks.verdict[slot] = -1, t, UNSURE
-    return _advance(scale, densities, weights, alarm, tracks, t, slots, xy, taken, scratch, changed)
+    return _advance(scale, densities, judge, alarm, tracks, t, slots, xy, taken, scratch, changed)
 
 
 @step
 def _advance(
     scale: Scale,
     densities: Densities,
-    weights: Floats,
+    judge: Judge,
     alarm: Alarm,
     tracks: Tracks,
     t: float,
@@ -121,8 +130,8 @@ def _advance(
         tracks.steps[slot] += 1
         absorb(densities, taken, tracks.evidence[slot], scratch)
         tracks.youth[slot] = taken[YOUTH]
-        _log_odds(weights, taken[YOUTH], tracks.evidence[slot], tracks.posterior[slot])
-        likeliest = _normalise(tracks.posterior[slot])
+        _weigh(judge, taken[YOUTH], tracks.evidence[slot])
+        likeliest = _add_up(judge, tracks.posterior[slot])
         misfit = least_misfit(tracks.evidence[slot])
         tracks.score[slot] = alarm.per_misfit * misfit + alarm.per_loop * taken[LOOPING]
         verdict = tracks.verdict[slot]
@@ -139,40 +148,45 @@ def _advance(
 
 @kernel
 def _weigh_now(
-    places: Places, weights: Floats, tracks: Tracks, slots: Ints, xy: Floats, out: Floats
+    places: Places, judge: Judge, tracks: Tracks, slots: Ints, xy: Floats, out: Floats
 ) -> None:
     for row in range(len(slots)):
-        youth, evidence, odds = tracks.youth[slots[row]], tracks.evidence[slots[row]], out[row]
-        _log_odds(weights, youth, evidence, odds)
+        youth, evidence = tracks.youth[slots[row]], tracks.evidence[slots[row]]
+        _weigh(judge, youth, evidence)
         here = corners(places.grid, xy[row, 0], xy[row, 1])
-        for route in range(len(odds)):
-            gain = log_density(places, ALONG, here, route) - evidence[route, LAST_PLACE]
-            odds[route] += (weights[LAST_PLACE] + youth * weights[TERMS + LAST_PLACE]) * gain
-        _normalise(odds)
+        weight = judge.weights[LAST_PLACE] + youth * judge.weights[TERMS + LAST_PLACE]
+        for branch in range(len(evidence)):
+            gain = log_density(places, ALONG, here, branch) - evidence[branch, LAST_PLACE]
+            judge.odds[branch] += weight * gain
+        _add_up(judge, out[row])
 
 
 @step
-def _log_odds(weights: Floats, youth: float, evidence: Floats, out: Floats) -> None:
-    for route in range(len(out)):
+def _weigh(judge: Judge, youth: float, evidence: Floats) -> None:
+    """Write the log odds of each branch."""
+    weights = judge.weights
+    for branch in range(len(evidence)):
         odds = 0.0
         for term in range(TERMS):
-            odds += (weights[term] + youth * weights[TERMS + term]) * evidence[route, term]
-        out[route] = odds
+            odds += (weights[term] + youth * weights[TERMS + term]) * evidence[branch, term]
+        judge.odds[branch] = odds
 
 
 @step
-def _normalise(odds: Floats) -> int:
-    """Turn log odds into probabilities, and return the likeliest route."""
-    likeliest, highest = 0, -math.inf
-    for route in range(len(odds)):
-        if odds[route] > highest:
-            likeliest, highest = route, odds[route]
-    total = 0.0
-    for route in range(len(odds)):
-        odds[route] = math.exp(odds[route] - highest)
-        total += odds[route]
-    for route in range(len(odds)):
-        odds[route] /= total
+def _add_up(judge: Judge, posterior: Floats) -> int:
+    """Write the probability of each route, and return the likeliest."""
+    highest, total, likeliest = -math.inf, 0.0, 0
+    for branch in range(len(judge.odds)):
+        highest = max(highest, judge.odds[branch])
+        posterior[judge.route_of[branch]] = 0.0
+    for branch in range(len(judge.odds)):
+        odds = math.exp(judge.odds[branch] - highest)
+        posterior[judge.route_of[branch]] += odds
+        total += odds
+    for route in range(len(posterior)):
+        posterior[route] /= total
+        if posterior[route] > posterior[likeliest]:
+            likeliest = route
     return likeliest
 
 

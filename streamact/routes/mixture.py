@@ -8,7 +8,7 @@ import numpy as np
 from streamact.arrays import Floats, Ints
 
 STRAYS = 0.02  # the share of points expected to belong to no heap
-FINEST = 0.1  # differences smaller than this are not told apart
+FINEST = 0.05  # differences smaller than this are not told apart
 
 
 class Heaps(NamedTuple):
@@ -19,11 +19,13 @@ class Heaps(NamedTuple):
 
 
 def fit_heaps(points: Floats, count: int) -> Heaps:
-    """Fit heaps of one shape, starting from each way to cut the first coordinate at quantiles."""
-    fits = []
-    for cuts in combinations((0.15, 0.4, 0.6, 0.85), count - 1):
-        members = np.searchsorted(np.quantile(points[:, 0], cuts), points[:, 0])
-        fits.append(_improve(points, np.eye(count)[members]))
+    """Fit heaps of one shape, starting from several ways to cut the first coordinate."""
+    first, even = points[:, 0], np.arange(1, count) / count
+    low, high = np.quantile(first, [STRAYS, 1 - STRAYS])
+    starts = [low + even * (high - low)]
+    if count > 1:
+        starts += [np.quantile(first, even**skew) for skew in (0.3, 1.0, 2.5)]
+    fits = [_improve(points, np.eye(count)[np.searchsorted(cuts, first)]) for cuts in starts]
     return max(fits, key=lambda fit: fit.log_likelihood)
 
 

@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from streamact.arrays import Floats
+import numpy as np
+
+from streamact.arrays import Floats, Ints
 from streamact.errors import Refusal
 from streamact.routes.evidence import Densities
 from streamact.routes.steps import Scale
@@ -24,9 +26,12 @@ class Alarm(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class RouteModel:
+    """Densities and drawings know only branches. Most routes have one."""
+
     names: tuple[str, ...]
-    paths: Floats  # (routes, points, 2) a typical path of each route, for drawing
-    usage: Floats  # (nodes, routes, K) training steps that followed each field, for drawing
+    route_of: Ints  # (branches,) indices into `names`
+    branch_paths: Floats  # (branches, points, 2) a typical path of each, for drawing
+    usage: Floats  # (nodes, branches, K) training steps that followed each field, for drawing
     scale: Scale
     densities: Densities
     weights: Floats  # of each term of evidence in a route's log odds, then of each times youth
@@ -34,6 +39,12 @@ class RouteModel:
 
     def __post_init__(self) -> None:
         check_names(self.names)
+
+    @property
+    def paths(self) -> Floats:
+        """A typical path of each route: that of its busiest branch."""
+        order = np.lexsort((-self.densities.log_shares, self.route_of))
+        return self.branch_paths[order[np.unique(self.route_of[order], return_index=True)[1]]]
 
     def renamed(self, changes: Mapping[str, str]) -> "RouteModel":
         """Return the same model with some names changed, from each key to its value."""

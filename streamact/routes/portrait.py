@@ -21,13 +21,13 @@ class Portrait(NamedTuple):
     switching: Floats  # (n,) the chance that a step there changes field
 
 
-def portrait(model: RouteModel, route: int) -> Portrait:
-    fields, usage = model.densities.motions, model.usage[:, route]
+def portrait(model: RouteModel, branch: int) -> Portrait:
+    fields, usage = model.densities.motions, model.usage[:, branch]
     traffic = usage.sum(axis=1)
     nodes = np.flatnonzero(traffic >= SELDOM * traffic.max())
     share = usage[nodes] / traffic[nodes, None]
-    motion = fields.motion[nodes][:, fields.used[route]]
-    staying = np.diagonal(fields.switching[nodes, route], axis1=1, axis2=2)
+    motion = fields.motion[nodes][:, fields.used[branch]]
+    staying = np.diagonal(fields.switching[nodes, branch], axis1=1, axis2=2)
     return Portrait(
         cell=fields.grid.cell,
         xy=fields.grid.nodes()[nodes],

@@ -32,9 +32,11 @@ class Report:
     def __str__(self) -> str:
         model, (count, shared) = self.model, self.layout
         right = ", ".join(f"{self.accuracy(s):.1%} after {s:.0%}" for s in REPORTED_SHARES)
+        divided = len(model.route_of) > len(model.names)
+        branches = f", in {len(model.route_of)} branches" if divided else ""
         return "\n".join(
             [
-                f"Routes:   {len(model.names)}, learned from {self.tracks:,} tracks",
+                f"Routes:   {len(model.names)}{branches}, learned from {self.tracks:,} tracks",
                 *(f"Skipped:  {cause}: {number:,}" for cause, number in self.skipped.items()),
                 f"Fields:   {count} {'shared by all routes' if shared else 'for each route'}, "
                 f"with a step every {model.scale.stride:.2g} m",

@@ -39,7 +39,8 @@ def save_routes(model: RouteModel, path: str | os.PathLike[str]) -> None:
         "field_grid": motions.grid,
     }
     arrays = {
-        "paths": model.paths,
+        "route_of": model.route_of,
+        "paths": model.branch_paths,
         "usage": model.usage,
         "weights": model.weights,
         "log_shares": log_shares,
@@ -104,7 +105,9 @@ def _read(archive: zipfile.ZipFile) -> RouteModel:
 def _model(header: dict[str, Any], array: Callable[..., AnyArray]) -> RouteModel:
     names = tuple(header["names"])
     place_grid, grid = _grid(header["place_grid"]), _grid(header["field_grid"])
-    used = array("used", (len(names), ANY), np.int64)
+    route_of = array("route_of", (ANY,), np.int64)
+    _require(set(route_of.tolist()) == set(range(len(names))), "its names and routes differ")
+    used = array("used", (len(route_of), ANY), np.int64)
     routes, count = used.shape
     _require(used.min() >= 0, "a route uses a missing field")
     bank = int(used.max()) + 1
@@ -122,7 +125,8 @@ def _model(header: dict[str, Any], array: Callable[..., AnyArray]) -> RouteModel
     _require(all(0 < value < np.inf for value in scale), "its scale is out of range")
     _require(all(0 < value < 1 for value in alarm), "its alarm is out of range")
     drawn = array("paths", (routes, ANY, 2)), array("usage", (grid.size, routes, count))
-    return RouteModel(names, *drawn, scale, densities, array("weights", (2 * TERMS,)), alarm)
+    weights = array("weights", (2 * TERMS,))
+    return RouteModel(names, route_of, *drawn, scale, densities, weights, alarm)
 
 
 def _array(

@@ -9,7 +9,8 @@ import numpy as np
 from streamact.arrays import Floats
 from streamact.errors import Refusal
 from streamact.frame import TrackId
-from streamact.routes import validation
+from streamact.routes import discovery, validation
+from streamact.routes.branches import find_branches
 from streamact.routes.calibration import fit_alarm
 from streamact.routes.examples import Examples, examples_of
 from streamact.routes.expectation import usage
@@ -52,7 +53,11 @@ def train_routes(
     names = tuple(sorted(set(named)))
     check_names(names)
     routes = np.array([names.index(name) for name in named])
-    examples = examples_of(usable.steps, routes, usable.scale)
+    branches, route_of = routes, np.arange(len(names))
+    if labels is not None:
+        paths = usable.steps.paths(discovery.POINTS) / usable.scale.stride
+        branches, route_of = find_branches(paths, routes, seed)
+    examples = examples_of(usable.steps, branches, usable.scale)
 
     done, total = 0, sum(map(len, validation.FAMILIES)) + validation.FOLDS + 1
 
@@ -70,15 +75,15 @@ def train_routes(
 
     weights, _ = held_out.weights()
     alarm = fit_alarm(held_out.oddities, false_alarms)
-    drawn = _typical_paths(examples), usage(densities.motions, usable.steps, routes)
-    model = RouteModel(names, *drawn, usable.scale, densities, weights, alarm)
-    guesses = {share: held_out.guesses(weights, share) for share in REPORTED_SHARES}
-    report = Report(model, len(routes), dict(+skipped), layout, held_out.routes, guesses)
+    drawn = _typical_paths(examples), usage(densities.motions, usable.steps, branches)
+    model = RouteModel(names, route_of, *drawn, usable.scale, densities, weights, alarm)
+    guesses = {share: held_out.guesses(weights, route_of, share) for share in REPORTED_SHARES}
+    report = Report(model, len(routes), dict(+skipped), layout, route_of[held_out.routes], guesses)
     return Training(model, report, dict(zip(usable.ids, named, strict=True)))
 
 
 def _typical_paths(examples: Examples) -> Floats:
-    """Return each route's mean path near its most central track, so that branches do not blur."""
+    """Return each branch's mean path near its most central track, so that strays do not bend it."""
     paths, typical = examples.steps.paths(24), []
     for route in range(examples.route_count):
         own = paths[examples.routes == route]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from streamact.arrays import Floats, Ints
 from streamact.routes.calibration import fit_weights
@@ -16,7 +17,7 @@ FAMILIES = (
     [Layout(count, shared=False) for count in (1, 2, 3, 4)],
     [Layout(count, shared=True) for count in (3, 6)],
 )
-WORTH_MORE_FIELDS = 1e-3  # the log loss that a later layout must save
+NEGLIGIBLE_LOSS = 1e-3
 FOLDS = 5
 # Past these numbers of tracks, more would only take longer.
 ENOUGH_TO_CHOOSE, ENOUGH_TO_FIT_A_CHOICE, ENOUGH_TO_CALIBRATE = 1_000, 2_000, 2_000
@@ -33,23 +34,28 @@ class HeldOut(NamedTuple):
     terms: Floats  # (tracks, SHARES then LATE_SHARES, routes, 2 * TERMS)
     oddities: Floats  # (tracks, 2) misfit and looping, in the end
 
-    def weights(self) -> tuple[Floats, float]:
-        """Return the best weights for these tracks, and their log loss."""
+    def weights(self) -> tuple[Floats, Floats]:
+        """Return the best weights for these tracks, and each track's log loss."""
         looks = self.terms.shape[1]
         terms = self.terms.reshape(-1, *self.terms.shape[2:])
         # A track's looks are far from independent: together they count as about three.
-        return fit_weights(terms, np.repeat(self.routes, looks), np.full(len(terms), 3 / looks))
+        weights, losses = fit_weights(terms, np.repeat(self.routes, looks), 3 / looks)
+        return weights, losses.reshape(-1, looks).mean(axis=1)
 
-    def guesses(self, weights: Floats, share: float) -> Ints:
-        return np.argmax(self.terms[:, SHARES.tolist().index(share)] @ weights, axis=1)
+    def guesses(self, weights: Floats, route_of: Ints, share: float) -> Ints:
+        of_branches = softmax(self.terms[:, SHARES.tolist().index(share)] @ weights, axis=1)
+        return np.argmax(of_branches @ np.eye(route_of.max() + 1)[route_of], axis=1)
 
 
 def choose_layout(examples: Examples, seed: int, advance: Advance) -> Layout:
-    """Return the layout of least log loss. In each family, fields are added while that helps."""
+    """Return the first layout that no other clearly beats.
+
+    In each family, fields are added for as long as the log loss falls.
+    """
     rng = np.random.default_rng(seed)
     splits = list(_splits(_sample(examples, rng), ENOUGH_TO_CHOOSE, rng))
     places = [seen.places() for seen, _ in splits]
-    best, least = FAMILIES[0][0], np.inf
+    losses = {}
     for family in FAMILIES:
         previous = np.inf
         for layout in family:
@@ -57,14 +63,18 @@ def choose_layout(examples: Examples, seed: int, advance: Advance) -> Layout:
                 _try(seen.densities(own_places, layout, seed), unseen, seed)
                 for (seen, unseen), own_places in zip(splits, places, strict=True)
             ]
-            loss = _joined(tried).weights()[1]
+            losses[layout] = _joined(tried).weights()[1]
             advance()
-            if loss < least - WORTH_MORE_FIELDS:
-                best, least = layout, loss
-            if loss > previous - WORTH_MORE_FIELDS:
+            if losses[layout].mean() > previous - NEGLIGIBLE_LOSS:
                 break
-            previous = loss
-    return best
+            previous = losses[layout].mean()
+    least = min(losses.values(), key=np.mean)
+    return next(layout for layout, loss in losses.items() if not _clearly_worse(loss - least))
+
+
+def _clearly_worse(excess: Floats) -> bool:
+    """Tell whether the mean of these losses, one a track, is more than its standard error."""
+    return bool(excess.mean() > max(excess.std() / len(excess) ** 0.5, NEGLIGIBLE_LOSS))
 
 
 def _sample(examples: Examples, rng: np.random.Generator) -> Examples:
