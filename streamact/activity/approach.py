@@ -29,6 +29,7 @@ BUSY = 0.7  # a place's traffic past which someone oncoming is no sign of a meet
 ARM_LENGTH = 0.9  # how far short of a host people stop
 ARRIVED_WITHIN = 2.0
 TRIAL_TICKS = 20
+QUIET_TRIALS = 3.0
 
 
 @kernel
@@ -84,7 +85,7 @@ def _aim(w: Window, place: Record, hosts: Grid, motion: Floats, row: int) -> Non
     person.eta = max(ahead - ARM_LENGTH, 0.0) / closing
     person.goal_x = person.x + person.vx * ahead / closing
     person.goal_y = person.y + person.vy * ahead / closing
-    rate = place.arrival_rate[int(person.oncoming)]
+    rate, trials = place.arrival_rate[int(person.oncoming)], place.trials[int(person.oncoming)]
     features = person.features
     features[0] = 1.0
     features[1] = aim
@@ -92,7 +93,10 @@ def _aim(w: Window, place: Record, hosts: Grid, motion: Floats, row: int) -> Non
     features[3] = ahead
     features[4] = 1 - speed / person.pace
     features[5] = log((rate + 0.01) / (1.01 - rate))
-    features[6] = person.log_traffic
+    # A quiet place promises meetings only until it has shown its own rate.
+    features[6] = max(
+        person.log_traffic, person.log_traffic * QUIET_TRIALS / (trials + QUIET_TRIALS)
+    )
     features[7] = person.log_crossers
     features[8] = person.oncoming
     odds = 0.0

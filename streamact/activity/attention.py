@@ -5,7 +5,7 @@ from streamact.activity.window import NOBODY, Record, Window, state_at
 from streamact.jit import step
 
 LEAST_DOUBT = 0.03
-MOST_FORECASTS = 8.0  # a coin needs few throws
+MOST_FORECASTS = 24.0  # a coin needs few throws
 
 
 @step
@@ -40,4 +40,4 @@ def set_quotas(w: Window, person: Record, budget: int, thorough: bool) -> None:
     heading = person.host != NOBODY and (person.approaching or person.log_approach > -2.0)
     person.company_quota = share * min(person.appeal / 2, 1.5)
     person.state_quota = share * state * 0.6
-    person.forecast_quota = min(share, MOST_FORECASTS) * heading
+    person.forecast_quota = min(2 * share, MOST_FORECASTS) * heading

@@ -3,6 +3,8 @@
 A band is people who are together. A party is a band with those heading for it.
 """
 
+from math import exp
+
 import numpy as np
 
 from streamact.activity.approach import ARRIVED_WITHIN
@@ -36,8 +38,9 @@ def agree(w: Window, new_tick: bool) -> Record:
     for index in range(w.chain.pairs):
         pair = w.pairs[index]
         if pair.said:
+            p = (pair.p + 1 / (1 + exp(-pair.odds))) / 2  # the marginal alone saturates
             for row in (pair.a, pair.b):
-                company[row, 0] += pair.p
+                company[row, 0] += p
                 company[row, 1] += 1
 
     size, votes = np.zeros(rows), np.zeros((rows, MAX_STATES + 1))

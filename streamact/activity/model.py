@@ -40,7 +40,7 @@ MODEL = record(
     (("f8", APPROACH_FEATURES), "approach"),
     ("f8", "recency", "pair_recency", "loyalty", "join_margin"),
     ("f8", "join_above", "part_below", "forecast_above", "forecast_below"),
-    (("f8", 2), "calibration"),
+    (("f8", 2), "group_calibration", "state_calibration"),
 )
 
 

@@ -51,9 +51,9 @@ def pronounce(w: Window, person: Record, verdict: Record, band_sums: Floats) -> 
 def speak_for_band(model: Record, verdict: Record, band_sums: Floats) -> None:
     size = band_sums[0]
     verdict.x, verdict.y = _rounded(band_sums[1] / size), _rounded(band_sums[2] / size)
-    verdict.p_gait = _rounded(band_sums[3] / size)
-    verdict.p_activity = _rounded(band_sums[4] / size)
-    verdict.p_company = _rounded(_calibrated(model, band_sums[5] / size))
+    verdict.p_gait = _calibrated(model.state_calibration, band_sums[3] / size)
+    verdict.p_activity = _calibrated(model.state_calibration, band_sums[4] / size)
+    verdict.p_company = _calibrated(model.group_calibration, band_sums[5] / size)
 
 
 @step
@@ -73,10 +73,10 @@ def _support(model: Record, person: Record, said: int) -> tuple[int, int, float,
 
 
 @step
-def _calibrated(model: Record, p: float) -> float:
-    """Turn the chain's marginal for a group into the chance that its people are together."""
-    odds = model.calibration[0] * log((p + 0.01) / (1.01 - p)) + model.calibration[1]
-    return 1 / (1 + exp(-odds))
+def _calibrated(platt: Floats, p: float) -> float:
+    """Turn one of the chain's marginals into the chance that a labeller would agree."""
+    odds = platt[0] * log((p + 0.01) / (1.01 - p)) + platt[1]
+    return _rounded(1 / (1 + exp(-odds)))
 
 
 @step

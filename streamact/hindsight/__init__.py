@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
 
-from streamact.activity.grammar import GRAMMAR, ROOT, Grammar
+from streamact.activity.grammar import GRAMMAR, ROOT
 from streamact.activity.recogniser import Recogniser
 from streamact.activity.tree import Activity
 from streamact.frame import Frame
@@ -25,19 +25,17 @@ class Explanation:
     states: list[dict[str, list[str]]]  # for each frame, in the shape of `Engine.states()`
 
 
-def explain(
-    frames: Iterable[Frame], config: Site | None = None, seed: int = 0, grammar: Grammar = GRAMMAR
-) -> Explanation:
+def explain(frames: Iterable[Frame], config: Site | None = None, seed: int = 0) -> Explanation:
     """Explain one feed's frames. Dirty ones are treated as the engine treats them."""
-    explainer = _Explainer(config or Site(), seed, grammar)
+    explainer = _Explainer(config or Site(), seed)
     for frame in frames:
         explainer.push(rows_of(frame))
     return explainer.close()
 
 
 class _Explainer:
-    def __init__(self, site: Site, seed: int, grammar: Grammar) -> None:
-        self._site, self._seed, self._grammar = site, seed, grammar
+    def __init__(self, site: Site, seed: int) -> None:
+        self._site, self._seed = site, seed
         self._clock = Clock(site.engine.occlusion_seconds, Counter())
         self._numbers = count(1)
         self._activities: list[Activity] = []
@@ -61,7 +59,7 @@ class _Explainer:
 
     def _begin(self) -> None:
         self._roster = Roster(Counter(), Counter())
-        recogniser = Recogniser(self._seed, grammar=self._grammar)
+        recogniser = Recogniser(self._seed)
         self._finder = LeafFinder(recogniser, self._site.engine.proposals)
         self._seen: list[tuple[int, float, list[Track | None]]] = []
         self._last: Sighting | None = None
@@ -80,8 +78,8 @@ class _Explainer:
         if self._last is None:
             return
         self._finder.finish(self._last)
-        root, paths = parse(self._finder.leaves, self._grammar)
-        telling = Telling(root, paths, self._finder.times, self._grammar, self._numbers)
+        root, paths = parse(self._finder.leaves, GRAMMAR)
+        telling = Telling(root, paths, self._finder.times, GRAMMAR, self._numbers)
         self._activities += telling.activities
         for index, t, tracks in self._seen:
             if tracks:

@@ -40,7 +40,6 @@ class LeafFinder:
         self.leaves: list[Leaf] = []  # in order of their start
         self.times: list[float] = []  # of each tick
         self.track_in: dict[int, Track] = {}  # by slot
-        self.tracks: list[Track] = []
         self._recogniser = recogniser
         self._proposals = proposals
         self._open: deque[dict[int, Track]] = deque()  # by row, for each tick not yet fixed
@@ -52,7 +51,6 @@ class LeafFinder:
                 track.until = float(sighting.last_seen[slot])
         for slot in sighting.born[sighting.is_person[sighting.born]].tolist():
             self.track_in[slot] = Track(sighting.ids[slot], sighting.t)
-            self.tracks.append(self.track_in[slot])
         recogniser.detect(sighting)
         for _ in recogniser.slides():
             rows = recogniser.tracks["row"].tolist()

@@ -21,7 +21,7 @@ from streamact.reporting.claims import (
 )
 
 # Changes that are worth an update.
-RESTATE_P = 0.15
+RESTATE_P = 0.1
 RESTATE_METRES = 0.25
 RESTATE_SECONDS = 1.0
 QUORUM = (2, 1, 1, 2)  # by layer: the people it takes to carry an event on

@@ -30,7 +30,7 @@ class Tally(NamedTuple):
 def score(states: pl.DataFrame, truth: pl.DataFrame) -> dict[str, Tally]:
     """Judge the rows that `truth` has, by each measure that its columns allow."""
     rows = side_by_side(states, truth)
-    tallies = {}
+    tallies: dict[str, Tally] = {}
     if "gait" in rows.columns:
         known = rows.filter(pl.col("gait") != "")
         tallies |= {gait: _labelling(known, "gait", gait) for gait in GAITS}

@@ -79,7 +79,8 @@ def match(
                 claimant[slot] = row
 
     continuing = overdue = 0
-    for slot, row in enumerate(claimant):
+    for slot in range(len(claimant)):
+        row = int(claimant[slot])
         if live[slot] and t - last_seen[slot] > patience:
             overdue += 1
             if row >= 0:
