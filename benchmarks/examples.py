@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import combinations
-from math import dist, hypot, log
+from math import dist, hypot
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logit
 
 from benchmarks.labelled import LabelledScene, follow
+from streamact.activity.grammar import GAITS
 from streamact.activity.model import Parameters
 from streamact.activity.window import NOBODY
 from streamact.arrays import Bools, Floats
@@ -62,20 +64,32 @@ def collect(scene: LabelledScene, parameters: Parameters) -> tuple[Examples, Exa
     )
 
 
-def collect_claims(scene: LabelledScene, parameters: Parameters) -> Examples:
-    """Return the log odds that an open group event gives each judged pair in it, once a second."""
-    claims, together, last = [], [], -np.inf
+def collect_claims(scene: LabelledScene, parameters: Parameters) -> dict[str, Examples]:
+    """Return, once a second, the log odds that open events give each judged pair and each gait."""
+    claims: dict[str, list[tuple[float, bool]]] = {"group": [], "state": []}
+    last = -np.inf
     for sighting, _, ledger in follow(scene.frames, parameters):
         if sighting.t - last < 1:
             continue
-        last, companions = sighting.t, scene.companions(sighting.t)
+        last, companions, gaits = sighting.t, scene.companions(sighting.t), scene.gaits(sighting.t)
         judged = scene.judged(sighting.t, {int(sighting.ids[slot]) for slot in sighting.slots})
         for event in ledger.open.values():
+            members = sorted(judged.intersection(map(int, event.members)))
             if event.type == "group":
-                for pair in combinations(sorted(judged.intersection(event.members)), 2):
-                    claims.append((log(event.p / (1 - event.p)), 1.0))
-                    together.append(pair in companions)
-    return Examples(np.array(claims).reshape(-1, 2), np.array(together, bool))
+                claims["group"] += [
+                    (event.p, pair in companions) for pair in combinations(members, 2)
+                ]
+            elif event.label in GAITS:
+                claims["state"] += [
+                    (event.p, gaits[id] == event.label) for id in members if id in gaits
+                ]
+    return {
+        kind: Examples(
+            np.array([(logit(p), 1.0) for p, _ in found]), np.array([right for _, right in found])
+        )
+        for kind, found in claims.items()
+        if found
+    }
 
 
 def joined(parts: Sequence[Examples]) -> Examples:

@@ -1,7 +1,7 @@
 """Fits the defaults in streamact/activity/fitted.toml to labelled scenes.
 
     python -m benchmarks.fit SCENE... --out streamact/activity/fitted.toml
-    python -m benchmarks.fit SCENE... --leave-out eth --out without-eth.toml
+    python -m benchmarks.fit SCENE... --leave-out eth --out fits/eth.toml
 
 Scenes are described in `benchmarks.labelled`. Each site counts equally, whatever its size.
 """
@@ -25,6 +25,7 @@ from streamact.simulation import simulate
 
 COMPANION_TICKS_PER_SITE = 1500  # what a site is worth: ticks of one pair are far from independent
 APPROACH_TICKS_PER_SITE = 400
+UNCALIBRATED = np.array([1.0, 0.0])
 TRACKER_NOISE = 0.05  # metres; the public crowds are far smoother than a tracker's output
 
 
@@ -57,14 +58,18 @@ def fit_approach(sites: Iterable[Examples]) -> Floats:
     return logistic(weighted, is_rate * 1.0, np.where(is_rate, 300.0, 0.5))
 
 
-def fit_calibration(scenes: Sequence[LabelledScene], parameters: Parameters) -> Floats:
-    """Platt scaling of the probabilities that open group events carry."""
-    claims: dict[str, list[Examples]] = defaultdict(list)
+def fit_calibrations(scenes: Sequence[LabelledScene], parameters: Parameters) -> dict[str, Floats]:
+    """Platt scaling of the probabilities that open events carry."""
+    raw = {"group_calibration": UNCALIBRATED, "state_calibration": UNCALIBRATED}
+    claims: dict[str, dict[str, list[Examples]]] = defaultdict(lambda: defaultdict(list))
     for scene in scenes:
-        claims[scene.site].append(collect_claims(scene, {**parameters, "calibration": [1.0, 0.0]}))
-    sites = [joined(parts) for parts in claims.values()]
-    weighted = [(site, COMPANION_TICKS_PER_SITE / len(site.answers)) for site in sites]
-    return logistic(weighted, np.array([1.0, 0.0]), np.ones(2))
+        for kind, found in collect_claims(scene, {**parameters, **raw}).items():
+            claims[f"{kind}_calibration"][scene.site].append(found)
+    for name, by_site in claims.items():
+        sites = [joined(parts) for parts in by_site.values()]
+        weighted = [(site, COMPANION_TICKS_PER_SITE / len(site.answers)) for site in sites]
+        raw[name] = logistic(weighted, UNCALIBRATED, np.ones(2))
+    return raw
 
 
 def gather(scenes: Sequence[LabelledScene]) -> tuple[dict[str, Examples], dict[str, Examples]]:
@@ -72,7 +77,10 @@ def gather(scenes: Sequence[LabelledScene]) -> tuple[dict[str, Examples], dict[s
     rng = np.random.default_rng(0)
     noisy = [
         replace(
-            scene, frames=[replace(f, xy=rng.normal(f.xy, TRACKER_NOISE)) for f in scene.frames]
+            scene,
+            frames=[
+                replace(f, xy=rng.normal(np.asarray(f.xy), TRACKER_NOISE)) for f in scene.frames
+            ],
         )
         for scene in scenes
         if scene.is_crowd
@@ -82,7 +90,8 @@ def gather(scenes: Sequence[LabelledScene]) -> tuple[dict[str, Examples], dict[s
         for name in ("lobby", "exchange", "nested")
         for seed in range(100, 103)
     ]
-    pairs, approaches = defaultdict(list), defaultdict(list)
+    pairs: dict[str, list[Examples]] = defaultdict(list)
+    approaches: dict[str, list[Examples]] = defaultdict(list)
     for scene in [*scenes, *noisy, *simulated]:
         for found, by_site in zip(
             collect(scene, default_parameters()), (pairs, approaches), strict=True
@@ -95,11 +104,19 @@ def gather(scenes: Sequence[LabelledScene]) -> tuple[dict[str, Examples], dict[s
     )
 
 
+def fit(scenes: Sequence[LabelledScene]) -> dict[str, Floats]:
+    pairs, approaches = gather(scenes)
+    weights = {
+        "affinity": fit_affinity(pairs.values()),
+        "approach": fit_approach(approaches.values()),
+    }
+    return weights | fit_calibrations(scenes, {**default_parameters(), **weights})
+
+
 def as_toml(fitted: Mapping[str, Floats]) -> str:
-    lines = [
-        "# Written by `python -m benchmarks.fit`.",
-        f"calibration = {fitted['calibration'].round(3).tolist()}",
-    ]
+    lines = ["# Written by `python -m benchmarks.fit`."]
+    for name in ("group_calibration", "state_calibration"):
+        lines.append(f"{name} = {fitted[name].round(3).tolist()}")
     for name, features in (("affinity", affinity.FEATURES), ("approach", approach.FEATURES)):
         lines += ["", f"[{name}]"]
         lines += [f"{key} = {value:.3f}" for key, value in zip(features, fitted[name], strict=True)]
@@ -112,13 +129,7 @@ def as_toml(fitted: Mapping[str, Floats]) -> str:
 @click.option("--out", required=True, type=click.Path(path_type=Path))
 def main(folders: tuple[Path, ...], leave_out: str | None, out: Path) -> None:
     scenes = [scene for scene in map(load_scene, folders) if scene.site != leave_out]
-    pairs, approaches = gather(scenes)
-    fitted = {
-        "affinity": fit_affinity(pairs.values()),
-        "approach": fit_approach(approaches.values()),
-    }
-    fitted["calibration"] = fit_calibration(scenes, {**default_parameters(), **fitted})
-    out.write_text(as_toml(fitted))
+    out.write_text(as_toml(fit(scenes)))
 
 
 if __name__ == "__main__":

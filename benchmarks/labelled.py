@@ -12,11 +12,10 @@ from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
-import numpy as np
-
 from streamact.activity.model import Parameters
 from streamact.activity.recogniser import Recogniser
 from streamact.frame import Frame
+from streamact.inputs import read_frames
 from streamact.ledger import Ledger
 from streamact.reporting.activities import ActivityStage
 from streamact.settings.engine import EngineSettings
@@ -24,7 +23,8 @@ from streamact.sighting import Sighting
 from streamact.tracking.roster import Roster
 from streamact.tracking.rows import rows_of
 
-TOGETHER = ("together", "stand_together", "walk_together", "run_together")
+GAIT_OF = {"stand_together": "STAND", "walk_together": "WALK", "run_together": "RUN"}
+TOGETHER = ("together", *GAIT_OF)
 
 Pair = tuple[int, int]
 
@@ -48,6 +48,10 @@ class LabelledScene:
         groups = self._groups(t, *TOGETHER)
         return {pair for group in groups for pair in combinations(sorted(group), 2)}
 
+    def gaits(self, t: float) -> dict[int, str]:
+        labels = GAIT_OF.items()
+        return {id: gait for label, gait in labels for ids in self._groups(t, label) for id in ids}
+
     def judged(self, t: float, present: set[int]) -> set[int]:
         if self.is_crowd:
             return present
@@ -61,11 +65,7 @@ class LabelledScene:
 
 
 def load_scene(folder: Path) -> LabelledScene:
-    rows = np.loadtxt(folder / "tracks.csv", delimiter=",", skiprows=1)
-    frames = [
-        Frame(float(part[0, 0]), part[:, 1].astype(np.int64), part[:, 2:].copy())
-        for part in np.split(rows, np.flatnonzero(np.diff(rows[:, 0])) + 1)
-    ]
+    frames = [reading.frame for reading in read_frames(folder / "tracks.csv")]
     members = defaultdict(set)
     with (folder / "groups.csv").open(newline="") as file:
         for row in csv.DictReader(file):
