@@ -7,11 +7,13 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import zmq
 
 from streamact.engine import Engine
+from streamact.errors import Refusal
 from streamact.inputs.options import ReadOptions
 from streamact.routes.model import RouteModel
 from streamact.service.bell import Bell
@@ -56,6 +58,8 @@ def open_service(
     for endpoint in (*settings.feeds, settings.publish):
         check_endpoint(endpoint)
     check_exposure(settings, host, token)
+    if settings.workers and not find_spec("ray"):
+        raise Refusal("--workers needs Ray: install streamact with its `cluster` extra")
     Engine(routes, site)  # refuses now, not at the first frame, a rule that names no known route
     sorters = {endpoint: Sorter(reading) for endpoint in settings.feeds}
 

@@ -77,10 +77,7 @@ def _ray(cores: int) -> Iterator[Any]:
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
         # Whoever can reach a Ray port can run code, and that includes this machine's other users.
         os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
-    try:
-        import ray
-    except ModuleNotFoundError as error:
-        raise Refusal("--workers needs Ray: install streamact with its `cluster` extra") from error
+    import ray
 
     on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
