@@ -8,9 +8,6 @@ from pathlib import Path
 
 import pytest
 import yaml
-from grafana_foundation_sdk.cog.encoder import JSONEncoder
-from grafana_foundation_sdk.cog.plugins import register_default_plugins
-from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from streamact.settings.site import load_site
 from tests.servers import lacking, require
@@ -70,6 +67,10 @@ def test_the_dockerfile_passes_its_linter_and_copies_only_what_it_is_given():
 
 @pytest.mark.filterwarnings("ignore:Prefer using dashboardv2")  # which older Grafanas cannot load
 def test_grafanas_own_models_know_every_key_of_the_dashboard():
+    from grafana_foundation_sdk.cog.encoder import JSONEncoder
+    from grafana_foundation_sdk.cog.plugins import register_default_plugins
+    from grafana_foundation_sdk.models.dashboard import Dashboard
+
     register_default_plugins()
     ours = json.loads((DEPLOY / "grafana/dashboard.json").read_text())
     theirs = json.loads(JSONEncoder().encode(Dashboard.from_json(ours)))
