@@ -67,7 +67,8 @@ class Announcer:
         for layer in LAYERS:
             announced = self.layers[layer]
             for claim in claims[layer]:
-                if heir := heirs.get(claim):
+                if claim in heirs:
+                    heir = heirs[claim]
                     self._update(layer, claim, heir)
                 else:
                     heir = self._start(layer, claim, set_off, free_since[layer])
