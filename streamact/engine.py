@@ -207,8 +207,8 @@ def warm_up(routes: RouteModel | None = None) -> None:
         rules=(Rule(name="a", activity="WALK", zone="z"), Rule(name="b", line="l")),
     )
     engine = Engine(routes, site)
-    for t in np.arange(0, 2, 0.2).tolist():
-        engine.push(Frame(t, np.arange(2), [[t, 0], [t, 0.6]]))
+    for t in np.arange(0, 4, 0.2).tolist():
+        engine.push(Frame(t, np.array([0, 1 + (t > 2)]), [[t, 0], [t, 0.6]]))
         engine.states()
     engine.state()
     engine.close()

@@ -18,6 +18,8 @@ import click
 from streamact.errors import Refusal
 
 _OBJECTS_PER_COLLECTION = 50_000
+# Our matrices are small, and on a busy machine idle BLAS threads make them ten times slower.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 class Commands(click.Group):
