@@ -22,13 +22,14 @@ Tracks = Mapping[TrackId, Floats]
 
 LONGEST_WHOLE = 150.0  # seconds; in a longer picture most boxes would be too narrow to read
 EXCERPT = 60.0
+READABLE = 5.0  # seconds; a longer box says no more
 MOST_ROWS = 46
 MOST_NAMED = 15
 _HALO = [withStroke(linewidth=2.5, foreground="white")]
 
 
 def choose_window(tree: Activity, whole: Window, start: float | None, end: float | None) -> Window:
-    """Show what was asked for, else all of a short recording, else its most sociable minute."""
+    """Show what was asked for, else all of a short recording, else its liveliest minute."""
     if start is not None and end is not None:
         return Window(max(start, whole.start), min(end, whole.end))
     rest = Window(
@@ -42,14 +43,17 @@ def choose_window(tree: Activity, whole: Window, start: float | None, end: float
     company = [one for one in tree.children if len(one.members) > 1]
     if end is not None or not company:
         return Window(rest.end - EXCERPT, rest.end)
-    since, until = np.array([whole.clip(one) for one in company]).T
-    weight = np.array([3 if one.label == "MEET" else 1 for one in company])
+    # What counts is change: people who stand together for an hour make a dull picture.
+    parts = [(part, one) for one in company for _, part in one.walk()]
+    since, until = np.array([whole.clip(part) for part, _ in parts]).T
+    weight = np.array([3 if one.label == "MEET" else 1 for _, one in parts])
 
-    def sociability(start: float) -> float:
-        return weight @ (until.clip(start, start + EXCERPT) - since.clip(start, start + EXCERPT))
+    def liveliness(start: float) -> float:
+        shown = until.clip(start, start + EXCERPT) - since.clip(start, start + EXCERPT)
+        return weight @ np.minimum(shown, READABLE)
 
     candidates = np.unique((since - 2).round().clip(whole.start, whole.end - EXCERPT))
-    best = float(max(candidates, key=sociability))
+    best = float(max(candidates, key=liveliness))
     return Window(best, best + EXCERPT)
 
 
@@ -113,7 +117,8 @@ def _draw_tracks(axes: Axes, tracks: Tracks, boxes: list[Box], window: Window) -
         axes.add_collection(lines)
     drawn = {id for box in boxes for id in box.activity.members}
     starts = {id: part[0] for id, part in seen.items() if id in drawn}
-    axes.scatter(*np.reshape([*starts.values()], (-1, 2)).T, s=12 if few else 4, c=INK, zorder=4)
+    xs, ys = np.reshape([*starts.values()], (-1, 2)).T
+    axes.scatter(xs, ys, s=12 if few else 4, c=INK, zorder=4)
     for id, (x, y) in starts.items() if few else ():
         name = axes.annotate(clipped(id, 10), (x, y), (4, 3), textcoords="offset points")
         name.set(path_effects=_HALO, zorder=6)

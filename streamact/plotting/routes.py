@@ -17,6 +17,7 @@ from streamact.routes.portrait import Portrait, portrait
 FIELD_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#a23b91", "#56b4e9", "#5d6a79")
 SWITCHING = LinearSegmentedColormap.from_list("switching", ["#ffffff", "#f0c419"])
 LEAST_SHARE = 0.15  # of the steps at a place, for a field to get an arrow there
+LONGEST_ARROW = 1.3  # cells; longer ones would run into each other
 _SQUARE = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 
 
@@ -51,15 +52,16 @@ def draw_routes(model: RouteModel, title: str) -> Figure:
 
     fields = portraits[0].share.shape[1]
     keys = [Line2D([], [], color=INK, linewidth=1, marker="o", label="typical path and its start")]
+    keys.append(Line2D([], [], color=RULE, label="other routes"))
     for field in range(fields):
-        arrow = Line2D([], [], color=_colour(field), marker=">", label=f"field {field + 1}")
-        keys.append(arrow)
+        label = f"field {field + 1}" if fields > 1 else "its one field, so it never switches"
+        keys.append(Line2D([], [], color=_colour(field), marker=">", label=label))
     figure.legend(handles=keys, loc="outside lower center", ncols=min(len(keys), 2 * columns + 1))
     if fields > 1:
         label = "chance that a step switches field"
         scale = ScalarMappable(shade, SWITCHING)
         figure.colorbar(scale, ax=figure.axes, label=label, shrink=min(1, 2 / rows), aspect=30)
-    figure.suptitle(f"{title}: the velocity fields of each route (axes in metres)", fontsize=11)
+    figure.suptitle(f"{title}: the velocity fields of each route (axes in metres)\n", fontsize=11)
     return figure
 
 
@@ -74,6 +76,8 @@ def _name(model: RouteModel, branch: int) -> str:
 def _draw_fields(axes: Axes, route: Portrait, usual_speed: float) -> None:
     """An arrow is one cell long at the site's usual speed, and darker where more people go."""
     shown = route.share > LEAST_SHARE
+    speed = np.linalg.norm(route.velocity, axis=2, keepdims=True) / usual_speed
+    velocity = route.velocity / np.maximum(speed / LONGEST_ARROW, 1)
     # Where several fields are in use, their arrows stand side by side.
     lane = (shown.cumsum(axis=1) - 0.5) / np.maximum(shown.sum(axis=1, keepdims=True), 1) - 0.5
     heading = np.sign((route.velocity @ [1, 1j] * route.share).sum(axis=1))
@@ -85,7 +89,7 @@ def _draw_fields(axes: Axes, route: Portrait, usual_speed: float) -> None:
         colours[:, 3] = 0.3 + 0.7 * np.sqrt(route.traffic * route.share[:, field])[used]
         axes.quiver(
             *(route.xy + 0.8 * lane[:, [field]] * across)[used].T,
-            *route.velocity[used, field].T,
+            *velocity[used, field].T,
             color=colours,
             pivot="middle",
             units="xy",

@@ -9,8 +9,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Rectangle
 from matplotlib.textpath import text_to_path
 
-from streamact.activity.tree import Activity
-from streamact.plotting.boxes import Box, Window, is_plain
+from streamact.plotting.boxes import Box, Window, flatten, is_plain
 from streamact.plotting.style import FAINT, GAIT_COLOURS, MEET, SOFT, clipped
 
 ROW_INCHES = 0.2
@@ -42,7 +41,7 @@ def draw_timeline(
         kind = box.activity.label
         font = FontProperties(size=7.5, weight="bold" if kind == "MEET" else "normal")
         room = (box.right - box.left) * points_per_second - 1.5 * _PADDING
-        for caption in _captions(box.activity, letters):
+        for caption in _captions(box, letters):
             if text_to_path.get_text_width_height_descent(caption, font, False)[0] <= room:
                 x, y = box.left - zero + _PADDING / points_per_second, box.top + 0.53
                 axes.text(x, y, caption, font=font, color=_INKS.get(kind, "white"), va="center")
@@ -61,9 +60,12 @@ def _patch(box: Box, zero: float) -> Rectangle:
     )
 
 
-def _captions(activity: Activity, letters: Mapping[str, str]) -> list[str]:
+def _captions(box: Box, letters: Mapping[str, str]) -> list[str]:
     """Return what a box could say, fullest first."""
-    members = sorted(activity.members, key=lambda id: (isinstance(id, str), id))
+    activity = box.activity
+    # A long meeting also has people who come after the picture ends.
+    shown = {id for one in flatten([box]) if not one.inside for id in one.activity.members}
+    members = sorted(shown, key=lambda id: (isinstance(id, str), id))
     who = ", ".join(clipped(id, 10) for id in members[:12])
     who += f" and {len(members) - 12} more" if len(members) > 12 else ""
     role = f"  {activity.role.lower()}" if activity.role in ("APPROACHER", "WAITER") else ""

@@ -50,9 +50,9 @@ def _length(paths: Floats) -> Floats:
 
 
 def apart(paths: Floats, others: Floats) -> Floats:
-    """Return the root mean square distance of every pair, over the pair's mean length."""
+    """Return the root mean square distance of every pair, over the shorter one's length."""
     distances = cdist(paths.reshape(len(paths), -1), others.reshape(len(others), -1))
-    return distances / (np.add.outer(_length(paths), _length(others)) * (POINTS**0.5 / 2) + 1e-9)
+    return distances / (np.minimum.outer(_length(paths), _length(others)) * POINTS**0.5 + 1e-9)
 
 
 def _bundles(paths: Floats, tracks: Ints) -> list[Ints]:

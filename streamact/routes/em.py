@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import solveh_banded
 
-from streamact.arrays import Floats, Ints
-from streamact.routes.expectation import Expected, expect, neighbour_offsets
+from streamact.arrays import Bools, Floats, Ints
+from streamact.routes.expectation import NEIGHBOURS, Expected, expect
 from streamact.routes.fields import Fields
 from streamact.routes.grid import Grid
 from streamact.routes.steps import HEADING_X, LENGTH, PACE, Steps
@@ -27,7 +27,7 @@ Ascent = Callable[[Floats, Floats], Floats]
 
 
 class Layout(NamedTuple):
-    count: int  # the paper's K
+    fields: int  # the paper's K
     shared: bool
 
 
@@ -51,7 +51,7 @@ def fit_fields(
     """Run EM briefly from several starts, and carry on from the best."""
     rng = np.random.default_rng(seed)
     trials = []
-    for _ in range(starts if layout.count > 1 else 1):
+    for _ in range(starts if layout.fields > 1 else 1):
         start = first_guess(steps, routes, route_count, grid, layout, rng)
         trials.append(after(TRIAL_ITERATIONS, improving(start, steps, routes)))
     best = max(trials, key=lambda fit: fit.objective)
@@ -93,9 +93,11 @@ def first_guess(
     motions = steps.table[moved, HEADING_X : PACE + 1]
     owners = np.repeat(routes, steps.counts)[moved]
     pools = [motions] if layout.shared else [motions[owners == r] for r in range(route_count)]
-    bank = np.vstack([_unlike(pool if len(pool) else motions, layout.count, rng) for pool in pools])
-    used = np.arange(route_count * layout.count).reshape(route_count, -1) % len(bank)
-    switching = np.tile(_usual_switching(layout.count), (grid.size, route_count, 1, 1))
+    bank = np.vstack(
+        [_unlike(pool if len(pool) else motions, layout.fields, rng) for pool in pools]
+    )
+    used = np.arange(route_count * layout.fields).reshape(route_count, -1) % len(bank)
+    switching = np.tile(_usual_switching(layout.fields), (grid.size, route_count, 1, 1))
     motion = np.tile(bank, (grid.size, 1, 1))
     return Fields(grid, used, motion, np.full((len(bank), 2), 0.5), switching)
 
@@ -127,17 +129,32 @@ def _smoothest_motion(grid: Grid, sums: Expected, spread: Floats) -> Floats:
     """Solve each field's penalised least squares, whose matrix is banded."""
     row, column = np.divmod(np.arange(grid.size), grid.columns)
     right, above = column < grid.columns - 1, row < grid.rows - 1
-    laplacian = np.zeros((grid.size, grid.columns + 2))
-    laplacian[:, 0] = ANCHORING + right + above + (column > 0) + (row > 0)
-    laplacian[:, 1] -= right
-    laplacian[:, grid.columns] -= above
+    laplacian = np.zeros((grid.size, len(NEIGHBOURS)))
+    laplacian[:, NEIGHBOURS.index((0, 0))] = ANCHORING + right + above + (column > 0) + (row > 0)
+    laplacian[:, NEIGHBOURS.index((0, 1))] -= right
+    laplacian[:, NEIGHBOURS.index((1, 0))] -= above
+    rank, coupled, entries = _banding(grid)
+    order, width = np.argsort(rank), min(grid.rows, grid.columns) + 2
     motion = np.empty((grid.size, len(spread), 3))
     for field, variances in enumerate(spread**2):
         for part, channels in enumerate((slice(0, 2), slice(2, 3))):
-            bands = laplacian * (STIFFNESS[part] * variances[part])
-            for which, offset in enumerate(neighbour_offsets(grid.columns)):
-                bands[:, offset] += sums.overlap[field, part, :, which]
-            motion[:, field, channels] = solveh_banded(
-                bands.T, sums.pull[field, :, channels], True, lower=True, check_finite=False
-            )
+            couplings = sums.overlap[field, part] + laplacian * (STIFFNESS[part] * variances[part])
+            bands = np.zeros((width, grid.size), order="F")
+            bands[entries] = couplings[coupled]
+            pull = sums.pull[field, order, channels]
+            motion[order, field, channels] = solveh_banded(bands, pull, True, lower=True)
     return motion
+
+
+def _banding(grid: Grid) -> tuple[Ints, Bools, tuple[Ints, Ints]]:
+    """Number the nodes across the grid's shorter side, which makes the band narrowest.
+
+    Returns their numbers, which of their NEIGHBOURS exist, and where the band holds those pairs.
+    """
+    row, column = np.divmod(np.arange(grid.size)[:, None], grid.columns)
+    up, across = np.transpose(NEIGHBOURS)
+    row, column = row + up, column + across
+    coupled = (row < grid.rows) & (column >= 0) & (column < grid.columns)
+    other = column * grid.rows + row if grid.rows < grid.columns else row * grid.columns + column
+    own = other[:, [NEIGHBOURS.index((0, 0))]]
+    return own[:, 0], coupled, (np.abs(other - own)[coupled], np.minimum(other, own)[coupled])

@@ -11,21 +11,18 @@ from streamact.routes.fields import FREEDOM, Fields, density, forward, residuals
 from streamact.routes.grid import Corners, corners
 from streamact.routes.steps import HEADING_X, HEADING_Y, MID_X, MID_Y, PACE, Steps
 
+NEIGHBOURS = ((0, 0), (0, 1), (1, -1), (1, 0), (1, 1))  # of a node, in rows and columns
+
 
 class Expected(NamedTuple):
     """Sums over steps, weighted by the posterior of each field. Pairs are (heading, pace)."""
 
     steps: Floats  # (bank,)
     errors: Floats  # (bank, 2) squared errors
-    # The normal equations of a field's nodes. `overlap` couples a node with the one that
-    # follows it by each of `neighbour_offsets`.
-    overlap: Floats  # (bank, 2, nodes, 5)
+    # The normal equations of a field's nodes. `overlap` couples a node with its NEIGHBOURS.
+    overlap: Floats  # (bank, 2, nodes, NEIGHBOURS)
     pull: Floats  # (bank, nodes, 3)
     slope: Floats  # shaped like `switching`: the differential of the paper's Q
-
-
-def neighbour_offsets(columns: int) -> tuple[int, ...]:
-    return 0, 1, columns - 1, columns, columns + 1
 
 
 def expect(fields: Fields, steps: Steps, routes: Ints) -> tuple[float, Expected]:
@@ -35,7 +32,7 @@ def expect(fields: Fields, steps: Steps, routes: Ints) -> tuple[float, Expected]
     sums = Expected(
         np.zeros(bank),
         np.zeros((bank, 2)),
-        np.zeros((bank, 2, nodes, 5)),
+        np.zeros((bank, 2, nodes, len(NEIGHBOURS))),
         np.zeros((bank, nodes, 3)),
         np.zeros_like(fields.switching),
     )

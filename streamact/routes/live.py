@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamact.arrays import Floats, Ints, grown
+from streamact.arrays import AnyArray, Floats, Ints
 from streamact.jit import kernel, step
+from streamact.limits import MAX_TRACKS
 from streamact.routes.evidence import LAST_PLACE, TERMS, Densities, absorb, blank, least_misfit
 from streamact.routes.grid import corners
 from streamact.routes.model import Alarm, RouteModel
@@ -28,6 +29,8 @@ CONFIDENT = 0.8  # a route is announced at this probability,
 OVERTAKEN = 0.65  # replaced once another reaches this,
 DOUBTED = 0.2  # and taken back if it falls below this with no successor
 FIRST_STEPS = 2  # before these, someone may only be standing where a route starts
+
+HEADROOM = 8  # times the slots in use, since moving a crowd's evidence would hold up a frame
 
 
 class Judge(NamedTuple):
@@ -72,8 +75,9 @@ class Follower:
     def follow(self, sighting: Sighting) -> list[int]:
         """Take one frame, and return the slots whose verdict it changed."""
         if (size := len(sighting.ids)) > len(self._changed):
-            self.tracks = Tracks(*(grown(array, size) for array in self.tracks))
-            self._changed = np.zeros(size, np.int64)
+            room = min(HEADROOM * size, max(size, MAX_TRACKS))
+            self.tracks = Tracks(*(_with_room(array, room) for array in self.tracks))
+            self._changed = np.zeros(room, np.int64)
         seen = float(sighting.t), sighting.slots, sighting.xy, sighting.born
         count = _follow(*self._model, self.tracks, *seen, *self._scratch, self._changed)
         return self._changed[:count].tolist() if count else []
@@ -84,6 +88,13 @@ class Follower:
         out = np.empty((len(slots), self.tracks.posterior.shape[1]))
         _weigh_now(densities.places, judge, self.tracks, slots, xy, out)
         return out
+
+
+def _with_room(array: AnyArray, rows: int) -> AnyArray:
+    """Unlike `grown`, this leaves the new rows untouched, so they take no memory until used."""
+    larger = np.zeros((rows, *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger
 
 
 @kernel

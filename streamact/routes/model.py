@@ -62,7 +62,7 @@ def check_names(names: Sequence[str]) -> None:
             raise Refusal(
                 f"a route's name is 1 to {MAX_NAME_LENGTH} printable characters, not {name[:40]!r}"
             )
-        if name == UNUSUAL:
+        if name.casefold() == UNUSUAL:
             raise Refusal(f"the name {UNUSUAL!r} is kept for tracks that fit no route")
         if names.count(name) > 1:
             raise Refusal(f"two routes are named {name!r}")

@@ -14,7 +14,8 @@ from streamact.routes.grid import Grid
 from streamact.routes.places import ALONG, NOWHERE, START, Places
 from streamact.routes.steps import STRIDES_PER_TRACK
 
-PICKED_UP_LATE = 0.1  # the share of tracks expected to be first seen on the way
+PICKED_UP_LATE = 0.1  # the share of tracks expected to be first seen on the way,
+USUALLY_MISSED = 0.2  # and the mean share of it that they miss, which is exponential
 # Kernels as (share, width in bandwidths). The wide ones keep a stray step from ruling a route out.
 KERNELS = ((0.8, 1.0), (0.18, 2.5), (0.02, 6.0))
 BANDWIDTH = 0.5  # of the spacing between tracks
@@ -24,6 +25,8 @@ def fit_places(paths: Floats, routes: Ints, route_count: int, grid: Grid, stride
     """`paths` is (tracks, points, 2), with each track's points evenly spaced along it."""
     log_density = np.empty((2, grid.rows, grid.columns, route_count), np.float32)
     area, points = (STRIDES_PER_TRACK * stride) ** 2, paths.shape[1]
+    quantiles = (np.arange(2 * points) + 0.5) / (2 * points)
+    first_seen = np.minimum(-USUALLY_MISSED * points * np.log(quantiles), points - 1).astype(int)
     for route in range(route_count):
         own = paths[routes == route]
         between = np.median([_spacing(points) for points in own[:, 4::8].swapaxes(0, 1)])
@@ -31,16 +34,15 @@ def fit_places(paths: Floats, routes: Ints, route_count: int, grid: Grid, stride
         along = _blend(along, _tube(own[:, ::3], stride, grid), grid)
         start = _smoothed(own[:, 0], BANDWIDTH * _spacing(own[:, 0]), grid)
         start = _blend(start, _tube(own[:, :1], stride / 2, grid), grid)
-        # The further along the way, the less likely it is that nobody has seen the track yet.
-        unseen = np.concatenate([own[:, :end].reshape(-1, 2) for end in range(8, points + 1, 8)])
-        start += PICKED_UP_LATE * (_smoothed(unseen, BANDWIDTH * between, grid) - start)
+        late = _smoothed(own[:, first_seen].reshape(-1, 2), BANDWIDTH * between, grid)
+        start += PICKED_UP_LATE * (late - start)
         log_density[START, ..., route] = np.log(area * start + np.exp(NOWHERE))
         log_density[ALONG, ..., route] = np.log(area * along + np.exp(NOWHERE))
     # The grid's edge holds for all the ground beyond it.
     log_density[:, [0, -1]] = log_density[:, :, [0, -1]] = NOWHERE
     # Finer differences mean nothing, and without them the file is a third of the size.
-    log_density = np.round(log_density * 64) / 64
-    return Places(grid, log_density.reshape(2, grid.size, route_count))
+    rounded = (np.round(log_density * 64) / 64).astype(np.float32)
+    return Places(grid, rounded.reshape(2, grid.size, route_count))
 
 
 def _blend(one: Floats, other: Floats, grid: Grid) -> Floats:

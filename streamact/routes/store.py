@@ -38,7 +38,7 @@ def save_routes(model: RouteModel, path: str | os.PathLike[str]) -> None:
         "place_grid": places.grid,
         "field_grid": motions.grid,
     }
-    arrays = {
+    arrays: dict[str, AnyArray] = {
         "route_of": model.route_of,
         "paths": model.branch_paths,
         "usage": model.usage,

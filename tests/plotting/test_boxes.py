@@ -51,8 +51,9 @@ def test_a_full_picture_keeps_meetings_and_runners_and_leaves_out_lone_walkers()
     assert [box.activity for box in lay_out(root, Window(0, 9), 10)] == kept
 
 
-def test_a_long_recording_shows_its_most_sociable_minute_unless_told_otherwise():
-    root = above([leaf(0, 900), leaf(50, 20, members=(2, 3)), above([leaf(500, 30)])], "FFA")
+def test_a_long_recording_shows_its_liveliest_minute_unless_told_otherwise():
+    standing, meeting = above([leaf(100, 300, "STAND")]), above([leaf(500, 10), leaf(510, 20)])
+    root = above([leaf(0, 900), leaf(50, 20, members=(2, 3)), standing, meeting], "FFA")
     whole = Window(0, 900)
     assert choose_window(root, whole, None, None) == (498, 558)
     assert choose_window(root, whole, 10, None) == (10, 70)

@@ -1,0 +1,117 @@
+from itertools import islice
+
+import numpy as np
+import pytest
+
+from streamact.routes import em
+from streamact.routes.expectation import expect
+from streamact.routes.fields import FREEDOM, forward
+from streamact.routes.grid import Grid, corners
+from streamact.routes.steps import HEADING_X, LENGTH, MID_X, MID_Y, PACE, STEP_COLUMNS, Steps
+from tests.routes import naive
+
+either_layout = pytest.mark.parametrize("shared", [True, False])
+
+
+def test_interpolation_is_bilinear_and_holds_the_edge_off_the_grid():
+    grid = Grid(-1.0, 2.0, 1.5, 4, 3)
+    for point in np.random.default_rng(0).uniform(-3, 7, (50, 2)):
+        nodes, weights = corners(grid, *point)
+        due = naive.basis(grid, *point.clip(*grid.nodes()[[0, -1]]))
+        assert np.bincount(nodes, weights, grid.size) == pytest.approx(due)
+
+
+@either_layout
+def test_the_forward_filter_equals_enumeration(shared):
+    rng = np.random.default_rng(1)
+    fields = naive.random_fields(rng, shared)
+    table = naive.random_steps(rng, fields.grid, [6]).table
+    belief, likelihood = np.array([0.0, 0.0, 0.0, 1.0]), 1.0
+    for i in range(1, len(table)):
+        at, before = corners(fields.grid, table[i, MID_X], table[i, MID_Y]), belief.copy()
+        likelihood *= np.prod(forward(fields, at, 1, table[i], before, belief))
+        joint = naive.sequences(fields, 1, table[: i + 1])
+        last = np.bincount([path[-1] for path in joint], list(joint.values()), 4)
+        assert likelihood == pytest.approx(last.sum(), rel=1e-9, abs=0)
+        assert belief == pytest.approx(last / last.sum())
+
+
+@either_layout
+def test_forward_backward_equals_enumeration(shared):
+    rng = np.random.default_rng(2)
+    fields, routes = naive.random_fields(rng, shared), np.array([0, 1, 1, 0])
+    steps = naive.random_steps(rng, fields.grid, [5, 2, 6, 1])
+    likelihood, sums = expect(fields, steps, routes)
+
+    total, followed, slope = 0.0, np.zeros(len(fields.spread)), np.zeros_like(fields.switching)
+    for route, table in zip(routes, np.split(steps.table, steps.bounds[1:-1]), strict=True):
+        joint = naive.sequences(fields, route, table)
+        evidence = sum(joint.values())
+        total += np.log(evidence)
+        weights = [naive.basis(fields.grid, taken[MID_X], taken[MID_Y]) for taken in table[1:]]
+        for path, density in joint.items():
+            for weight, old, new in zip(weights, (3, *path), path, strict=False):
+                followed[fields.used[route, new]] += density / evidence
+                chance = weight @ fields.switching[:, route, old, new]
+                slope[:, route, old, new] += density / evidence * weight / chance
+    assert likelihood == pytest.approx(total)
+    assert sums.steps == pytest.approx(followed)
+    np.testing.assert_allclose(sums.slope, slope, atol=1e-12)
+
+
+@either_layout
+@pytest.mark.parametrize("sides", [(5, 3), (3, 5), (2, 2), (2, 4), (4, 2)])
+def test_em_never_lowers_its_objective(shared, sides):
+    rng = np.random.default_rng(sides)
+    fields = naive.random_fields(rng, shared, grid=Grid(0.0, 0.0, 1.0, *sides))
+    steps = naive.random_steps(rng, fields.grid, rng.integers(1, 20, 30))
+    fits = list(islice(em.improving(fields, steps, np.arange(30) % 2), 25))
+    gains = np.diff([fit.objective for fit in fits])
+    assert gains.min() > -1e-8
+    assert gains.sum() > 10
+    assert fits[-1].fields.switching.min() > 0
+    np.testing.assert_allclose(fits[-1].fields.switching.sum(axis=-1), 1)
+
+
+@pytest.mark.parametrize("sides", [(4, 3), (3, 4)])
+def test_em_ends_where_no_small_change_to_a_field_helps(sides):
+    rng = np.random.default_rng(3)
+    fields = naive.random_fields(rng, True, 1, 1, Grid(0.0, 0.0, 1.0, *sides))
+    steps, routes = naive.random_steps(rng, fields.grid, [20] * 10), np.zeros(10, np.int64)
+    best = em.after(200, em.improving(fields, steps, routes))
+    for _ in range(20):
+        nudge = rng.normal(0, 1e-4, fields.motion.shape)
+        moved = best.fields._replace(motion=best.fields.motion + nudge)
+        assert next(em.improving(moved, steps, routes)).objective < best.objective
+
+
+def true_motion(field, x):
+    """One field heads east and speeds up. The other is slower, and bends as it goes."""
+    angle = np.where(field, 0.9 + 0.05 * x, 0.0)
+    return np.stack([np.cos(angle), np.sin(angle), np.where(field, -0.4, 0.03 * x)], axis=-1)
+
+
+def test_em_recovers_known_fields_and_where_they_switch():
+    """Route 0 keeps to the first field. Route 1 leaves it with chance 0.3, but only past x = 5."""
+    rng, tracks, length = np.random.default_rng(4), 600, 21
+    routes, table = np.arange(tracks) % 2, np.zeros((tracks, length, STEP_COLUMNS))
+    field = np.zeros(tracks, bool)
+    for i in range(1, length):
+        x = (i - rng.random(tracks)) / 2
+        field |= (routes == 1) & (x > 5) & (rng.random(tracks) < 0.3)
+        table[:, i, MID_X], table[:, i, MID_Y], table[:, i, LENGTH] = x, rng.random(tracks), 1
+        noise = 0.1 * rng.standard_t(FREEDOM, (tracks, 3))
+        table[:, i, HEADING_X : PACE + 1] = true_motion(field, x) + noise
+    steps = Steps(table.reshape(-1, STEP_COLUMNS), np.arange(tracks + 1) * length)
+    grid = Grid(0.0, 0.0, 1.0, 11, 2)
+
+    fitted = em.fit_fields(steps, routes, 2, grid, em.Layout(2, shared=True), starts=3, seed=0)
+    east = int(np.argmin(fitted.motion[7, :, 1]))
+    x = grid.nodes()[:, 0]
+    assert np.abs(fitted.motion[:, east] - true_motion(False, x)).max() < 0.05
+    assert np.abs(fitted.motion[:, 1 - east] - true_motion(True, x))[x > 5].max() < 0.05
+    assert fitted.spread[:, 1] == pytest.approx([0.1, 0.1], rel=0.1)
+    leaving = fitted.switching[:, :, east, 1 - east]
+    assert leaving[:, 0].max() < 0.03
+    assert leaving[x < 4, 1].max() < 0.03
+    assert leaving[(x == 6) | (x == 7), 1].mean() == pytest.approx(0.3, abs=0.06)
