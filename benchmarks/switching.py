@@ -5,7 +5,8 @@ python -m benchmarks.switching
 Tracks cross the unit square. `straight` ones keep going; in the middle, `disperse` ones may turn
 up or down. Three shared fields are fitted by seven EM iterations from each of eight starts, the
 same for both methods, and noisier tracks are then named by their likelihood alone. The paper
-gives no step length or width of the middle, so those are ours.
+gives no step length or width of the middle, so those are ours, and we draw a `disperse` track
+again if it never turned.
 """
 
 from functools import partial
@@ -20,7 +21,7 @@ from streamact.routes.fields import Fields
 from streamact.routes.grid import Grid
 from streamact.routes.steps import Scale, Steps, cut
 
-TRACKS, FRAMES, STEP = 100, 25, 0.04
+TRACKS, FRAMES, STEP = 100, 10, 0.1
 MOTIONS = STEP * np.array([[1, 0], [0.5**0.5, 0.5**0.5], [0.5**0.5, -(0.5**0.5)]])
 MIDDLE, STAY = (0.3, 0.7), 0.8
 TRAINING_VARIANCE = 1e-4
@@ -33,16 +34,20 @@ EVERY_FRAME = Scale(stride=1e-6, notch=1e-6, speed=STEP)
 Sample = tuple[Steps, Ints]
 
 
-def sample(variance: float, rng: np.random.Generator) -> Sample:
-    disperse, field = np.arange(TRACKS) % 2, np.zeros(TRACKS, np.int64)
-    points = [rng.normal((0, 0.5), 0.02, (TRACKS, 2))]
+def track(disperse: bool, variance: float, rng: np.random.Generator) -> Floats:
+    points, field, turned = [rng.normal((0, 0.5), 0.02)], 0, False
     for _ in range(FRAMES):
-        x = points[-1][:, 0]
-        turns = disperse * (x > MIDDLE[0]) * (x < MIDDLE[1]) * (rng.random(TRACKS) > STAY)
-        field = (field + turns * rng.integers(1, 3, TRACKS)) % 3
-        points.append(points[-1] + MOTIONS[field] + rng.normal(0, variance**0.5, (TRACKS, 2)))
-    tracks = [np.column_stack([np.arange(len(xy)), xy]) for xy in np.stack(points, axis=1)]
-    return cut(tracks, EVERY_FRAME), disperse
+        if disperse and MIDDLE[0] < points[-1][0] < MIDDLE[1] and rng.random() > STAY:
+            field, turned = (field + int(rng.integers(1, 3))) % 3, True
+        points.append(points[-1] + rng.normal(MOTIONS[field], variance**0.5))
+    if turned != disperse:
+        return track(disperse, variance, rng)
+    return np.column_stack([np.arange(len(points)), points])
+
+
+def sample(variance: float, rng: np.random.Generator) -> Sample:
+    routes = np.arange(TRACKS) % 2
+    return cut([track(bool(route), variance, rng) for route in routes], EVERY_FRAME), routes
 
 
 def onto_simplex(rows: Floats) -> Floats:
@@ -70,8 +75,8 @@ def fit(ascend: em.Ascent, training: list[Sample]) -> list[em.Fit]:
 
 
 def accuracy(fields: Fields, steps: Steps, routes: Ints) -> float:
-    tracks = (steps.take(np.array([track])) for track in range(len(routes)))
-    fits = [[expect(fields, track, np.array([route]))[0] for route in (0, 1)] for track in tracks]
+    tracks = (steps.take(np.array([i])) for i in range(len(routes)))
+    fits = [[expect(fields, one, np.array([route]))[0] for route in (0, 1)] for one in tracks]
     return float(np.mean(np.argmax(fits, axis=1) == routes))
 
 

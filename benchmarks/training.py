@@ -49,14 +49,18 @@ def multiplied(site: Site, times: int) -> Site:
 
 
 def main(paths: list[Path]) -> None:
-    site = (read_tracks(paths[0], TrackOptions()), read_labels(paths[1])) if paths else junction(750)
+    site = (
+        (read_tracks(paths[0], TrackOptions()), read_labels(paths[1])) if paths else junction(750)
+    )
     train_routes(*junction(20, 2))
     sites = site, multiplied(site, 10)
     for title, labelled in (("with labels", True), ("without labels", False)):
         spent: list[float] = []
         for tracks, labels in sites:
             spent += cpu_seconds(partial(train_routes, tracks, labels if labelled else None))[:1]
-            print(f"{title:15}{len(tracks):8,} tracks: {spent[-1]:5.1f} s, {spent[-1] / spent[0]:.1f}x")
+            print(
+                f"{title:15}{len(tracks):8,} tracks: {spent[-1]:5.1f} s, {spent[-1] / spent[0]:.1f}x"
+            )
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.patheffects import withStroke
 
 from streamact.activity.tree import Activity
 from streamact.arrays import Floats
@@ -25,7 +24,8 @@ EXCERPT = 60.0
 READABLE = 5.0  # seconds; a longer box says no more
 MOST_ROWS = 46
 MOST_NAMED = 15
-_HALO = [withStroke(linewidth=2.5, foreground="white")]
+# A halo would turn the text of an SVG into outlines.
+_BACKING = {"boxstyle": "round,pad=0.08", "facecolor": "white", "alpha": 0.8, "linewidth": 0}
 
 
 def choose_window(tree: Activity, whole: Window, start: float | None, end: float | None) -> Window:
@@ -121,7 +121,7 @@ def _draw_tracks(axes: Axes, tracks: Tracks, boxes: list[Box], window: Window) -
     axes.scatter(xs, ys, s=12 if few else 4, c=INK, zorder=4)
     for id, (x, y) in starts.items() if few else ():
         name = axes.annotate(clipped(id, 10), (x, y), (4, 3), textcoords="offset points")
-        name.set(path_effects=_HALO, zorder=6)
+        name.set(bbox=_BACKING, zorder=6)
     axes.autoscale_view()
     axes.set_aspect("equal", adjustable="datalim")
     axes.set(xlabel="x (m)", ylabel="y (m)", axisbelow=True)

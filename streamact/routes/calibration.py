@@ -65,13 +65,14 @@ def fit_alarm(oddities: Floats, false_alarms: float) -> Alarm:
 def _rarely_passed(scores: Floats, false_alarms: float) -> float:
     """Return the score that a new ordinary track passes with at most the given chance.
 
-    This is the conformal quantile. Where tracks are too few to show so rare a score, the largest
-    is extended as if the tail were exponential, allowing for doubt about its length.
+    This is the conformal quantile. Where tracks are too few to show so rare a score, it is the
+    prediction bound for an exponential tail, fitted to their highest quarter.
     """
     ranked = np.sort(scores)
     rank = math.ceil((len(ranked) + 1) * (1 - false_alarms))
     if rank <= len(ranked):
         return float(ranked[rank - 1])
-    tail = ranked[-max(len(ranked) // 4, 2) :]
-    excesses, shortfall = tail[1:] - tail[0], 1 / (false_alarms * (len(ranked) + 1))
-    return float(ranked[-1] + excesses.sum() * (shortfall ** (1 / len(excesses)) - 1))
+    foot, *tail = ranked[-max(len(ranked) // 4, 2) :]
+    rarity = (len(tail) + 1) / (len(ranked) + 1) / false_alarms
+    bound = foot + np.sum(tail - foot) * (rarity ** (1 / len(tail)) - 1)
+    return float(max(bound, ranked[-1]))

@@ -15,6 +15,7 @@ from streamact.routes.model import MAX_ROUTES
 POINTS = 16
 STRAY = -1
 NEAR = 0.25  # the mean distance between the paths of one bundle, as a share of their length
+ROUNDABOUT = 1.4  # a track this many times as long as its route only happens to be near it
 MAX_COMPARED = 3_000  # tracks; the rest join the route that is nearest
 FEWEST, RAREST = 5, 0.01  # a route has this many tracks, and this share of those compared
 # A division must gain this much log likelihood. With enough tracks any lumpy bundle would, so the
@@ -42,6 +43,9 @@ def discover(paths: Floats, seed: int) -> Ints:
     routes[distances.min(axis=1) > NEAR] = STRAY
     for route, group in enumerate(groups):
         routes[group] = route
+    lengths = _length(paths)
+    usual = np.array([np.median(lengths[group]) for group in groups])
+    routes[lengths > ROUNDABOUT * usual[routes]] = STRAY
     return routes
 
 
@@ -50,9 +54,9 @@ def _length(paths: Floats) -> Floats:
 
 
 def apart(paths: Floats, others: Floats) -> Floats:
-    """Return the root mean square distance of every pair, over the shorter one's length."""
+    """Return the root mean square distance of every pair, over the pair's mean length."""
     distances = cdist(paths.reshape(len(paths), -1), others.reshape(len(others), -1))
-    return distances / (np.minimum.outer(_length(paths), _length(others)) * POINTS**0.5 + 1e-9)
+    return distances / (np.add.outer(_length(paths), _length(others)) * (POINTS**0.5 / 2) + 1e-9)
 
 
 def _bundles(paths: Floats, tracks: Ints) -> list[Ints]:

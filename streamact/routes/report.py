@@ -40,7 +40,7 @@ class Report:
                 *(f"Skipped:  {cause}: {number:,}" for cause, number in self.skipped.items()),
                 f"Fields:   {count} {'shared by all routes' if shared else 'for each route'}, "
                 f"with a step every {model.scale.stride:.2g} m",
-                f"Unusual:  set for at most {100 * model.alarm.false_alarms:g}% of ordinary tracks",
+                f"Unusual:  set to announce {100 * model.alarm.false_alarms:g}% of ordinary tracks",
                 f"Held out: {len(self.truth):,} tracks, named right {right} of the way",
                 "",
                 "Whole held-out tracks, by their route (rows) and the route named (columns):",
