@@ -95,7 +95,10 @@ def main() -> None:
     size = max(
         STEP_SIZES, key=lambda s: accuracies(2 * fit(projections[s], training), validation).mean()
     )
-    methods = {"natural gradient": em.natural_ascent, f"projection, {size:g}": projections[size]}
+    methods: dict[str, em.Ascent] = {
+        "natural gradient": em.natural_ascent,
+        f"projection, {size:g}": projections[size],
+    }
     seconds, fits = zip(
         *(cpu_seconds(partial(fit, ascend, training)) for ascend in methods.values()), strict=True
     )

@@ -55,12 +55,11 @@ def main(paths: list[Path]) -> None:
     train_routes(*junction(20, 2))
     sites = site, multiplied(site, 10)
     for title, labelled in (("with labels", True), ("without labels", False)):
-        spent: list[float] = []
+        first = 0.0
         for tracks, labels in sites:
-            spent += cpu_seconds(partial(train_routes, tracks, labels if labelled else None))[:1]
-            print(
-                f"{title:15}{len(tracks):8,} tracks: {spent[-1]:5.1f} s, {spent[-1] / spent[0]:.1f}x"
-            )
+            spent, _ = cpu_seconds(partial(train_routes, tracks, labels if labelled else None))
+            first = first or spent
+            print(f"{title:15}{len(tracks):8,} tracks: {spent:5.1f} s, {spent / first:.1f}x")
 
 
 if __name__ == "__main__":
