@@ -26,7 +26,7 @@ from streamact.simulation import simulate
 COMPANION_TICKS_PER_SITE = 1500  # what a site is worth: ticks of one pair are far from independent
 APPROACH_TICKS_PER_SITE = 400
 UNCALIBRATED = np.array([1.0, 0.0])
-TRACKER_NOISE = 0.05  # metres; the public crowds are far smoother than a tracker's output
+TRACKER_NOISE = 0.1  # metres; the public crowds are far smoother than a tracker's output
 
 
 def logistic(sites: Iterable[tuple[Examples, float]], prior: Floats, stiffness: Floats) -> Floats:

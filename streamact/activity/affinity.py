@@ -72,7 +72,7 @@ def _describe(place: Record, pair: Record, a: Record, b: Record) -> None:
     distance = length(a.x - b.x, a.y - b.y)
     gap = log(max(distance, 0.5))
     known = a.has_velocity and b.has_velocity
-    slip_speed = length(a.vx - b.vx, a.vy - b.vy) if known else 0.0
+    slip_speed = length(a.calm_vx - b.calm_vx, a.calm_vy - b.calm_vy) if known else 0.0
     speed = length(a.vx + b.vx, a.vy + b.vy) / (2 if known else 1)
     slip = log(slip_speed + 0.15) if known else UNKNOWN_SLIP
     clustered = a.cluster == b.cluster != NOBODY

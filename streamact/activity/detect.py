@@ -46,7 +46,7 @@ def detect(
             if has_velocity(track):
                 filter_gait(model, track.belief, speed, seconds)
         points[n, 0], points[n, 1] = track.x, track.y
-        points[n, 2], points[n, 3] = track.vx * VELOCITY_SECONDS, track.vy * VELOCITY_SECONDS
+        points[n, 2], points[n, 3] = track.calm_vx * VELOCITY_SECONDS, track.calm_vy * VELOCITY_SECONDS
         who[n], before[n] = slots[k], track.cluster
         n += 1
     clusters = carry_identities(dbscan(points[:n], RADIUS), before[:n], unused_cluster)
@@ -84,6 +84,7 @@ def is_vehicle(track: Record) -> bool:
 def _begin(track: Record, t: float, x: float, y: float) -> None:
     track.live, track.born, track.t, track.racing = True, t, t, 0.0
     track.x, track.y, track.vx, track.vy = x, y, 0.0, 0.0
+    track.calm_vx = track.calm_vy = 0.0
     track.var_x, track.cov_xv, track.var_v = POSITION_VARIANCE, 0.0, FIRST_VELOCITY_VARIANCE
     track.cluster = track.row = NOBODY
     for gait in range(3):
@@ -110,3 +111,7 @@ def _filter_motion(model: Record, track: Record, t: float, x: float, y: float) -
     track.vy += gain_v * miss_y
     track.var_x, track.cov_xv = var_x * (1 - gain_x), cov_xv * (1 - gain_x)
     track.var_v += drift - gain_v * cov_xv
+    # Gaits need a quick velocity. Two people's difference needs a calmer one.
+    weight = min(dt / min(dt / 2 + model.calm_seconds, t - track.born), 1.0)
+    track.calm_vx += weight * (track.vx - track.calm_vx)
+    track.calm_vy += weight * (track.vy - track.calm_vy)

@@ -40,7 +40,7 @@ def record(*groups: tuple[Any, ...]) -> np.dtype[Any]:
 
 # By slot, updated on every frame.
 TRACK = record(
-    ("f8", "t", "born", "x", "y", "vx", "vy"),
+    ("f8", "t", "born", "x", "y", "vx", "vy", "calm_vx", "calm_vy"),
     ("f8", "var_x", "cov_xv", "var_v", "racing"),
     (("f8", len(GAITS)), "belief"),
     ("i8", "cluster", "row"),
@@ -58,7 +58,7 @@ PERSON = record(
     (("i4", MAX_LINKS), "links", "neighbours"),
     ("i8", "slot", "seen", "cluster", "place"),
     ("?", "has_velocity", "was_there"),
-    ("f8", "born", "x", "y", "vx", "vy"),
+    ("f8", "born", "x", "y", "vx", "vy", "calm_vx", "calm_vy"),
     ("f8", "crossers", "log_crossers", "log_traffic", "effort"),
     (("f8", len(GAITS)), "belief"),
     (("f8", 2), "step", "last_step"),  # the last two displacements, as velocities
