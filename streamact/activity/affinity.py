@@ -25,12 +25,10 @@ from streamact.jit import step
 
 FEATURES = (
     "constant",
-    "distance",
     "slip",
     "clustered",
     "speed",
     "mean_gap",
-    "mean_slip",
     "mean_clustered",
     "walked",
     "stayed",
@@ -94,20 +92,18 @@ def _describe(place: Record, pair: Record, a: Record, b: Record) -> None:
 
     features = pair.features
     features[0] = 1.0
-    features[1] = distance
-    features[2] = slip
-    features[3] = clustered
-    features[4] = min(speed, 2.0)
-    features[5] = pair.mean_gap
-    features[6] = pair.mean_slip
-    features[7] = pair.mean_clustered
-    features[8] = loyalty * log(1 + pair.walked)
-    features[9] = loyalty * log(1 + pair.stayed)
+    features[1] = slip
+    features[2] = clustered
+    features[3] = min(speed, 2.0)
+    features[4] = pair.mean_gap
+    features[5] = pair.mean_clustered
+    features[6] = loyalty * log(1 + pair.walked)
+    features[7] = loyalty * log(1 + pair.stayed)
     if pair.span == 1:
         entry_gap = UNKNOWN_ENTRY_GAP if a.was_there and b.was_there else abs(a.born - b.born)
-        features[10] = log(1 + min(entry_gap, 10.0))
-    features[11] = (a.log_crossers + b.log_crossers) / 2
-    features[12] = place.spacing - USUAL_SPACING
+        features[8] = log(1 + min(entry_gap, 10.0))
+    features[9] = (a.log_crossers + b.log_crossers) / 2
+    features[10] = place.spacing - USUAL_SPACING
     standing = a.belief[STAND] * b.belief[STAND] * known
-    features[13] = standing * a.log_traffic
-    features[14] = standing * abreast
+    features[11] = standing * a.log_traffic
+    features[12] = standing * abreast

@@ -97,9 +97,11 @@ def agree(w: Window, new_tick: bool) -> Record:
 
 @step
 def _vote(w: Window, person: Record, votes: Floats) -> None:
-    if person.has_velocity:
-        for state in range(w.model.states):
-            votes[state] += person.p_state[state] + w.model.loyalty * (person.said_state == state)
+    model, said = w.model, person.said_state
+    for state in range(model.states if person.has_velocity else 0):
+        # Once someone is said to have stopped, their standing cannot turn back into a pause.
+        settled = said != NOBODY and model.hosts[said] and model.gait[said] == model.gait[state]
+        votes[said if settled else state] += person.p_state[state] + model.loyalty * (said == state)
     votes[MAX_STATES] += person.p_approach
 
 

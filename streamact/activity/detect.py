@@ -46,7 +46,10 @@ def detect(
             if has_velocity(track):
                 filter_gait(model, track.belief, speed, seconds)
         points[n, 0], points[n, 1] = track.x, track.y
-        points[n, 2], points[n, 3] = track.calm_vx * VELOCITY_SECONDS, track.calm_vy * VELOCITY_SECONDS
+        points[n, 2], points[n, 3] = (
+            track.calm_vx * VELOCITY_SECONDS,
+            track.calm_vy * VELOCITY_SECONDS,
+        )
         who[n], before[n] = slots[k], track.cluster
         n += 1
     clusters = carry_identities(dbscan(points[:n], RADIUS), before[:n], unused_cluster)

@@ -33,7 +33,10 @@ def relink(w: Window) -> None:
         person = people[row]
         if person.present & 1:
             motion[row, 0], motion[row, 1] = person.x, person.y
-            motion[row, 2], motion[row, 3] = person.calm_vx if person.has_velocity else nan, person.calm_vy
+            motion[row, 2], motion[row, 3] = (
+                person.calm_vx if person.has_velocity else nan,
+                person.calm_vy,
+            )
             insert(grid, row, person.x, person.y)
 
     nearest, squared = np.empty(NEAREST + 1, np.int64), np.empty(NEAREST + 1)

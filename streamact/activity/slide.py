@@ -118,7 +118,11 @@ def _observe(w: Window, person: Record, track: Record, t: float) -> None:
     person.last_step[0], person.last_step[1] = person.step[0], person.step[1]
     person.step[0], person.step[1] = (x - person.x) / TICK_SECONDS, (y - person.y) / TICK_SECONDS
     person.x, person.y, person.vx, person.vy = x, y, track.vx, track.vy
-    person.calm_vx, person.calm_vy, person.has_velocity = track.calm_vx, track.calm_vy, has_velocity(track)
+    person.calm_vx, person.calm_vy, person.has_velocity = (
+        track.calm_vx,
+        track.calm_vy,
+        has_velocity(track),
+    )
     person.cluster = track.cluster
     person.seen |= seen
     jolt = length(person.step[0] - person.last_step[0], person.step[1] - person.last_step[1])

@@ -28,3 +28,9 @@ def test_one_walk_reads_the_same_at_any_frame_rate(fps, dropped):
 def test_a_pair_walking_abreast_is_one_group_at_any_frame_rate(fps):
     events, _ = play(film(lambda t: {3: (1.3 * t, 0), 7: (1.3 * t, 0.6)}, 30, fps))
     assert [e.members for e in pick(events, type="group", change="start")] == [(3, 7)]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_walk_that_stops_is_one_journey_whatever_the_seed(seed):
+    events, _ = play(film(lambda t: {1: (1.4 * min(t, 8), 0)}, 20), seed=seed)
+    assert [e.label for e in pick(events, change="start")] == ["MOVE_TO", "WALK", "STAND"]
