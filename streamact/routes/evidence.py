@@ -12,8 +12,8 @@ import numpy as np
 
 from streamact.arrays import Floats, Ints
 from streamact.jit import kernel, step
-from streamact.routes.fields import Fields, forward
-from streamact.routes.grid import Corners, corners
+from streamact.routes.fields import Fields, Local, blank_local, forward
+from streamact.routes.grid import Corners, corners, interpolate
 from streamact.routes.places import ALONG, START, Places, log_density
 from streamact.routes.steps import COURSE, LENGTH, LONG_MEMORY, MID_X, MID_Y, YOUTH, Steps, X, Y
 
@@ -43,6 +43,17 @@ class Densities(NamedTuple):
     courses: Fields  # the same model of the way a track has come, in which jitter cancels
 
 
+class Scratch(NamedTuple):
+    motions: Local
+    courses: Local
+    belief: Floats
+
+
+def blank_scratch(densities: Densities) -> Scratch:
+    belief = np.zeros(densities.motions.used.shape[1] + 1)
+    return Scratch(blank_local(densities.motions), blank_local(densities.courses), belief)
+
+
 def blank(densities: Densities, tracks: int) -> Floats:
     """Make room for the evidence of some tracks."""
     routes, count = densities.motions.used.shape
@@ -50,7 +61,7 @@ def blank(densities: Densities, tracks: int) -> Floats:
 
 
 @step
-def absorb(densities: Densities, taken: Floats, evidence: Floats, scratch: Floats) -> None:
+def absorb(densities: Densities, taken: Floats, evidence: Floats, scratch: Scratch) -> None:
     """Add one step to a track's evidence. A step of no length starts it afresh."""
     _, usual_fit, places, motions, courses = densities
     here = corners(places.grid, taken[X], taken[Y])
@@ -58,14 +69,15 @@ def absorb(densities: Densities, taken: Floats, evidence: Floats, scratch: Float
     if length == 0:
         _begin(densities, here, states, evidence)
         return
-    midway = corners(motions.grid, taken[MID_X], taken[MID_Y])
-    end = corners(courses.grid, taken[X], taken[Y])
+    midway, end, spare = scratch
+    _look_up(motions, taken, midway)
+    _look_up(courses, taken[COURSE:], end)
     quickly, slowly = 1 - math.exp(-length / SHORT_MEMORY), 1 - math.exp(-length / LONG_MEMORY)
     for route in range(len(evidence)):
         own = evidence[route]
         place = own[LAST_PLACE] = log_density(places, ALONG, here, route)
-        heading, pace = _filter(motions, midway, route, taken, own[BELIEFS:], scratch)
-        course = _filter(courses, end, route, taken[COURSE:], own[BELIEFS + states :], scratch)
+        heading, pace = _filter(motions, midway, route, taken, own[BELIEFS:], spare)
+        course = _filter(courses, end, route, taken[COURSE:], own[BELIEFS + states :], spare)
         fits = place, heading, pace, course[0], course[1]
         for kind in range(len(fits)):
             own[RECENT + kind] += quickly * (fits[kind] - own[RECENT + kind])
@@ -89,13 +101,20 @@ def _begin(densities: Densities, here: Corners, states: int, evidence: Floats) -
 
 
 @step
+def _look_up(fields: Fields, taken: Floats, local: Local) -> None:
+    at = corners(fields.grid, taken[MID_X], taken[MID_Y])
+    interpolate(fields.motion, at, 0, len(local.motion), local.motion)
+    interpolate(fields.switching, at, 0, len(local.switching), local.switching)
+
+
+@step
 def _filter(
-    fields: Fields, at: Corners, route: int, taken: Floats, belief: Floats, scratch: Floats
+    fields: Fields, local: Local, route: int, taken: Floats, belief: Floats, spare: Floats
 ) -> tuple[float, float]:
     """Move a belief on. Returns the log densities of the heading (0 if uniform) and the pace."""
-    of_heading, of_pace = forward(fields, at, route, taken, belief, scratch)
-    for state in range(fields.used.shape[1] + 1):
-        belief[state] = scratch[state]
+    of_heading, of_pace = forward(fields, local, route, taken, belief, spare)
+    for state in range(len(spare)):
+        belief[state] = spare[state]
     return math.log(2 * math.pi * of_heading), math.log(of_pace + ANY_PACE)
 
 
@@ -119,7 +138,7 @@ def trace(densities: Densities, steps: Steps, rows: Ints) -> tuple[Floats, Float
     """Return the terms (..., routes, TERMS) and the least misfit after some rows, which rise."""
     evidence = blank(densities, 1)[0]
     terms, misfits = np.empty((rows.size, len(evidence), TERMS)), np.empty(rows.size)
-    scratch = np.zeros(evidence.shape[1])
+    scratch = blank_scratch(densities)
     _trace(densities, steps.table, rows.ravel(), evidence, scratch, terms, misfits)
     return terms.reshape(*rows.shape, -1, TERMS), misfits.reshape(rows.shape)
 
@@ -130,7 +149,7 @@ def _trace(
     table: Floats,
     rows: Ints,
     evidence: Floats,
-    scratch: Floats,
+    scratch: Scratch,
     terms: Floats,
     misfits: Floats,
 ) -> None:

@@ -41,8 +41,9 @@ class Examples(NamedTuple):
             fit_fields(steps, self.routes, self.route_count, self.field_grid, layout, starts, seed)
             for steps in (self.steps, self.steps.courses())
         )
+        fields = motions.stored_as(np.float32), courses.stored_as(np.float32)
         log_shares = np.log(np.bincount(self.routes) / len(self.routes))
-        densities = Densities(log_shares, np.zeros(self.route_count), places, motions, courses)
+        densities = Densities(log_shares, np.zeros(self.route_count), places, *fields)
         return densities._replace(usual_fit=self._usual_fit(densities))
 
     def _usual_fit(self, densities: Densities) -> Floats:

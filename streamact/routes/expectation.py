@@ -7,8 +7,8 @@ import numpy as np
 
 from streamact.arrays import Floats, Ints
 from streamact.jit import kernel, step
-from streamact.routes.fields import FREEDOM, Fields, density, forward, residuals, switch_chance
-from streamact.routes.grid import Corners, corners
+from streamact.routes.fields import FREEDOM, Fields, Local, blank_local, density, forward, residuals
+from streamact.routes.grid import Corners, corners, interpolate
 from streamact.routes.steps import HEADING_X, HEADING_Y, MID_X, MID_Y, PACE, Steps
 
 NEIGHBOURS = ((0, 0), (0, 1), (1, -1), (1, 0), (1, 1))  # of a node, in rows and columns
@@ -39,12 +39,12 @@ def expect(fields: Fields, steps: Steps, routes: Ints) -> tuple[float, Expected]
     beliefs = np.zeros((steps.counts.max(), count + 1))
     beliefs[0, count] = 1.0
     scratch = np.zeros(len(beliefs)), np.zeros(count + 1), np.zeros(count + 1)
-    return _expect(fields, steps, routes, beliefs, *scratch, sums), sums
+    return _expect(fields, steps, routes, blank_local(fields), beliefs, *scratch, sums), sums
 
 
 def usage(fields: Fields, steps: Steps, routes: Ints) -> Floats:
     """Return the expected number of steps that follow each field, as (nodes, routes, K)."""
-    _, sums = expect(fields, steps, routes)
+    _, sums = expect(fields.stored_as(np.float64), steps, routes)
     return np.sum(fields.switching * sums.slope, axis=2)
 
 
@@ -53,6 +53,7 @@ def _expect(
     fields: Fields,
     steps: Steps,
     routes: Ints,
+    local: Local,
     beliefs: Floats,
     densities: Floats,
     future: Floats,
@@ -62,19 +63,32 @@ def _expect(
     total = 0.0
     for track in range(len(routes)):
         table = steps.table[steps.bounds[track] : steps.bounds[track + 1]]
-        total += _forward_pass(fields, table, routes[track], beliefs, densities)
-        _backward_pass(fields, table, routes[track], beliefs, densities, future, earlier, sums)
+        total += _forward_pass(fields, table, routes[track], local, beliefs, densities)
+        _backward_pass(
+            fields, table, routes[track], local, beliefs, densities, future, earlier, sums
+        )
     return total
 
 
 @step
+def _look_up(fields: Fields, route: int, taken: Floats, local: Local) -> Corners:
+    """Interpolate only what one route needs."""
+    at = corners(fields.grid, taken[MID_X], taken[MID_Y])
+    interpolate(fields.switching, at, route, route + 1, local.switching)
+    for state in range(fields.used.shape[1]):
+        field = fields.used[route, state]
+        interpolate(fields.motion, at, field, field + 1, local.motion)
+    return at
+
+
+@step
 def _forward_pass(
-    fields: Fields, table: Floats, route: int, beliefs: Floats, densities: Floats
+    fields: Fields, table: Floats, route: int, local: Local, beliefs: Floats, densities: Floats
 ) -> float:
     total = 0.0
     for i in range(1, len(table)):
-        at = corners(fields.grid, table[i, MID_X], table[i, MID_Y])
-        of_heading, of_pace = forward(fields, at, route, table[i], beliefs[i - 1], beliefs[i])
+        _look_up(fields, route, table[i], local)
+        of_heading, of_pace = forward(fields, local, route, table[i], beliefs[i - 1], beliefs[i])
         densities[i] = of_heading * of_pace
         total += math.log(densities[i])
     return total
@@ -85,6 +99,7 @@ def _backward_pass(
     fields: Fields,
     table: Floats,
     route: int,
+    local: Local,
     beliefs: Floats,
     densities: Floats,
     future: Floats,
@@ -96,20 +111,20 @@ def _backward_pass(
     for state in range(count + 1):
         future[state] = 1.0
     for i in range(len(table) - 1, 0, -1):
-        at = corners(fields.grid, table[i, MID_X], table[i, MID_Y])
+        at = _look_up(fields, route, table[i], local)
         nodes, weights = at
         for old in range(count + 1):
             earlier[old] = 0.0
         for new in range(count):
             field = fields.used[route, new]
-            errors = residuals(fields, at, field, table[i])
+            errors = residuals(local, field, table[i])
             _add_step(fields, at, field, table[i], errors, beliefs[i, new] * future[new], sums)
             onward = future[new] / densities[i]
             for part in range(2):
                 onward *= density(errors[part], fields.spread[field, part])
             for old in range(count + 1):
                 if beliefs[i - 1, old] > 0:
-                    earlier[old] += switch_chance(fields, at, route, old, new) * onward
+                    earlier[old] += local.switching[route, old, new] * onward
                     slope = beliefs[i - 1, old] * onward
                     for corner in range(4):
                         sums.slope[nodes[corner], route, old, new] += weights[corner] * slope

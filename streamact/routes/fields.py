@@ -6,9 +6,11 @@ Equations (1) to (3) of Nascimento et al., with a velocity held as a heading and
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from streamact.arrays import Floats, Ints
 from streamact.jit import step
-from streamact.routes.grid import Corners, Grid
+from streamact.routes.grid import Grid
 from streamact.routes.steps import HEADING_X, HEADING_Y, PACE
 
 # Noise is Student's t with three degrees of freedom, whose density needs no exponential.
@@ -29,17 +31,29 @@ class Fields(NamedTuple):
     spread: Floats  # (bank, 2) scale of the noise in heading and in pace
     switching: Floats  # (nodes, routes, K + 1, K) from the state in the row to that in the column
 
+    def stored_as(self, dtype: type) -> "Fields":
+        """Fitting needs double precision. Live, time goes on fetching, and single halves that."""
+        return self._replace(
+            motion=self.motion.astype(dtype), switching=self.switching.astype(dtype)
+        )
+
+
+class Local(NamedTuple):
+    """The `motion` and `switching` of some fields, interpolated at one point."""
+
+    motion: Floats
+    switching: Floats
+
+
+def blank_local(fields: Fields) -> Local:
+    return Local(np.zeros(fields.motion.shape[1:]), np.zeros(fields.switching.shape[1:]))
+
 
 @step
-def residuals(fields: Fields, at: Corners, field: int, taken: Floats) -> tuple[float, float]:
+def residuals(local: Local, field: int, taken: Floats) -> tuple[float, float]:
     """Return the squared errors of one field in a step's heading and in its pace."""
-    nodes, weights = at
-    dx, dy, dpace = taken[HEADING_X], taken[HEADING_Y], taken[PACE]
-    for corner in range(4):
-        node, weight = nodes[corner], weights[corner]
-        dx -= weight * fields.motion[node, field, 0]
-        dy -= weight * fields.motion[node, field, 1]
-        dpace -= weight * fields.motion[node, field, 2]
+    dx, dy = taken[HEADING_X] - local.motion[field, 0], taken[HEADING_Y] - local.motion[field, 1]
+    dpace = taken[PACE] - local.motion[field, 2]
     return dx * dx + dy * dy, dpace * dpace
 
 
@@ -51,17 +65,8 @@ def density(squared_error: float, spread: float) -> float:
 
 
 @step
-def switch_chance(fields: Fields, at: Corners, route: int, old: int, new: int) -> float:
-    nodes, weights = at
-    chance = 0.0
-    for corner in range(4):
-        chance += weights[corner] * fields.switching[nodes[corner], route, old, new]
-    return chance
-
-
-@step
 def forward(
-    fields: Fields, at: Corners, route: int, taken: Floats, before: Floats, after: Floats
+    fields: Fields, local: Local, route: int, taken: Floats, before: Floats, after: Floats
 ) -> tuple[float, float]:
     """Turn the belief over a route's K + 1 states `before` a step into the one `after` it.
 
@@ -72,10 +77,9 @@ def forward(
     for new in range(count):
         chance = 0.0
         for old in range(count + 1):
-            if before[old] > 0:
-                chance += before[old] * switch_chance(fields, at, route, old, new)
+            chance += before[old] * local.switching[route, old, new]
         field = fields.used[route, new]
-        heading_error, pace_error = residuals(fields, at, field, taken)
+        heading_error, pace_error = residuals(local, field, taken)
         chance *= density(heading_error, fields.spread[field, 0])
         of_heading += chance
         after[new] = chance * density(pace_error, fields.spread[field, 1])

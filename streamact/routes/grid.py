@@ -50,3 +50,17 @@ def corners(grid: Grid, x: float, y: float) -> Corners:
     node = row * grid.columns + column
     above = node + grid.columns
     return (node, node + 1, above, above + 1), ((1 - u) * (1 - v), u * (1 - v), (1 - u) * v, u * v)
+
+
+@step
+def interpolate(values: Floats, at: Corners, first: int, last: int, out: Floats) -> None:
+    """Fill `out[first:last]` with what `values[:, first:last]` hold at a point between nodes.
+
+    One sweep over a node's values is several times faster than fetching each when it is needed.
+    """
+    (a, b, c, d), (of_a, of_b, of_c, of_d) = at
+    rows, flat = values.reshape(len(values), out.size), out.reshape(out.size)
+    width = out.size // len(out)
+    # Unsigned, since a loop that must allow for negative indices is not vectorised.
+    for i in range(np.uint64(first * width), np.uint64(last * width)):
+        flat[i] = of_a * rows[a, i] + of_b * rows[b, i] + of_c * rows[c, i] + of_d * rows[d, i]

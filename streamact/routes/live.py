@@ -8,7 +8,16 @@ import numpy as np
 from streamact.arrays import AnyArray, Floats, Ints
 from streamact.jit import kernel, step
 from streamact.limits import MAX_TRACKS
-from streamact.routes.evidence import LAST_PLACE, TERMS, Densities, absorb, blank, least_misfit
+from streamact.routes.evidence import (
+    LAST_PLACE,
+    TERMS,
+    Densities,
+    Scratch,
+    absorb,
+    blank,
+    blank_scratch,
+    least_misfit,
+)
 from streamact.routes.grid import corners
 from streamact.routes.model import Alarm, RouteModel
 from streamact.routes.places import ALONG, Places, log_density
@@ -58,18 +67,17 @@ class Follower:
     def __init__(self, model: RouteModel) -> None:
         judge = Judge(model.weights, model.route_of, np.zeros(len(model.route_of)))
         self._model = model.scale, model.densities, judge, model.alarm
-        evidence = blank(model.densities, 0)
         self.tracks = Tracks(
             anchor=np.zeros((0, ANCHOR_COLUMNS)),
             since=np.zeros(0),
             steps=np.zeros(0, np.int64),
-            evidence=evidence,
+            evidence=blank(model.densities, 0),
             youth=np.zeros(0),
             posterior=np.zeros((0, len(model.names))),
             score=np.zeros(0),
             verdict=np.zeros(0, np.int64),
         )
-        self._scratch = np.zeros(STEP_COLUMNS), np.zeros(evidence.shape[2])
+        self._scratch = np.zeros(STEP_COLUMNS), blank_scratch(model.densities)
         self._changed = np.zeros(0, np.int64)
 
     def follow(self, sighting: Sighting) -> list[int]:
@@ -109,7 +117,7 @@ def _follow(
     xy: Floats,
     born: Ints,
     taken: Floats,
-    scratch: Floats,
+    scratch: Scratch,
     changed: Ints,
 ) -> int:
     for slot in born:
@@ -128,7 +136,7 @@ def _advance(
     slots: Ints,
     xy: Floats,
     taken: Floats,
-    scratch: Floats,
+    scratch: Scratch,
     changed: Ints,
 ) -> int:
     count = 0

@@ -114,9 +114,10 @@ def _model(header: dict[str, Any], array: Callable[..., AnyArray]) -> RouteModel
 
     def fields(kind: str) -> Fields:
         spread = array(f"{kind}/spread", (bank, 2))
-        switching = array(f"{kind}/switching", (grid.size, routes, count + 1, count))
+        switching = array(f"{kind}/switching", (grid.size, routes, count + 1, count), np.float32)
         _require(min(spread.min(), switching.min()) > 0, f"its {kind} rule a step out")
-        return Fields(grid, used, array(f"{kind}/motion", (grid.size, bank, 3)), spread, switching)
+        motion = array(f"{kind}/motion", (grid.size, bank, 3), np.float32)
+        return Fields(grid, used, motion, spread, switching)
 
     places = Places(place_grid, array("log_density", (2, place_grid.size, routes), np.float32))
     log_shares, usual_fit = array("log_shares", (routes,)), array("usual_fit", (routes,))
@@ -137,8 +138,9 @@ def _array(
     sides = zip(shape, values.shape, strict=False)
     fits = values.ndim == len(shape) and all(wanted in (ANY, got) for wanted, got in sides)
     _require(fits and values.size, f"{name} has the wrong shape")
+    values = np.array(values, dtype, order="C")
     _require(np.isfinite(values).all(), f"{name} is not finite")
-    return np.array(values, dtype, order="C")
+    return values
 
 
 def _grid(values: list[Any]) -> Grid:

@@ -5,8 +5,8 @@ import pytest
 
 from streamact.routes import em
 from streamact.routes.expectation import expect
-from streamact.routes.fields import FREEDOM, forward
-from streamact.routes.grid import Grid, corners
+from streamact.routes.fields import FREEDOM, blank_local, forward
+from streamact.routes.grid import Grid, corners, interpolate
 from streamact.routes.steps import HEADING_X, LENGTH, MID_X, MID_Y, PACE, STEP_COLUMNS, Steps
 from tests.routes import naive
 
@@ -26,10 +26,12 @@ def test_the_forward_filter_equals_enumeration(shared):
     rng = np.random.default_rng(1)
     fields = naive.random_fields(rng, shared)
     table = naive.random_steps(rng, fields.grid, [6]).table
-    belief, likelihood = np.array([0.0, 0.0, 0.0, 1.0]), 1.0
+    belief, likelihood, local = np.array([0.0, 0.0, 0.0, 1.0]), 1.0, blank_local(fields)
     for i in range(1, len(table)):
         at, before = corners(fields.grid, table[i, MID_X], table[i, MID_Y]), belief.copy()
-        likelihood *= np.prod(forward(fields, at, 1, table[i], before, belief))
+        interpolate(fields.motion, at, 0, len(local.motion), local.motion)
+        interpolate(fields.switching, at, 1, 2, local.switching)
+        likelihood *= np.prod(forward(fields, local, 1, table[i], before, belief))
         joint = naive.sequences(fields, 1, table[: i + 1])
         last = np.bincount([path[-1] for path in joint], list(joint.values()), 4)
         assert likelihood == pytest.approx(last.sum(), rel=1e-9, abs=0)
