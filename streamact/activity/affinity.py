@@ -14,6 +14,7 @@ from streamact.activity.places import USUAL_SPACING, learn_spacing
 from streamact.activity.window import (
     AFFINITY,
     CARRIED,
+    LENGTH,
     NOBODY,
     PAIR_FEATURES,
     Record,
@@ -37,6 +38,7 @@ FEATURES = (
     "local_spacing",
     "standing_in_traffic",
     "standing_close",
+    "just_arrived",
 )
 RETENTION = 0.95  # of the running means, from tick to tick
 LONG_RETENTION = 0.995  # of the time and the distance spent side by side
@@ -49,7 +51,7 @@ def weigh_pair(w: Window, places: Record, pair: Record) -> None:
     a, b, model = w.people[pair.a], w.people[pair.b], w.model
     carried = carry(model, pair.odds) if pair.span > 1 else 0.0
     if a.seen & b.seen & 1 or pair.span == 1:
-        _describe(places[a.place], pair, a, b)
+        _describe(places[a.place], pair, a, b, w.chain.tick)
         odds = 0.0
         for k in range(PAIR_FEATURES):
             odds += model.affinity[k] * pair.features[k]
@@ -66,7 +68,7 @@ def carry(model: Record, odds: float) -> float:
 
 
 @step
-def _describe(place: Record, pair: Record, a: Record, b: Record) -> None:
+def _describe(place: Record, pair: Record, a: Record, b: Record, tick: int) -> None:
     distance = length(a.x - b.x, a.y - b.y)
     gap = log(max(distance, 0.5))
     known = a.has_velocity and b.has_velocity
@@ -107,3 +109,4 @@ def _describe(place: Record, pair: Record, a: Record, b: Record) -> None:
     standing = a.belief[STAND] * b.belief[STAND] * known
     features[11] = standing * a.log_traffic
     features[12] = standing * abreast
+    features[13] = features[12] * (tick - max(a.arrival_tick, b.arrival_tick) < LENGTH)

@@ -121,3 +121,5 @@ def _keep_score(w: Window, place: Record, person: Record) -> None:
     if arrived or passed or w.chain.tick - person.trial_tick > TRIAL_TICKS:
         learn_arrival(place, int(person.trial_oncoming), arrived)
         person.trial_host = NOBODY
+        if arrived:
+            person.arrival_tick = w.chain.tick

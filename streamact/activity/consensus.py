@@ -7,7 +7,6 @@ from math import exp
 
 import numpy as np
 
-from streamact.activity.approach import ARRIVED_WITHIN
 from streamact.activity.bands import find_bands
 from streamact.activity.dbscan import root_of, unite
 from streamact.activity.grammar import TICK_SECONDS
@@ -23,7 +22,8 @@ from streamact.activity.window import (
 from streamact.arrays import Floats, Ints
 from streamact.jit import kernel, step
 
-GRACE_TICKS = 8  # for someone who has slowed down by their host to be seen as arrived
+# Close to their host, people aim beside them and slow down. They get time to be seen as arrived.
+LAST_METRES, GRACE_TICKS = 2.5, 8
 RESTATE_P = 0.25  # changes that are worth an update
 RESTATE_METRES = 0.75
 RESTATE_SECONDS = 1.5
@@ -124,14 +124,18 @@ def _host(w: Window, row: int, p: float, band: Ints, state: Ints, new_tick: bool
     person, model = w.people[row], w.model
     known = person.said_host
     if p > (model.forecast_above if known == NOBODY else model.forecast_below):
-        person.grace = GRACE_TICKS
+        person.grace, person.p_guest = GRACE_TICKS, p
+        person.arrival = w.chain.tick * TICK_SECONDS + person.eta
         if _receives(w, person.host, row, band, state):
             return person.host
     elif known != NOBODY:
         index = link_between(w, row, known)
         person.grace -= new_tick and (index == NOBODY or w.pairs[index].odds < 0)
-        near = length(w.people[known].x - person.x, w.people[known].y - person.y) < ARRIVED_WITHIN
-        if person.grace < 0 or not near or length(person.vx, person.vy) > 0.7 * person.pace:
+        dx, dy = w.people[known].x - person.x, w.people[known].y - person.y
+        past = (
+            dx * person.vx + dy * person.vy < 0 and length(person.vx, person.vy) > 0.7 * person.pace
+        )
+        if person.grace < 0 or past or length(dx, dy) > LAST_METRES:
             return NOBODY
     return known if _receives(w, known, row, band, state) else NOBODY
 
@@ -152,10 +156,7 @@ def _has_drifted(w: Window, person: Record, p_company: float, in_company: bool) 
         abs(person.p_state[state] - person.said_p_state), abs(p_company - person.said_p_company)
     )
     if person.said_host != NOBODY:
-        arrival = w.chain.tick * TICK_SECONDS + person.eta
-        drift = max(drift, abs(person.p_approach - person.said_p_approach))
-        return drift > RESTATE_P or (
-            person.grace == GRACE_TICKS and abs(arrival - person.said_arrival) > RESTATE_SECONDS
-        )
+        drift = max(drift, abs(person.p_guest - person.said_p_guest))
+        return drift > RESTATE_P or abs(person.arrival - person.said_arrival) > RESTATE_SECONDS
     moved = length(person.x - person.said_x, person.y - person.said_y) > RESTATE_METRES
     return drift > RESTATE_P or (moved and in_company and w.model.hosts[state] == 1)

@@ -68,7 +68,7 @@ GRAMMAR: Grammar = {
                 1.0,
                 {
                     START: {"WALK": 0.95, "RUN": 0.05},
-                    "STAND": {"WALK": 0.95, "RUN": 0.05},
+                    "STAND": {"WALK": 0.9, "RUN": 0.05, END: 0.05},
                     "WALK": {"STAND": 0.4, "RUN": 0.15, END: 0.45},
                     "RUN": {"WALK": 0.8, "STAND": 0.1, END: 0.1},
                 },

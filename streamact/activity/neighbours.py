@@ -99,6 +99,8 @@ def link(w: Window, a: int, b: int) -> None:
         if max(w.people[a].degree, w.people[b].degree) == MAX_LINKS:
             return
         index = _unused_pair(w)
+        if index == NOBODY:
+            return
         pair = w.pairs[index]
         pair.a, pair.b, pair.span, pair.together, pair.said = a, b, 1, 0, False
         pair.memory = pair.walked = pair.stayed = pair.usual_weight = pair.p = 0.0
@@ -115,6 +117,8 @@ def _unused_pair(w: Window) -> int:
     chain = w.chain
     while chain.free_pair < chain.pairs and w.pairs[chain.free_pair].a != NOBODY:
         chain.free_pair += 1
+    if chain.free_pair == len(w.pairs):
+        return NOBODY
     chain.pairs = max(chain.pairs, chain.free_pair + 1)
     return chain.free_pair
 

@@ -50,7 +50,7 @@ class Recogniser:
         self._now = self._origin = 0.0
         self._ticks = 0  # since the origin
         self._idle = True
-        self._clusters = 0
+        self._clusters = self._newcomers = 0
 
     @property
     def is_idle(self) -> bool:
@@ -83,6 +83,7 @@ class Recogniser:
             self._clusters,
         )
         self._clusters += seen
+        self._newcomers += len(sighting.born)
         if self._idle and seen:  # after an empty scene, ticks fall in step with the frames anew
             self._idle, self._origin, self._ticks = False, self._now, -1
         return left
@@ -106,17 +107,16 @@ class Recogniser:
         return dict(zip(MOVES, counts, strict=True))
 
     def _make_room(self) -> None:
-        """Kernels cannot grow arrays, so allow for the worst. Untouched zeros cost no memory."""
+        """Kernels cannot grow arrays. Links that find no room are made a tick later."""
         people, pairs, sums, chain, model = self.window
-        rows = int(chain["rows"]) + len(self.tracks)
-        if len(people) < rows:
-            people = _enlarged(people, 2 * rows, chain["rows"])
-            pairs = _enlarged(pairs, rows * MAX_LINKS, chain["pairs"])
-            used, sums = (
-                sums[:, : chain["cells"] + 1],
-                np.zeros((RING, len(people) + len(pairs) + 1), SUMS),
-            )
-            sums[:, : used.shape[1]] = used
+        rows = int(chain["rows"]) + self._newcomers
+        links = int(chain["pairs"]) * 5 // 4 + (self._newcomers + 2) * MAX_LINKS // 2
+        self._newcomers = 0
+        if len(people) < rows or len(pairs) < links:
+            people = _enlarged(people, max(len(people), rows * 3 // 2), chain["rows"])
+            pairs = _enlarged(pairs, max(len(pairs), links * 5 // 4), chain["pairs"])
+            old, sums = sums, np.zeros((RING, len(people) + len(pairs) + 1), SUMS)
+            sums[:, : old.shape[1]] = old
             self.window = Window(people, pairs, sums, chain, model)
 
 

@@ -12,6 +12,7 @@ from streamact.activity.neighbours import relink
 from streamact.activity.places import learn_traffic, locate
 from streamact.activity.window import (
     ALL,
+    LENGTH,
     MAX_STATES,
     NOBODY,
     Record,
@@ -95,6 +96,7 @@ def _admit(w: Window, track: Record, slot: int) -> None:
 
     person = w.people[track.row]
     person.slot, person.born, person.present = slot, track.born, 1
+    person.arrival_tick = -LENGTH
     person.was_there = chain.tick == 1
     person.place = person.trial_host = person.cluster = NOBODY
     person.said_band = person.said_party = person.said_state = person.said_host = NOBODY

@@ -25,11 +25,16 @@ def pronounce(w: Window, person: Record, verdict: Record, band_sums: Floats) -> 
     now = verdict.state
     verdict.slot, verdict.born = person.slot, w.chain.epoch + person.born
     verdict.hosts = now != NOBODY and w.model.hosts[now] == 1
-    verdict.is_guest, verdict.eta = person.said_host != NOBODY, person.eta
+    verdict.is_guest, verdict.eta = (
+        person.said_host != NOBODY,
+        person.arrival - w.chain.tick * TICK_SECONDS,
+    )
     verdict.goal_x, verdict.goal_y = _rounded(person.goal_x), _rounded(person.goal_y)
-    verdict.p_approach = _rounded(person.p_approach)
+    verdict.p_approach = _rounded(person.p_guest)
     verdict.was_gait, verdict.was_activity, _, _ = _support(w.model, person, person.said_state)
     verdict.gait, verdict.activity, p_gait, p_activity = _support(w.model, person, now)
+    if verdict.hosts:  # whether or not the chain still takes it for a pause
+        p_activity = p_gait
     verdict.company, changes = 0, between(LENGTH, LENGTH + 1)
     for k in range(person.degree):
         pair = w.pairs[person.links[k]]
@@ -42,9 +47,9 @@ def pronounce(w: Window, person: Record, verdict: Record, band_sums: Floats) -> 
     person.said_band, person.said_state = verdict.band, now
     person.said_party = NOBODY if person.slot == NOBODY else verdict.party
     person.said_x, person.said_y = person.x, person.y
-    person.said_arrival = w.chain.tick * TICK_SECONDS + person.eta
+    person.said_arrival = person.arrival
     person.said_p_state = person.p_state[max(now, 0)]
-    person.said_p_company, person.said_p_approach = verdict.p_company, person.p_approach
+    person.said_p_company, person.said_p_guest = verdict.p_company, person.p_guest
 
 
 @step

@@ -25,7 +25,7 @@ MAX_STATES = 8
 MAX_LINKS = 24  # neighbours to a person, which bounds both a group's size and the work per person
 MAX_PLACES = 4096
 MAX_EDITED = 4 * MAX_LINKS
-PAIR_FEATURES = 13
+PAIR_FEATURES = 14
 APPROACH_FEATURES = 9
 MOVE_KINDS = 8
 REDRAWN = 4  # ticks
@@ -62,7 +62,7 @@ PERSON = record(
     ("f8", "crossers", "log_crossers", "log_traffic", "effort"),
     (("f8", len(GAITS)), "belief"),
     (("f8", 2), "step", "last_step"),  # the last two displacements, as velocities
-    ("i8", "host", "trial_host", "trial_tick"),
+    ("i8", "host", "trial_host", "trial_tick", "arrival_tick"),
     ("f8", "log_approach", "log_pass", "eta", "pace", "course", "goal_x", "goal_y"),
     ("?", "oncoming", "trial_oncoming"),
     (("f8", APPROACH_FEATURES), "features"),
@@ -77,7 +77,8 @@ PERSON = record(
     ),
     (("f8", MAX_STATES), "state_tally", "p_state"),
     ("i8", "said_band", "said_party", "said_state", "said_host", "grace"),
-    ("f8", "said_x", "said_y", "said_arrival", "said_p_state", "said_p_company", "said_p_approach"),
+    ("f8", "said_x", "said_y", "said_arrival", "said_p_state", "said_p_company", "said_p_guest"),
+    ("f8", "p_guest", "arrival"),  # as last forecast
 )
 JOLT = len(GAITS)  # a person's sums: the speed evidence for each gait, then the squared jolt
 

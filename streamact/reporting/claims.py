@@ -104,7 +104,7 @@ def seconds_since_held(layer: int, people: list[Verdict]) -> float:
     """How long ago the tree last bore a lapsed claim out. Infinite if not within the window."""
     ages = []
     for v in people:
-        # A journey does not end with a pause, so it ended when the standing began.
+        # A journey that ends in standing ended when the standing began.
         journey = v.was_activity & ~v.gait if v.hosts else v.was_activity
         if ticks := (v.company & v.was_activity, journey, v.was_gait, v.company)[layer]:
             ages.append((ticks & -ticks).bit_length() - 1)

@@ -19,11 +19,11 @@ def test_every_chain_in_the_table_is_a_distribution():
     assert [start.sum(), *transitions.sum(axis=1)] == pytest.approx(np.ones(len(start) + 1))
 
 
-def test_a_pause_on_the_way_does_not_turn_into_a_meeting():
+def test_a_journey_cannot_begin_with_a_pause():
     index = {state: k for k, state in enumerate(states(GRAMMAR))}
     _, transitions = leaf_chain(GRAMMAR)
-    assert transitions[index["MOVE_TO", "STAND"], index["MEET", "STAND"]] == 0
-    assert transitions[index["MOVE_TO", "WALK"], index["MEET", "STAND"]] > 0
+    assert transitions[index["MEET", "STAND"], index["MOVE_TO", "STAND"]] == 0
+    assert transitions[index["MEET", "STAND"], index["MOVE_TO", "WALK"]] > 0
 
 
 def test_a_new_activity_is_a_change_to_the_table(monkeypatch):

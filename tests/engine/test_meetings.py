@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from streamact import Engine
+from streamact.simulation import simulate
 from tests.engine.feeds import film, pick, play
 
 SPEED = 1.3
@@ -113,3 +114,11 @@ def test_one_persons_gaits_follow_each_other_without_overlap():
     assert [event.label for event in gaits] == ["STAND", "WALK", "RUN", "WALK", "STAND"]
     assert [event.since for event in gaits] == pytest.approx([0, 6, 14, 20, 26], abs=0.7)
     assert all(a.until <= b.since < a.until + 0.5 for a, b in pairwise(gaits))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_open_meeting_never_carries_a_low_probability(seed):
+    events, _ = play(simulate("lobby", seed).frames(), seed=seed)
+    meetings = pick(events, label="MEET")
+    assert {event.phase for event in meetings} == {"forming", "gathered"}
+    assert min(event.p for event in meetings) > 0.25
