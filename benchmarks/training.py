@@ -23,17 +23,18 @@ from streamact.routes.steps import measure_scale
 Site = tuple[dict[TrackId, Floats], dict[TrackId, str]]
 
 
-def junction(count: int, routes: int = 15, points: int = 90) -> Site:
+def junction(count: int, routes: int = 15, seed: int = 0) -> Site:
     """Tracks curve between five gates that stand on a circle."""
-    rng, angles = np.random.default_rng(0), np.arange(5) * 2 * np.pi / 5
+    rng, angles = np.random.default_rng(seed), np.arange(5) * 2 * np.pi / 5
     gates = 15 * np.column_stack([np.cos(angles), np.sin(angles)])
-    ways, u = list(permutations(range(5), 2))[:routes], np.linspace(0, 1, points)[:, None]
+    ways, u = list(permutations(range(5), 2))[:routes], np.linspace(0, 1, 90)[:, None]
     site: Site = {}, {}
     for id in range(count):
         way = ways[id % routes]
         start, end = gates[list(way)] + rng.normal(0, 0.7, (2, 2))
         xy = (1 - u) ** 2 * start + 2 * u * (1 - u) * rng.normal(0, 1.5, 2) + u**2 * end
-        site[0][id] = np.hstack([u * rng.uniform(15, 25), xy + rng.normal(0, 0.05, xy.shape)])
+        t = (id + np.arange(len(u))[:, None] * rng.integers(2, 4)) / 10
+        site[0][id] = np.hstack([t, xy + rng.normal(0, 0.05, xy.shape)])
         site[1][id] = f"{way[0]}-to-{way[1]}"
     return site
 

@@ -45,8 +45,8 @@ def draw_routes(model: RouteModel, title: str) -> Figure:
         axes.plot(*model.branch_paths[number].T, color=INK, linewidth=1, marker="o", markevery=[0])
         axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
         axes.set_title(_name(model, number))
-        axes.tick_params(labelleft=number % columns == 0)
-        axes.tick_params(labelbottom=number + columns >= len(portraits))
+        left, bottom = number % columns == 0, number + columns >= len(portraits)
+        axes.tick_params(left=left, labelleft=left, bottom=bottom, labelbottom=bottom)
     for axes in panels[len(portraits) :]:
         axes.remove()
 
