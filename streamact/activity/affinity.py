@@ -5,7 +5,7 @@ adds to the odds carried over from the tick before. Summed over the window, that
 model's odds for a lone pair, and lets the sampler weigh whole groups against each other.
 """
 
-from math import exp, log
+from math import exp, log, sqrt
 
 from streamact.activity.gait import STAND
 from streamact.activity.grammar import TICK_SECONDS
@@ -55,6 +55,8 @@ def weigh_pair(w: Window, places: Record, pair: Record) -> None:
         odds = 0.0
         for k in range(PAIR_FEATURES):
             odds += model.affinity[k] * pair.features[k]
+        if odds > model.affinity_floor:
+            odds -= model.gulf_cost * _gulf(w, a, b)
         pair.odds = max(odds, model.affinity_floor)
     add_evidence(w, pair, AFFINITY, pair.odds - carried)
     sums_at(w, pair, 0).of[CARRIED] = carried
@@ -110,3 +112,18 @@ def _describe(place: Record, pair: Record, a: Record, b: Record, tick: int) -> N
     features[11] = standing * a.log_traffic
     features[12] = standing * abreast
     features[13] = features[12] * (tick - max(a.arrival_tick, b.arrival_tick) < LENGTH)
+
+
+@step
+def _gulf(w: Window, a: Record, b: Record) -> float:
+    """How much too far apart two people are, with nobody between them to bridge it.
+
+    No labelled scene has strangers who linger metres apart in a quiet place, so this is not fitted.
+    """
+    squared = (a.x - b.x) ** 2 + (a.y - b.y) ** 2
+    for k in range(a.degree if squared > w.model.gulf_from**2 else 0):
+        c = w.people[a.neighbours[k]]
+        if c.present & 1:
+            to_a, to_b = (c.x - a.x) ** 2 + (c.y - a.y) ** 2, (c.x - b.x) ** 2 + (c.y - b.y) ** 2
+            squared = min(squared, max(to_a, to_b))
+    return max(sqrt(squared) - w.model.gulf_from, 0.0)

@@ -58,7 +58,10 @@ def _aim(w: Window, place: Record, hosts: Grid, motion: Floats, row: int) -> Non
     """Find the host most nearly on a collision course, and the odds of stopping by them."""
     person = w.people[row]
     speed = length(person.vx, person.vy)
-    person.pace = max(speed, 0.97 * person.pace)
+    calm = length(person.calm_vx, person.calm_vy)
+    person.pace = max(calm, 0.97 * person.pace)
+    # Walkers pass each other all day. Only one who slows down may mean to stop for the other.
+    slows = calm < w.model.slowing * person.pace
     best, aim, ahead, closing = 0.05, 0.0, 0.0, 1.0
     for around in range(9 if person.has_velocity and speed > MIN_SPEED else 0):
         candidate = hosts.first[bucket(hosts, person.x, person.y, around)]
@@ -68,7 +71,7 @@ def _aim(w: Window, place: Record, hosts: Grid, motion: Floats, row: int) -> Non
             dx, dy = motion[candidate, 0] - person.x, motion[candidate, 1] - person.y
             vx, vy = motion[candidate, 2], motion[candidate, 3]
             facing = dx * person.vx + dy * person.vy > 0 and dx * vx + dy * vy <= 0
-            if facing and dx * dx + dy * dy < HORIZON**2:
+            if facing and (slows or not (vx or vy)) and dx * dx + dy * dy < HORIZON**2:
                 ux, uy = person.vx - vx, person.vy - vy
                 rate = sqrt(ux * ux + uy * uy)
                 along, aside = (dx * ux + dy * uy) / rate, (dx * uy - dy * ux) / rate

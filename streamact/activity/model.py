@@ -30,7 +30,17 @@ MODEL = record(
     (("f8", (MAX_STATES, MAX_STATES)), "log_next"),
     (("f8", (MAX_LINKS + 2, MAX_STATES, MAX_STATES)), "next_together"),  # by a group's size
     (("f8", len(GAITS)), "speed_shape", "speed_mean", "speed_constant"),
-    ("f8", "speed_power", "speed_floor", "agility", "calm_seconds"),
+    (
+        "f8",
+        "speed_power",
+        "speed_floor",
+        "agility",
+        "calm_seconds",
+        "slowing",
+        "jitter_margin",
+        "gulf_from",
+        "gulf_cost",
+    ),
     ("f8", "motion_power", "inertia", "damping", "spring"),
     (("f8", len(GAITS)), "group_jolt", "own_jolt"),
     (("f8", (len(GAITS), MAX_LINKS + 2)), "centre_variance", "log_normaliser"),

@@ -16,6 +16,8 @@ SPACING_MEMORY_TICKS = 2000.0
 USUAL_TRAFFIC = 0.7  # neighbours who go another way
 TRAFFIC_PRIOR_TICKS = 20.0
 TRAFFIC_MEMORY_TICKS = 3000.0
+JITTER_PRIOR_TICKS = 3.0
+JITTER_MEMORY_TICKS = 500.0
 USUAL_ARRIVAL_RATE = 0.4
 ARRIVAL_PRIOR_TRIALS = 2.0
 ARRIVAL_MEMORY_TRIALS = 60.0
@@ -56,6 +58,7 @@ def _nearest_or_new(places: Record, chain: Record, person: Record) -> int:
     for kind in range(2):
         place.arrival_rate[kind], place.trials[kind] = USUAL_ARRIVAL_RATE, ARRIVAL_PRIOR_TRIALS
     place.traffic, place.traffic_weight = USUAL_TRAFFIC, TRAFFIC_PRIOR_TICKS
+    place.jitter, place.jitter_weight = 0.0, JITTER_PRIOR_TICKS
     return index
 
 
@@ -74,6 +77,13 @@ def learn_traffic(place: Record, person: Record) -> None:
         place.traffic += (person.crossers - place.traffic) / place.traffic_weight
     person.log_crossers, person.log_traffic = log(1 + person.crossers), log(0.1 + place.traffic)
     person.effort = min(max(QUIET_PEOPLE / place.people, CROWD_EFFORT), 1.0)
+
+
+@step
+def learn_jitter(place: Record, shake: float) -> None:
+    """Note how far a jolt undid the one before, as a tracker's noise does and walking does not."""
+    place.jitter_weight = min(place.jitter_weight + 1, JITTER_MEMORY_TICKS)
+    place.jitter += (shake - place.jitter) / place.jitter_weight
 
 
 @step

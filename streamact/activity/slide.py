@@ -1,5 +1,7 @@
 """Moves the window on by one tick, and extends the tree over it for the sampler to start from."""
 
+from math import sqrt
+
 from streamact.activity.affinity import weigh_pair
 from streamact.activity.approach import weigh_approaches
 from streamact.activity.detect import has_velocity, is_vehicle
@@ -9,7 +11,7 @@ from streamact.activity.grammar import TICK_SECONDS
 from streamact.activity.grid import length
 from streamact.activity.likelihood import measure_pair, measure_person
 from streamact.activity.neighbours import relink
-from streamact.activity.places import learn_traffic, locate
+from streamact.activity.places import learn_jitter, learn_traffic, locate
 from streamact.activity.window import (
     ALL,
     LENGTH,
@@ -24,6 +26,7 @@ from streamact.activity.window import (
 from streamact.jit import kernel, step
 
 UNSEEN_AFTER = 0.75 * TICK_SECONDS
+FIRST_JITTER = 0.08  # (m/s)²; a track's first velocities are rough whatever the tracker
 GLITCH = 1.5  # metres a second gained in one tick; a Gaussian would read more as running
 
 
@@ -39,8 +42,10 @@ def slide(w: Window, tracks: Record, places: Record, t: float) -> None:
         if tracks[slot].live and not is_vehicle(tracks[slot]):
             if tracks[slot].row == NOBODY:
                 _admit(w, tracks[slot], slot)
-            _observe(w, people[tracks[slot].row], tracks[slot], t)
-            locate(places, chain, people[tracks[slot].row])
+            person = people[tracks[slot].row]
+            _observe(w, person, tracks[slot], t)
+            locate(places, chain, person)
+            _weigh_speed(w, person, places[person.place])
     relink(w)
     for row in range(chain.rows):
         if people[row].present & 1:
@@ -127,13 +132,26 @@ def _observe(w: Window, person: Record, track: Record, t: float) -> None:
     )
     person.cluster = track.cluster
     person.seen |= seen
-    jolt = length(person.step[0] - person.last_step[0], person.step[1] - person.last_step[1])
-    person.measured |= person.seen & 0b111 == 0b111 and jolt < GLITCH
-    evidence = speed_evidence(w.model, length(track.vx, track.vy))
+    jolt_x, jolt_y = person.step[0] - person.last_step[0], person.step[1] - person.last_step[1]
+    person.shake = -jolt_x * person.last_jolt[0] - jolt_y * person.last_jolt[1]
+    person.last_jolt[0], person.last_jolt[1] = jolt_x, jolt_y
+    person.measured |= person.seen & 0b111 == 0b111 and length(jolt_x, jolt_y) < GLITCH
     for gait in range(3):
         person.belief[gait] = track.belief[gait]
-        add_evidence(w, person, gait, evidence[gait] * (seen and person.has_velocity))
     measure_person(w, person)
+
+
+@step
+def _weigh_speed(w: Window, person: Record, place: Record) -> None:
+    """As much speed as the tracker's jitter could account for is no evidence of moving."""
+    if person.measured & 0b11 == 0b11:
+        learn_jitter(place, person.shake)
+    jitter = max(place.jitter, FIRST_JITTER * (person.present <= 0b111))
+    squared = person.vx**2 + person.vy**2 - w.model.jitter_margin * jitter
+    person.speed = sqrt(max(squared, 0.0))
+    evidence = speed_evidence(w.model, person.speed)
+    for gait in range(3):
+        add_evidence(w, person, gait, evidence[gait] * (person.seen & 1 and person.has_velocity))
 
 
 @step

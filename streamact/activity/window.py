@@ -62,6 +62,8 @@ PERSON = record(
     ("f8", "crossers", "log_crossers", "log_traffic", "effort"),
     (("f8", len(GAITS)), "belief"),
     (("f8", 2), "step", "last_step"),  # the last two displacements, as velocities
+    (("f8", 2), "last_jolt"),
+    ("f8", "shake", "speed"),
     ("i8", "host", "trial_host", "trial_tick", "arrival_tick"),
     ("f8", "log_approach", "log_pass", "eta", "pace", "course", "goal_x", "goal_y"),
     ("?", "oncoming", "trial_oncoming"),
@@ -99,7 +101,7 @@ SUMS = record((("f8", 4), "of"))
 PLACE = record(
     ("f8", "x", "y", "spacing", "spacing_weight"),
     (("f8", 2), "arrival_rate", "trials"),  # at a host who stands, and at one who is oncoming
-    ("f8", "traffic", "traffic_weight"),
+    ("f8", "traffic", "traffic_weight", "jitter", "jitter_weight"),
     ("i8", "tick", "people"),
 )
 

@@ -1,7 +1,7 @@
 """The posterior, written tick by tick straight from docs/models.md."""
 
 from itertools import combinations, product
-from math import exp, hypot, lgamma, log
+from math import exp, lgamma, log
 
 import numpy as np
 from scipy import stats
@@ -82,7 +82,7 @@ def log_posterior(run, tree, approaching=frozenset()):
 def speed_evidence(model, person):
     if not (person["seen"] & 1 and person["has_velocity"]):
         return np.zeros(3)
-    return speed_densities(model, hypot(person["vx"], person["vy"]))
+    return speed_densities(model, person["speed"])
 
 
 def speed_densities(model, speed):
