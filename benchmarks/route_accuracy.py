@@ -24,7 +24,9 @@ from streamact.routes.model import RouteModel
 
 SHARES = (0.25, 0.5, 1.0)
 MISSED = 0.3
-COLUMNS = "25%, 50%, whole, late, calibration, AUC, false alarms, backwards, discovered"
+HEADER = (
+    "| scene | 25% | 50% | whole | late | calibration | AUC | false alarms | backwards | found |"
+)
 
 State = tuple[str, float, float]  # route, route_p, unusual
 
@@ -79,6 +81,10 @@ def figures(train: Site, test: Site) -> list[float | np.floating]:
     ]
 
 
+def as_row(name: str, values: Iterable[float | np.floating]) -> str:
+    return " | ".join([f"| {name}", *("" if math.isnan(x) else f"{x:.3f}" for x in values)]) + " |"
+
+
 def read(scene: Path, half: str) -> Site:
     tracks = read_tracks(scene / f"{half}.csv", TrackOptions())
     return tracks, read_labels(scene / f"{half}_labels.csv")
@@ -88,7 +94,6 @@ if __name__ == "__main__":
     scenes = {
         path.name: (read(path, "train"), read(path, "test")) for path in map(Path, sys.argv[1:])
     }
-    print(f"| scene | {COLUMNS.replace(', ', ' | ')} |")
+    print(HEADER)
     for name, halves in (scenes or {"simulated": (junction(750), junction(300, seed=1))}).items():
-        cells = ("" if math.isnan(x) else f"{x:.3f}" for x in figures(*halves))
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        print(as_row(name, figures(*halves)), flush=True)

@@ -9,11 +9,12 @@ from streamact.arrays import Floats, Ints
 from streamact.routes.model import Alarm
 
 # What the weights come to on most sites, and so where they stay when held-out tracks say little,
-# as when routes never overlap. In the order of evidence.py's terms.
+# as when routes never overlap. In the order of evidence.py's terms; the second row is added in
+# youth. `python -m benchmarks.route_prior` fits them.
 USUAL_WEIGHTS = np.array(
     [
-        [0.7, 0.5, 1.0, -0.6, 0.4, 0.1, -0.1, 0.1, 1.6, 1.4, 0.9, 0.5, 0.2],
-        [0.1, 0.3, -0.6, 0.8, 0.5, 0.2, 0.2, 0.1, -0.5, 0.0, 0.2, -0.3, -0.1],  # added in youth
+        [0.87, 0.5, 0.82, -0.53, 0.48, 0.18, -0.05, 0.19, 1.85, 1.89, 0.92, 0.53, 0.17],
+        [-0.05, 0.26, -0.36, 0.88, 0.4, 0.17, 0.02, 0.1, -0.65, 0.44, 0.65, -0.57, -0.12],
     ]
 ).ravel()
 CONVICTION = 1.5  # the precision of that prior, against one unit of weight for each track

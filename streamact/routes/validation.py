@@ -23,7 +23,7 @@ FOLDS = 5
 ENOUGH_TO_CHOOSE, ENOUGH_TO_FIT_A_CHOICE, ENOUGH_TO_CALIBRATE = 1_000, 2_000, 2_000
 # Held-out tracks are judged after these shares of their steps, and again with a start cut off.
 SHARES = np.array([0.0, 0.1, 0.25, 0.35, 0.5, 0.75, 1.0])
-LATE_SHARES = np.array([0.25, 1.0])
+LATE_SHARES = np.array([0.25, 0.75, 1.0])
 MOST_MISSED = 0.6
 
 Advance = Callable[[], None]
