@@ -10,7 +10,7 @@ import numpy as np
 from streamact.activity.bands import find_bands
 from streamact.activity.dbscan import root_of, unite
 from streamact.activity.grammar import TICK_SECONDS
-from streamact.activity.grid import length
+from streamact.activity.grid import in_order_of, length
 from streamact.activity.verdict import BAND_SUMS, VERDICT, pronounce, speak_for_band
 from streamact.activity.window import (
     MAX_STATES,
@@ -24,14 +24,19 @@ from streamact.jit import kernel, step
 
 # Close to their host, people aim beside them and slow down. They get time to be seen as arrived.
 LAST_METRES, GRACE_TICKS = 2.5, 8
+# Python's objects for a small batch die young. A crowd's would set off full garbage collections.
+ROWS_PER_BATCH = 256
 RESTATE_P = 0.25  # changes that are worth an update
 RESTATE_METRES = 0.75
 RESTATE_SECONDS = 1.5
 
 
 @kernel
-def agree(w: Window, new_tick: bool) -> Record:
-    """Return a verdict for everyone in a party in which anything changed, also those who left."""
+def agree(w: Window, new_tick: bool) -> tuple[Record, Ints]:
+    """Return a verdict for everyone in a party in which anything changed, also those who left.
+
+    They come in batches that share no party, old or new, and the second array has their bounds.
+    """
     people, rows = w.people, w.chain.rows
     band = find_bands(w, new_tick)
     company = np.zeros((rows, 2))  # the sum and the number of a person's links' marginals
@@ -80,19 +85,21 @@ def agree(w: Window, new_tick: bool) -> Record:
             person.said_host = host[band[row]]
         stale[root_of(patch, row)] |= changed
 
-    verdicts, n = np.empty(rows, VERDICT), 0
-    sums = np.zeros((rows, BAND_SUMS))
+    batch = np.full(rows, NOBODY)
     for row in range(rows):
-        person = people[row]
-        if stale[root_of(patch, row)] and (person.slot != NOBODY or person.said_party != NOBODY):
-            verdict = verdicts[n]
-            verdict.row, verdict.band, verdict.party = row, band[row], root_of(party, row)
-            verdict.state, verdict.p_company = state[band[row]], p_company[row]
-            pronounce(w, person, verdict, sums[band[row]])
-            n += 1
-    for k in range(n):
-        speak_for_band(w.model, verdicts[k], sums[verdicts[k].band])
-    return verdicts[:n]
+        root = root_of(patch, row)
+        if stale[root] and (people[row].slot != NOBODY or people[row].said_party != NOBODY):
+            batch[row] = root // ROWS_PER_BATCH
+    restated, bounds = in_order_of(batch, rows // ROWS_PER_BATCH + 1)
+    verdicts, sums = np.empty(len(restated), VERDICT), np.zeros((rows, BAND_SUMS))
+    for k, row in enumerate(restated):
+        verdict = verdicts[k]
+        verdict.row, verdict.band, verdict.party = row, band[row], root_of(party, row)
+        verdict.state, verdict.p_company = state[band[row]], p_company[row]
+        pronounce(w, people[row], verdict, sums[band[row]])
+    for verdict in verdicts:
+        speak_for_band(w.model, verdict, sums[verdict.band])
+    return verdicts, bounds
 
 
 @step

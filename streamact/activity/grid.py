@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamact.activity.window import NOBODY
-from streamact.arrays import AnyArray
+from streamact.arrays import AnyArray, Ints
 from streamact.jit import kernel, step
 
 STRIDE = 40_499  # between columns: 3 more than a multiple of 16, so nine neighbours never collide
@@ -27,6 +27,25 @@ def empty_grid(items: int, side: float) -> Grid:
     while buckets < 4 * items:
         buckets *= 2
     return Grid(np.full(buckets, NOBODY, np.int32), np.empty(items, np.int32), 1 / side)
+
+
+@kernel
+def in_order_of(keys: Ints, count: int) -> tuple[Ints, Ints]:
+    """Sort items by keys below `count`, leaving out those whose key is NOBODY.
+
+    Returns the items, and where each key's begin and end among them.
+    """
+    starts = np.zeros(count + 2, np.int64)
+    for key in keys:
+        starts[key + 2] += key != NOBODY
+    for key in range(count):
+        starts[key + 2] += starts[key + 1]
+    items = np.empty(starts[-1], np.int64)
+    for item, key in enumerate(keys):
+        if key != NOBODY:
+            items[starts[key + 1]] = item
+            starts[key + 1] += 1
+    return items, starts[:-1]
 
 
 @step

@@ -6,8 +6,12 @@ move and turn with the scene, and a crowd far away has places of its own.
 
 from math import log
 
-from streamact.activity.window import MAX_PLACES, NOBODY, Record
-from streamact.jit import step
+import numpy as np
+
+from streamact.activity.grid import in_order_of
+from streamact.activity.window import MAX_PLACES, NOBODY, Record, Window
+from streamact.arrays import Ints
+from streamact.jit import kernel, step
 
 RADIUS = 20.0  # metres
 USUAL_SPACING = log(0.8)  # log metres between companions, believed until a place shows otherwise
@@ -32,6 +36,18 @@ def locate(places: Record, chain: Record, person: Record) -> None:
     place = places[person.place]
     place.people = place.people + 1 if place.tick == chain.tick else 1
     place.tick = chain.tick
+
+
+@kernel
+def rows_by_place(w: Window) -> tuple[Ints, Ints]:
+    """List those whom the sampler may edit, and where each place's people begin and end.
+
+    Work done in this order finds a person's neighbours in the processor's cache.
+    """
+    place = np.empty(w.chain.rows, np.int64)
+    for row in range(w.chain.rows):
+        place[row] = w.people[row].place if w.people[row].present & w.chain.editable else NOBODY
+    return in_order_of(place, w.chain.places)
 
 
 @step

@@ -113,14 +113,16 @@ class Recogniser:
         links = int(chain["pairs"]) * 5 // 4 + (self._newcomers + 2) * MAX_LINKS // 2
         self._newcomers = 0
         if len(people) < rows or len(pairs) < links:
-            people = _enlarged(people, max(len(people), rows * 3 // 2), chain["rows"])
-            pairs = _enlarged(pairs, max(len(pairs), links * 5 // 4), chain["pairs"])
-            old, sums = sums, np.zeros((RING, len(people) + len(pairs) + 1), SUMS)
-            sums[:, : old.shape[1]] = old
+            people = _enlarged(people, max(len(people), rows * 2), chain["rows"])
+            pairs = _enlarged(pairs, max(len(pairs), links * 3 // 2), chain["pairs"])
+            used = sums["of"][:, : chain["cells"] + 1]
+            sums = np.zeros((RING, len(people) + len(pairs) + 1), SUMS)
+            sums["of"][:, : used.shape[1]] = used
             self.window = Window(people, pairs, sums, chain, model)
 
 
 def _enlarged(records: Record, size: int, used: int) -> Record:
     larger = np.zeros(size, records.dtype)
-    larger[:used] = records[:used]
+    filled = used * records.itemsize  # as bytes, since numpy copies records field by field
+    larger.view(np.uint8)[:filled] = records.view(np.uint8)[:filled]
     return larger

@@ -6,6 +6,7 @@ from streamact.activity.attention import set_quotas, weigh_link
 from streamact.activity.chance import below, uniform
 from streamact.activity.edits import settle
 from streamact.activity.marginals import average_pair, average_person, tally
+from streamact.activity.places import rows_by_place
 from streamact.activity.posterior import log_share
 from streamact.activity.redraw import redraw
 from streamact.activity.regroup import merge_or_split, transfer
@@ -73,9 +74,10 @@ def revise(w: Window, budget: int, thorough: bool) -> float:
         if people[row].present:
             people[row].share = log_share(w, row)
             set_quotas(w, people[row], budget, thorough)
-    for sweep in range(SWEEPS):
-        for row in range(chain.rows):
-            if people[row].present & chain.editable:
+    rows, starts = rows_by_place(w)
+    for place in range(chain.places):
+        for sweep in range(SWEEPS):
+            for row in rows[starts[place] : starts[place + 1]]:
                 _visit(w, row, 1.0 + sweep)
 
     log_posterior = 0.0

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -48,11 +49,12 @@ class ActivityStage:
             )
             ticked = True
         if ticked or (self._left and recogniser.is_idle):
-            verdicts = map(verdict_from, agree(recogniser.window, ticked).tolist())
-            if people := {verdict.row: verdict for verdict in verdicts}:
-                claims = claims_by_layer(recogniser, people.values(), sighting.ids)
-                self._announcer.reconcile(people, claims, self._left)
-                self._restated.update(people)
+            verdicts, bounds = agree(recogniser.window, ticked)
+            for start, stop in pairwise(bounds.tolist()):
+                if people := {v.row: v for v in map(verdict_from, verdicts[start:stop].tolist())}:
+                    claims = claims_by_layer(recogniser, people.values(), sighting.ids)
+                    self._announcer.reconcile(people, claims, self._left)
+                    self._restated.update(people)
             self._left = {}
 
     def close(self, reason: str) -> None:
