@@ -22,12 +22,15 @@ def test_workers_give_the_events_of_one_process_and_a_killed_one_is_replaced():
         os.kill(int(pid), signal.SIGKILL)
         service.send(frames[150:], feed="lobby")
         eventually(lambda: service.events(feed="unlucky", type="alert", reason="engine_lost"))
+        # Frames that wait for a slow restart may be shed, like any others that wait too long.
+        eventually(lambda: service.log().count("'unlucky' runs in process") == 2, 180)
         service.send(huddle(6), feed="unlucky")
 
         assert service.metric("streamact_engine_restarts_total", feed="unlucky") == 1
         assert service.metric("streamact_engine_restarts_total", feed="lobby") == 0
-        assert service.metric("streamact_frames_total", feed="unlucky") == 120
-        assert service.metric("streamact_frames_total", feed="lobby") == len(frames)
+        # A busy worker's totals are those last known.
+        eventually(lambda: service.metric("streamact_frames_total", feed="unlucky") == 120)
+        eventually(lambda: service.metric("streamact_frames_total", feed="lobby") == len(frames))
         engine = Engine(config=load_site(service.folder / "site.toml"), seed=5, feed="lobby")
         assert service.stop() == 0
 
