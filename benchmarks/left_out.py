@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.labelled import LabelledScene, follow, load_scene
 from streamact.activity.model import Parameters, default_parameters
-from streamact.reporting.activities import COLUMNS
+from streamact.activity.tree import COLUMNS
 
 
 def parameters_without(scene: LabelledScene, fits: Path) -> Parameters:

@@ -68,7 +68,7 @@ class Ledger:
     def _say(self, change: Change, fields: dict[str, Any]) -> Event:
         self.seq += 1
         fields["change"], fields["t"], fields["seq"] = change, self.t, self.seq
-        # A frozen record's own constructor would cost a quarter of all that is spent on an event.
+        # A frozen record's own constructor sets its 18 fields one slow call at a time.
         event = object.__new__(Event)
         object.__setattr__(event, "__dict__", fields)
         self.pending.append(event)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from streamact.activity.recogniser import Recogniser
+from streamact.activity.tree import COLUMNS as TREE_COLUMNS
 from streamact.activity.tree import Activity
 from streamact.arrays import Ints
 from streamact.ledger import Ledger
@@ -15,7 +16,7 @@ from streamact.sighting import Sighting
 
 Step = tuple[str, Callable[[Sighting], None]]
 
-COLUMNS = ("gait", "group", "activities", "party", "route", "route_p", "unusual")
+COLUMNS = (*TREE_COLUMNS, "route", "route_p", "unusual")
 
 
 class Models:

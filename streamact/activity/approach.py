@@ -1,6 +1,6 @@
 """Evidence that a walker means to stop by a host, who stands or is coming the other way."""
 
-from math import exp, log, log1p, sqrt
+from math import exp, log, log1p
 
 import numpy as np
 
@@ -73,7 +73,7 @@ def _aim(w: Window, place: Record, hosts: Grid, motion: Floats, row: int) -> Non
             facing = dx * person.vx + dy * person.vy > 0 and dx * vx + dy * vy <= 0
             if facing and (slows or not (vx or vy)) and dx * dx + dy * dy < HORIZON**2:
                 ux, uy = person.vx - vx, person.vy - vy
-                rate = sqrt(ux * ux + uy * uy)
+                rate = length(ux, uy)
                 along, aside = (dx * ux + dy * uy) / rate, (dx * uy - dy * ux) / rate
                 on_course = 1 / (1 + (aside / (0.8 + 0.1 * along)) ** 2) ** 2
                 merit = on_course / (1 + 1.5 * along / HORIZON) * (0.5 if vx or vy else 1.0)

@@ -50,7 +50,7 @@ def in_order_of(keys: Ints, count: int) -> tuple[Ints, Ints]:
 
 @step
 def length(x: float, y: float) -> float:
-    """Like `math.hypot`, whose care about overflow costs ten times the time."""
+    """Like `math.hypot`, without its slow care about overflow."""
     return sqrt(x * x + y * y)
 
 

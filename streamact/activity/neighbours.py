@@ -11,6 +11,7 @@ from streamact.activity.window import (
     Record,
     Window,
     link_between,
+    other,
     start_sums,
 )
 from streamact.arrays import Floats, Ints
@@ -107,7 +108,7 @@ def link(w: Window, a: int, b: int) -> None:
         start_sums(w, pair)
         for row in (a, b):
             person = w.people[row]
-            person.links[person.degree], person.neighbours[person.degree] = index, a + b - row
+            person.links[person.degree], person.neighbours[person.degree] = index, other(pair, row)
             person.degree += 1
     w.pairs[index].near_tick = w.chain.tick
 

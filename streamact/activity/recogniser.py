@@ -49,13 +49,8 @@ class Recogniser:
         self._epoch: float | None = None
         self._now = self._origin = 0.0
         self._ticks = 0  # since the origin
-        self._idle = True
+        self.idle = True  # nobody is in view, so no tick is to come
         self._clusters = self._newcomers = 0
-
-    @property
-    def is_idle(self) -> bool:
-        """Whether nobody is in view, so that no tick is to come."""
-        return self._idle
 
     def detect(self, sighting: Sighting) -> dict[int, float]:
         """Take in a frame. Returns the rows of those who have left, and when each was last seen."""
@@ -64,7 +59,7 @@ class Recogniser:
         left = {}
         if len(sighting.ended):
             rows = np.empty_like(sighting.ended)
-            self._idle |= end_tracks(self.tracks, self.window.people, sighting.ended, rows)
+            self.idle |= end_tracks(self.tracks, self.window.people, sighting.ended, rows)
             left = dict(
                 zip(rows.tolist(), sighting.last_seen[sighting.ended].tolist(), strict=True)
             )
@@ -84,14 +79,14 @@ class Recogniser:
         )
         self._clusters += seen
         self._newcomers += len(sighting.born)
-        if self._idle and seen:  # after an empty scene, ticks fall in step with the frames anew
-            self._idle, self._origin, self._ticks = False, self._now, -1
+        if self.idle and seen:  # after an empty scene, ticks fall in step with the frames anew
+            self.idle, self._origin, self._ticks = False, self._now, -1
         return left
 
     def slides(self) -> Iterator[None]:
         """Slide the window up to the last frame, pausing at each tick for the caller to revise."""
         due = floor((self._now - self._origin) / TICK_SECONDS + EARLY)
-        if self._idle or due <= self._ticks:
+        if self.idle or due <= self._ticks:
             return
         done, self._ticks = self._ticks, due
         for tick in range(max(done, due - LENGTH) + 1, due + 1):

@@ -6,6 +6,8 @@ from typing import Any
 
 from streamact.frame import TrackId
 
+COLUMNS = ("gait", "group", "activities", "party")  # a person's place in it, in `--states`
+
 
 @dataclass(frozen=True, slots=True)
 class Activity:

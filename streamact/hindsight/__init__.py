@@ -7,11 +7,11 @@ from itertools import count
 
 from streamact.activity.grammar import GRAMMAR, ROOT
 from streamact.activity.recogniser import Recogniser
-from streamact.activity.tree import Activity
+from streamact.activity.tree import COLUMNS, Activity
 from streamact.frame import Frame
 from streamact.hindsight.leaves import LeafFinder, Track
 from streamact.hindsight.parse import parse
-from streamact.hindsight.telling import COLUMNS, Telling
+from streamact.hindsight.telling import Telling
 from streamact.settings.site import Site
 from streamact.sighting import Sighting
 from streamact.tracking.clock import Clock, Taken

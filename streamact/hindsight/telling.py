@@ -5,13 +5,12 @@ from collections import Counter
 from itertools import count
 
 from streamact.activity.grammar import TICK_SECONDS, Grammar, role_starting_with
-from streamact.activity.tree import Activity
+from streamact.activity.tree import COLUMNS, Activity
 from streamact.hindsight.leaves import Track
 from streamact.hindsight.parse import Node, Paths
 
 # A filtered velocity tells of a change this much after it happened.
 LAG_SECONDS = 0.4
-COLUMNS = ("gait", "group", "activities", "party")
 Cells = tuple[str, ...]
 UNKNOWN: Cells = ("",) * len(COLUMNS)
 

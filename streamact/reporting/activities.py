@@ -10,7 +10,7 @@ from streamact.activity.consensus import agree
 from streamact.activity.grammar import ROOT, role_starting_with
 from streamact.activity.recogniser import Recogniser
 from streamact.activity.sampler import revise
-from streamact.activity.tree import Activity
+from streamact.activity.tree import COLUMNS, Activity
 from streamact.activity.window import NOBODY
 from streamact.arrays import Ints, grown
 from streamact.event import Event
@@ -22,7 +22,6 @@ from streamact.reporting.claims import (
 )
 from streamact.sighting import Sighting
 
-COLUMNS = ("gait", "group", "activities", "party")
 LEAST_EFFORT = 0.15  # with no proposals at all, nothing announced would ever change
 
 
@@ -48,7 +47,7 @@ class ActivityStage:
                 recogniser.window, round(self._proposals * max(self.effort, LEAST_EFFORT)), False
             )
             ticked = True
-        if ticked or (self._left and recogniser.is_idle):
+        if ticked or (self._left and recogniser.idle):
             verdicts, bounds = agree(recogniser.window, ticked)
             for start, stop in pairwise(bounds.tolist()):
                 if people := {v.row: v for v in map(verdict_from, verdicts[start:stop].tolist())}:

@@ -52,7 +52,7 @@ def claims_by_layer(
             activity, gait = recogniser.states[first.state]
             layers[GAIT].append(Claim(gait, first.p_gait, *who))
             enough = len(band) >= recogniser.grammar[activity].min_people
-            if enough and not recogniser.hosts[first.state]:
+            if enough and not first.hosts:
                 layers[ACTIVITY].append(Claim(activity, first.p_activity, *who))
     for party in parties.values():
         if len(party) > 1 or len(party[0]) > 1:
@@ -82,7 +82,7 @@ def _gathering(
 
 
 def _named(people: list[Verdict], ids: Sequence[TrackId]) -> tuple[list[int], tuple[TrackId, ...]]:
-    if len(people) == 1:  # by far the commonest, and three times as fast
+    if len(people) == 1:  # by far the commonest
         return [people[0].row], (ids[people[0].slot],)
     return [v.row for v in people], tuple([ids[v.slot] for v in people])
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from streamact.activity.tree import COLUMNS
 from streamact.errors import Refusal
 from streamact.frame import Frame
 from streamact.inputs.cells import MISSING, parse_id
@@ -14,7 +15,6 @@ from streamact.inputs.times import parse_time
 
 GAITS = ("STAND", "WALK", "RUN")
 INTENTIONS = ("MOVE_TO", "MEET")
-COLUMNS = ("gait", "group", "activities", "party")
 TOLERANCE_SECONDS = 0.25
 
 
