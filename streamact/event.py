@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
-from operator import attrgetter
 from typing import Any, Literal
 
 from streamact.frame import TrackId
@@ -39,11 +38,12 @@ class Event(Mapping[str, Any]):
 
     def as_dict(self) -> dict[str, Any]:
         """Return the wire map, made of the types that JSON has."""
-        return {
-            name: list(value) if type(value) is tuple else value
-            for name, value in zip(_FIELDS, _values(self), strict=True)
-            if value is not None
-        }
+        own = self.__dict__.get
+        wire = {name: value for name in _FIELDS if (value := own(name)) is not None}
+        wire["members"] = list(self.members)
+        if self.position is not None:
+            wire["position"] = list(self.position)
+        return wire
 
     def __getitem__(self, key: str) -> Any:
         return self.as_dict()[key]
@@ -56,4 +56,3 @@ class Event(Mapping[str, Any]):
 
 
 _FIELDS = tuple(field.name for field in fields(Event))
-_values = attrgetter(*_FIELDS)
