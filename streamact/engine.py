@@ -14,6 +14,7 @@ from streamact.event import Event
 from streamact.frame import Frame
 from streamact.ledger import Ledger
 from streamact.models import Models
+from streamact.reporting.economy import Economy
 from streamact.routes.model import RouteModel
 from streamact.rules.book import RuleBook
 from streamact.rules.places import ZoneWatch
@@ -31,6 +32,10 @@ class Engine:
 
     With a `timer`, such as `time.perf_counter`, `stats` also tells the time spent in each stage.
     An engine that replaces another is given that one's last `seq`, and numbers on from there.
+
+    Two shares are lowered under overload, and both spare those whom a rule may be about. `effort`
+    is that of the sampler's proposals; below 1, a gap between frames is also taken to have been
+    shed. `breadth` is that of the crowd which the models follow. Everyone is still tracked.
     """
 
     def __init__(
@@ -50,7 +55,7 @@ class Engine:
                 f"routes must come from load_routes(path), not be a {type(routes).__name__}"
             )
         self.feed = feed
-        self.effort = 1.0  # the share of the sampler's budget to spend; lowered under overload
+        self.effort = self.breadth = 1.0
         self._settings = site.engine
         self._timer = timer
         self._stats = stats = Stats()
@@ -77,6 +82,7 @@ class Engine:
         if self._timer:
             self._lap_began = self._timer()
         rows = rows_of(frame)
+        self._clock.thinned = self.effort < 1
         taken = self._clock.admit(rows, self._roster.knows_any)
         self._act_on(taken)
         if taken and taken[-1].rows is rows:
@@ -128,7 +134,7 @@ class Engine:
             "feed": self.feed,
             "t": self._ledger.t,
             "seq": self._ledger.seq,
-            "open": [event.as_dict() for event in self._ledger.open.values()],
+            "open": [event.as_dict() for event in self._ledger.unended()],
             "people": [
                 dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
             ],
@@ -142,7 +148,7 @@ class Engine:
     def stats(self) -> Stats:
         stats = deepcopy(self._stats)
         stats.people = len(self._roster.slot_of)
-        stats.open_events = Counter((e.type, e.label) for e in self._ledger.open.values())
+        stats.open_events = Counter((e.type, e.label) for e in self._ledger.unended())
         for move, (proposed, accepted) in self._models.move_counts().items():
             before = stats.move_counts.get(move, (0, 0))
             stats.move_counts[move] = before[0] + proposed, before[1] + accepted
@@ -157,16 +163,22 @@ class Engine:
             self._ledger.t = self._clock.now
         self._health.observe(self._clock.fault)
         self._rules.end_silence("resumed")
-        self._models.set_effort(self.effort)
-        for rows, patience, _ in taken:
+        if (self.effort, self.breadth) != self._models.economy:
+            self._models.economise(Economy(self.effort, self.breadth), self._rules.needs)
+        if self._ledger.owed:
+            self._ledger.pay(in_full=self.breadth == 1)
+        for rows, patience, _, period in taken:
             sighting = self._roster.see(rows, patience)
             self._stats.frames += 1
             self._lap("tracking")
             for name, step in self._models.steps:
                 step(sighting)
                 self._lap(name)
+            if aside := self._models.set_aside:
+                self._stats.rows_skipped["overload"] += aside
             if self._rules.watches_tracks:
-                self._rules.observe(sighting, self._roster.slot_of, self._clock.period)
+                lull = self._models.economy.lull
+                self._rules.observe(sighting, self._roster.slot_of, period, lull)
                 self._lap("rules")
 
     def _start_afresh(self, t: float) -> None:
@@ -187,6 +199,7 @@ class Engine:
         self._rules.shift(self._clock.now - self._ledger.t)
 
     def _end_scene(self, reason: str) -> None:
+        self._ledger.pay(in_full=True)
         self._rules.end_scene(reason)
         self._models.close(reason)
         self._roster.end_all()
@@ -210,6 +223,7 @@ def warm_up(routes: RouteModel | None = None) -> None:
     for t in np.arange(0, 4, 0.2).tolist():
         engine.push(Frame(t, np.array([0, 1 + (t > 2)]), [[t, 0], [t, 0.6]]))
         engine.states()
+        engine.effort = 1.0 if t < 3 else 0.5
     engine.state()
     engine.close()
     ZoneWatch(site.zones[0].polygon).holds((0.0, 0.0), False)

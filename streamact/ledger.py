@@ -1,5 +1,6 @@
 """The life cycle of events: one start, any number of updates, exactly one end."""
 
+from collections import deque
 from typing import Any
 
 from streamact.event import Change, Event, EventType
@@ -13,6 +14,8 @@ _ID_PREFIX: dict[EventType, str] = {
     "feed": "f",
 }
 
+_LEAST_PAID, _SHARE_PAID = 20, 1 / 40  # of the ends that are owed, at each call
+
 
 class Ledger:
     """Numbers a feed's events and remembers which are open. Every event is made here."""
@@ -22,6 +25,7 @@ class Ledger:
         self.t = 0.0
         self.seq = seq
         self.open: dict[str, Event] = {}
+        self.owed: deque[tuple[Event, float]] = deque()  # given up, and when, but not yet ended
         self.pending: list[Event] = []
         self._started = seq  # there cannot have been more starts than events
 
@@ -56,14 +60,31 @@ class Ledger:
         self.open[id] = self._say("update", vars(self.open[id]) | changed)
 
     def end(self, id: str, reason: str, until: float, **changed: Any) -> None:
-        fields = vars(self.open.pop(id)) | changed
-        fields["reason"], fields["until"] = reason, max(until, fields["since"])
-        self._say("end", fields)
+        self._end(vars(self.open.pop(id)) | changed, reason, until)
+
+    def give_up(self, id: str, until: float) -> None:
+        """End something for overload, in time. A whole crowd's ends would hold up its alerts."""
+        self.owed.append((self.open.pop(id), until))
+
+    def pay(self, in_full: bool) -> None:
+        """Say some of the ends that are owed, or all."""
+        owed = len(self.owed)
+        for _ in range(owed if in_full else min(owed, _LEAST_PAID + int(owed * _SHARE_PAID))):
+            event, until = self.owed.popleft()
+            self._end(vars(event).copy(), "overload", until)
+
+    def unended(self) -> list[Event]:
+        """Return what is open as far as a listener knows."""
+        return [*(event for event, _ in self.owed), *self.open.values()]
 
     def drain(self) -> list[Event]:
         """Hand over what has been said since the last call."""
         said, self.pending = self.pending, []
         return said
+
+    def _end(self, fields: dict[str, Any], reason: str, until: float) -> None:
+        fields["reason"], fields["until"] = reason, max(until, fields["since"])
+        self._say("end", fields)
 
     def _say(self, change: Change, fields: dict[str, Any]) -> Event:
         self.seq += 1

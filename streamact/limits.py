@@ -9,6 +9,7 @@ MAX_FEED_NAME_LENGTH = 128
 MAX_COORDINATE = 1e8  # metres; map projections stay below it
 MAX_FRAME_RATE = 1_000  # frames a second
 MAX_FRAME_INTERVAL = 10.0  # seconds; no track outlasts a longer gap between frames
+MAX_SHED_INTERVAL = 60.0  # the same, while an overloaded service is losing them
 
 MAX_SITE_BYTES = 2**20
 MAX_RULES = 1_000  # and as many zones, and lines

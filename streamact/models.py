@@ -9,8 +9,10 @@ from streamact.activity.tree import Activity
 from streamact.arrays import Ints
 from streamact.ledger import Ledger
 from streamact.reporting.activities import ActivityStage
+from streamact.reporting.economy import FULL, Economy
 from streamact.reporting.routes import RouteStage
 from streamact.routes.model import RouteModel
+from streamact.rules.needs import Needs
 from streamact.settings.engine import EngineSettings
 from streamact.sighting import Sighting
 
@@ -29,12 +31,22 @@ class Models:
         self.activities = activities = ActivityStage(ledger, Recogniser(seed), settings.proposals)
         # Run in order on each sighting, and timed by name.
         self.steps: list[Step] = [("detect", activities.detect), ("revise", activities.revise)]
+        self.economy = FULL
         self._routes = RouteStage(ledger, routes) if routes else None
         if self._routes:
             self.steps.append(("routes", self._routes.observe))
 
-    def set_effort(self, effort: float) -> None:
-        self.activities.effort = effort
+    def economise(self, economy: Economy, needs: Needs) -> None:
+        """Save first on whatever is not among the `needs`."""
+        self.economy = economy
+        self.activities.economise(economy, needs.people)
+        if self._routes:
+            self._routes.economise(economy, needs.routes)
+
+    @property
+    def set_aside(self) -> int:
+        """How many people the activity model is leaving out."""
+        return self.activities.recogniser.aside
 
     def close(self, reason: str) -> None:
         """End the open events. The next sighting, if one comes, ends every track."""
@@ -45,10 +57,12 @@ class Models:
     def columns(self, slots: Ints) -> dict[str, list[Any]]:
         columns: dict[str, list[Any]] = {name: [""] * len(slots) for name in COLUMNS}
         columns |= self.activities.columns(slots)
-        return columns | self._routes.columns(slots) if self._routes else columns
+        if self._routes and not self._routes.resting:
+            columns |= self._routes.columns(slots)
+        return columns
 
     def route_probabilities(self, slots: Ints) -> list[dict[str, float]]:
-        if not self._routes:
+        if not self._routes or self._routes.resting:
             return [{} for _ in slots]
         rows = self._routes.probabilities(slots).round(4).tolist()
         return [dict(zip(self.route_names, row, strict=True)) for row in rows]

@@ -8,7 +8,6 @@ model's odds for a lone pair, and lets the sampler weigh whole groups against ea
 from math import exp, log, sqrt
 
 from streamact.activity.gait import STAND
-from streamact.activity.grammar import TICK_SECONDS
 from streamact.activity.grid import length
 from streamact.activity.places import USUAL_SPACING, learn_spacing
 from streamact.activity.window import (
@@ -51,7 +50,7 @@ def weigh_pair(w: Window, places: Record, pair: Record) -> None:
     a, b, model = w.people[pair.a], w.people[pair.b], w.model
     carried = carry(model, pair.odds) if pair.span > 1 else 0.0
     if a.seen & b.seen & 1 or pair.span == 1:
-        _describe(places[a.place], pair, a, b, w.chain.tick)
+        _describe(places[a.place], pair, a, b, w.chain)
         odds = 0.0
         for k in range(PAIR_FEATURES):
             odds += model.affinity[k] * pair.features[k]
@@ -70,7 +69,7 @@ def carry(model: Record, odds: float) -> float:
 
 
 @step
-def _describe(place: Record, pair: Record, a: Record, b: Record, tick: int) -> None:
+def _describe(place: Record, pair: Record, a: Record, b: Record, chain: Record) -> None:
     distance = length(a.x - b.x, a.y - b.y)
     gap = log(max(distance, 0.5))
     known = a.has_velocity and b.has_velocity
@@ -84,8 +83,8 @@ def _describe(place: Record, pair: Record, a: Record, b: Record, tick: int) -> N
     pair.mean_slip += (slip - pair.mean_slip) / pair.memory
     pair.mean_clustered += (clustered - pair.mean_clustered) / pair.memory
     abreast = exp(-((distance / 1.5) ** 2 + (slip_speed / 0.35) ** 2) / 2) * known
-    pair.walked = LONG_RETENTION * pair.walked + abreast * speed * TICK_SECONDS
-    pair.stayed = LONG_RETENTION * pair.stayed + abreast * TICK_SECONDS
+    pair.walked = LONG_RETENTION * pair.walked + abreast * speed * chain.seconds
+    pair.stayed = LONG_RETENTION * pair.stayed + abreast * chain.seconds
     pair.usual_weight = 0.98 * pair.usual_weight + abreast + 1e-3
     pair.usual_distance += (distance - pair.usual_distance) * (abreast + 1e-3) / pair.usual_weight
     # A shared past counts for less while they are further apart than they used to be.
@@ -111,7 +110,7 @@ def _describe(place: Record, pair: Record, a: Record, b: Record, tick: int) -> N
     standing = a.belief[STAND] * b.belief[STAND] * known
     features[11] = standing * a.log_traffic
     features[12] = standing * abreast
-    features[13] = features[12] * (tick - max(a.arrival_tick, b.arrival_tick) < LENGTH)
+    features[13] = features[12] * (chain.tick - max(a.arrival_tick, b.arrival_tick) < LENGTH)
 
 
 @step

@@ -5,6 +5,8 @@ from streamact.activity.window import NOBODY, Record, Window, state_at
 from streamact.jit import step
 
 LEAST_DOUBT = 0.03
+# However small the budget, a gait that the detector rules out must not stand for want of proposals.
+REFUTED_BELOW, LEAST_REMEDY = 0.1, 3.5
 MOST_FORECASTS = 24.0  # a coin needs few throws
 
 
@@ -31,13 +33,14 @@ def set_quotas(w: Window, person: Record, budget: int, thorough: bool) -> None:
     person.appeal = 0.0
     for k in range(person.degree):
         person.appeal += w.pairs[person.links[k]].appeal
-    state = 1.0 * thorough
+    state, refuted = 1.0 * thorough, False
     if person.present & 1 and not thorough:
         now = state_at(person, 0)
-        p = min(person.p_state[now], person.belief[w.model.gait[now]])
-        state = min(max((0.95 - p) * 5, 0.0), 1.0) + LEAST_DOUBT
-    share = budget * person.effort
+        belief = person.belief[w.model.gait[now]]
+        state = min(max((0.95 - min(person.p_state[now], belief)) * 5, 0.0), 1.0) + LEAST_DOUBT
+        refuted = belief < REFUTED_BELOW and budget > 0
+    share = budget * person.effort * (1.0 if person.wanted else 1 - w.chain.thrift)
     heading = person.host != NOBODY and (person.approaching or person.log_approach > -2.0)
     person.company_quota = share * min(person.appeal / 2, 1.5)
-    person.state_quota = share * state * 0.6
+    person.state_quota = max(share * state * 0.6, LEAST_REMEDY * refuted)
     person.forecast_quota = min(2 * share, MOST_FORECASTS) * heading

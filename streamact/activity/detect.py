@@ -64,13 +64,19 @@ def end_tracks(tracks: Record, people: Record, slots: Ints, rows: Ints) -> bool:
     for k in range(len(slots)):
         track = tracks[slots[k]]
         rows[k] = track.row if track.live else NOBODY
-        if track.live and track.row != NOBODY:
-            people[track.row].slot = NOBODY
+        release(track, people)
         track.live = False
     for track in tracks:  # noqa: SIM110
         if track.live:
             return False
     return True
+
+
+@step
+def release(track: Record, people: Record) -> None:
+    """Take a track out of the window, as if it had left."""
+    if track.live and track.row != NOBODY:
+        people[track.row].slot, track.row = NOBODY, NOBODY
 
 
 @step
@@ -90,6 +96,7 @@ def _begin(track: Record, t: float, x: float, y: float) -> None:
     track.calm_vx = track.calm_vy = 0.0
     track.var_x, track.cov_xv, track.var_v = POSITION_VARIANCE, 0.0, FIRST_VELOCITY_VARIANCE
     track.cluster = track.row = NOBODY
+    track.aside, track.wanted_until = False, -1.0
     for gait in range(3):
         track.belief[gait] = PRIOR[gait]
 

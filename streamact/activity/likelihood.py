@@ -8,7 +8,6 @@ The mean and the contrasts between members are independent, and both sums of squ
 written over people and pairs. So a leaf of any duration is scored from running sums.
 """
 
-from streamact.activity.grammar import TICK_SECONDS
 from streamact.activity.ticks import edges, has, lowest
 from streamact.activity.window import (
     JOLT,
@@ -38,7 +37,7 @@ def measure_pair(w: Window, pair: Record) -> None:
     jolt_gap = strain = 0.0
     for axis in range(2 if a.measured & b.measured & 1 else 0):
         slip, last_slip = a.step[axis] - b.step[axis], a.last_step[axis] - b.last_step[axis]
-        last_offset = (a.y - b.y if axis else a.x - b.x) - slip * TICK_SECONDS
+        last_offset = (a.y - b.y if axis else a.x - b.x) - slip * w.chain.seconds
         jolt_gap += (slip - model.inertia * last_slip) ** 2
         strain += (slip - model.damping * last_slip + model.spring * last_offset) ** 2
     add_evidence(w, pair, JOLT_GAP, jolt_gap)

@@ -50,9 +50,7 @@ def relink(w: Window) -> None:
     for index in range(chain.pairs):
         pair = w.pairs[index]
         if pair.a != NOBODY and not pair.together and chain.tick - pair.near_tick > LINGER_TICKS:
-            _drop(people[pair.a], index)
-            _drop(people[pair.b], index)
-            pair.a, pair.span = NOBODY, 0
+            unlink(w, index)
 
 
 @step
@@ -111,6 +109,14 @@ def link(w: Window, a: int, b: int) -> None:
             person.links[person.degree], person.neighbours[person.degree] = index, other(pair, row)
             person.degree += 1
     w.pairs[index].near_tick = w.chain.tick
+
+
+@step
+def unlink(w: Window, index: int) -> None:
+    pair = w.pairs[index]
+    _drop(w.people[pair.a], index)
+    _drop(w.people[pair.b], index)
+    pair.a, pair.span, pair.together = NOBODY, 0, 0
 
 
 @step

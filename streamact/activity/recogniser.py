@@ -8,8 +8,9 @@ import numpy as np
 from streamact.activity.detect import detect, end_tracks
 from streamact.activity.grammar import GRAMMAR, TICK_SECONDS, Grammar, states
 from streamact.activity.model import Parameters, build_model, default_parameters
+from streamact.activity.nomination import nominate, set_aside
 from streamact.activity.sampler import MOVES
-from streamact.activity.slide import slide
+from streamact.activity.slide import forget_the_gone, slide
 from streamact.activity.window import (
     ALL,
     CHAIN,
@@ -25,6 +26,7 @@ from streamact.activity.window import (
     Record,
     Window,
 )
+from streamact.arrays import Floats
 from streamact.sighting import Sighting
 
 EARLY = 0.23  # a frame this share of a tick too early still counts, so that jitter skips none
@@ -50,6 +52,7 @@ class Recogniser:
         self._now = self._origin = 0.0
         self._ticks = 0  # since the origin
         self.idle = True  # nobody is in view, so no tick is to come
+        self.aside = 0  # people whom `prefer` keeps out of the window
         self._clusters = self._newcomers = 0
 
     def detect(self, sighting: Sighting) -> dict[int, float]:
@@ -83,13 +86,36 @@ class Recogniser:
             self.idle, self._origin, self._ticks = False, self._now, -1
         return left
 
-    def slides(self) -> Iterator[None]:
-        """Slide the window up to the last frame, pausing at each tick for the caller to revise."""
-        due = floor((self._now - self._origin) / TICK_SECONDS + EARLY)
-        if self.idle or due <= self._ticks:
+    @property
+    def ticks_due(self) -> int:
+        if self.idle:
+            return 0
+        return floor((self._now - self._origin) / TICK_SECONDS + EARLY) - self._ticks
+
+    def prefer(self, profiles: Floats, edge: float) -> list[int]:
+        """Want those who fit a profile, and set the others aside if their x is past `edge`.
+
+        Returns the rows of those who leave the window.
+        """
+        nominate(self.tracks, self.window.people, profiles, self._now)
+        rows = np.empty(len(self.tracks), np.int64)
+        gone, back, self.aside = set_aside(self.tracks, self.window.people, self._now, edge, rows)
+        self._newcomers += back
+        return list(rows[:gone].tolist())
+
+    def slides(self, hurried: bool = False) -> Iterator[None]:
+        """Slide the window up to the last frame, pausing at each tick for the caller to revise.
+
+        When `hurried`, one long tick stands for all that are due, and no past is kept of the gone.
+        """
+        if (due := self.ticks_due) <= 0:
             return
-        done, self._ticks = self._ticks, due
-        for tick in range(max(done, due - LENGTH) + 1, due + 1):
+        self._ticks += due
+        if hurried:
+            forget_the_gone(self.window)
+        count, stride = (1, due) if hurried else (min(due, LENGTH), 1)
+        self.window.chain["seconds"] = min(stride, LENGTH) * TICK_SECONDS
+        for tick in range(self._ticks - count + 1, self._ticks + 1):
             t = self._origin + tick * TICK_SECONDS
             self.t = float(self.window.chain["epoch"]) + t
             self._make_room()
@@ -105,6 +131,8 @@ class Recogniser:
         """Kernels cannot grow arrays. Links that find no room are made a tick later."""
         people, pairs, sums, chain, model = self.window
         rows = int(chain["rows"]) + self._newcomers
+        if len(people) < rows:  # some of the rows handed out may be free again
+            rows = int(np.count_nonzero(people["present"] | people["degree"])) + self._newcomers
         links = int(chain["pairs"]) * 5 // 4 + (self._newcomers + 2) * MAX_LINKS // 2
         self._newcomers = 0
         if len(people) < rows or len(pairs) < links:

@@ -4,13 +4,13 @@ from math import sqrt
 
 from streamact.activity.affinity import weigh_pair
 from streamact.activity.approach import weigh_approaches
-from streamact.activity.detect import has_velocity, is_vehicle
+from streamact.activity.detect import has_velocity, is_vehicle, release
 from streamact.activity.edits import adopt_states, conclude, fill_side, set_sides
 from streamact.activity.gait import speed_evidence
 from streamact.activity.grammar import TICK_SECONDS
 from streamact.activity.grid import length
 from streamact.activity.likelihood import measure_pair, measure_person
-from streamact.activity.neighbours import relink
+from streamact.activity.neighbours import relink, unlink
 from streamact.activity.places import learn_jitter, learn_traffic, locate
 from streamact.activity.window import (
     ALL,
@@ -35,11 +35,11 @@ def slide(w: Window, tracks: Record, places: Record, t: float) -> None:
     """Add the tick at time `t`. Everyone carries on as they were; detectors seed the newcomers."""
     people, chain = w.people, w.chain
     for track in tracks:
-        if track.live and is_vehicle(track) and track.row != NOBODY:
-            people[track.row].slot, track.row = NOBODY, NOBODY
+        if is_vehicle(track):
+            release(track, people)
     _age(w)
     for slot in range(len(tracks)):
-        if tracks[slot].live and not is_vehicle(tracks[slot]):
+        if tracks[slot].live and not (tracks[slot].aside or is_vehicle(tracks[slot])):
             if tracks[slot].row == NOBODY:
                 _admit(w, tracks[slot], slot)
             person = people[tracks[slot].row]
@@ -61,6 +61,19 @@ def slide(w: Window, tracks: Record, places: Record, t: float) -> None:
     for row in range(chain.rows):
         if people[row].approaching and people[row].host == NOBODY:
             _call_off(w, row)
+
+
+@kernel
+def forget_the_gone(w: Window) -> None:
+    """Erase those whose leaving has been announced, so that they take no time and no row."""
+    for row in range(w.chain.rows):
+        person = w.people[row]
+        if person.present and person.slot == person.said_party == NOBODY:
+            person.present = person.seen = person.measured = 0
+            for state in range(w.model.states):
+                person.doing[state] = 0
+            while person.degree:
+                unlink(w, person.links[0])
 
 
 @step
@@ -122,15 +135,16 @@ def _observe(w: Window, person: Record, track: Record, t: float) -> None:
     """Read a track at the tick's time. A hidden one coasts, and gives no evidence."""
     seen = t - track.t < UNSEEN_AFTER
     x, y = track.x + track.vx * (t - track.t), track.y + track.vy * (t - track.t)
+    seconds = w.chain.seconds
     person.last_step[0], person.last_step[1] = person.step[0], person.step[1]
-    person.step[0], person.step[1] = (x - person.x) / TICK_SECONDS, (y - person.y) / TICK_SECONDS
+    person.step[0], person.step[1] = (x - person.x) / seconds, (y - person.y) / seconds
     person.x, person.y, person.vx, person.vy = x, y, track.vx, track.vy
     person.calm_vx, person.calm_vy, person.has_velocity = (
         track.calm_vx,
         track.calm_vy,
         has_velocity(track),
     )
-    person.cluster = track.cluster
+    person.cluster, person.wanted = track.cluster, t <= track.wanted_until
     person.seen |= seen
     jolt_x, jolt_y = person.step[0] - person.last_step[0], person.step[1] - person.last_step[1]
     person.shake = -jolt_x * person.last_jolt[0] - jolt_y * person.last_jolt[1]

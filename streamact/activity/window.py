@@ -44,7 +44,8 @@ TRACK = record(
     ("f8", "var_x", "cov_xv", "var_v", "racing"),
     (("f8", len(GAITS)), "belief"),
     ("i8", "cluster", "row"),
-    ("?", "live"),
+    ("?", "live", "aside"),  # aside: kept out of the window, under overload
+    ("f8", "wanted_until"),
 )
 
 # By row, updated on every tick. A row outlives its track until its last tick leaves the window.
@@ -57,7 +58,7 @@ PERSON = record(
     ("i8", "degree", "cell"),
     (("i4", MAX_LINKS), "links", "neighbours"),
     ("i8", "slot", "seen", "cluster", "place"),
-    ("?", "has_velocity", "was_there"),
+    ("?", "has_velocity", "was_there", "wanted"),
     ("f8", "born", "x", "y", "vx", "vy", "calm_vx", "calm_vy"),
     ("f8", "crossers", "log_crossers", "log_traffic", "effort"),
     (("f8", len(GAITS)), "belief"),
@@ -110,6 +111,8 @@ CHAIN = record(
     ("i8", "free_row", "free_pair"),  # where the search for an unused one resumes
     ("u8", "random"),
     ("f8", "heat", "epoch"),
+    ("f8", "seconds"),  # of the newest tick, which is longer than usual under overload
+    ("f8", "thrift"),  # the share of the budget that the unwanted then forgo
     (("i8", MAX_EDITED), "row_journal"),
     (("i8", MAX_EDITED * MAX_LINKS), "pair_journal"),
     (("i8", 2), "side_size"),

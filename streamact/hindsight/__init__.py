@@ -65,7 +65,7 @@ class _Explainer:
         self._last: Sighting | None = None
 
     def _take(self, taken: list[Taken]) -> None:
-        for rows, patience, after_reset in taken:
+        for rows, patience, after_reset, _ in taken:
             if after_reset:  # nothing spans two clocks
                 self._tell()
                 self._begin()

@@ -1,13 +1,15 @@
 """The engine's stage for groups and activities."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
+from math import inf
 
 import numpy as np
 
 from streamact.activity.consensus import agree
 from streamact.activity.grammar import ROOT, role_starting_with
+from streamact.activity.nomination import Profile
 from streamact.activity.recogniser import Recogniser
 from streamact.activity.sampler import revise
 from streamact.activity.tree import COLUMNS, Activity
@@ -15,46 +17,61 @@ from streamact.activity.window import NOBODY
 from streamact.arrays import Ints, grown
 from streamact.event import Event
 from streamact.ledger import Ledger
-from streamact.reporting.announcer import Announcer
-from streamact.reporting.claims import (
-    claims_by_layer,
-    verdict_from,
-)
+from streamact.reporting.announcer import Announcer, Left
+from streamact.reporting.claims import claims_by_layer, verdict_from
+from streamact.reporting.economy import FULL, Economy
 from streamact.sighting import Sighting
-
-LEAST_EFFORT = 0.15  # with no proposals at all, nothing announced would ever change
 
 
 class ActivityStage:
     def __init__(self, ledger: Ledger, recogniser: Recogniser, proposals: int) -> None:
-        self.effort = 1.0
+        self._economy = FULL
+        self._profiles = np.empty((0, len(Profile._fields)))
         self.recogniser = recogniser
         self._proposals = proposals
         self._ledger = ledger
         self._announcer = Announcer(ledger)
-        self._left: dict[int, float] = {}
+        self._left: Left = {}
         # By row, and brought up to date only when asked for. The last row is nobody's.
         self._cells = np.full((1, len(COLUMNS)), "", object)
         self._restated: set[int] = set()
 
+    def economise(self, economy: Economy, profiles: Collection[Profile]) -> None:
+        """Spend less on those who fit no profile, and follow only a share of them."""
+        self._economy = economy
+        self.recogniser.window.chain["thrift"] = economy.thrift
+        self._profiles = np.array([*profiles], np.float64).reshape(-1, len(Profile._fields))
+
     def detect(self, sighting: Sighting) -> None:
-        self._left |= self.recogniser.detect(sighting)
+        for row, last_seen in self.recogniser.detect(sighting).items():
+            self._left[row] = last_seen, "left"
 
     def revise(self, sighting: Sighting) -> None:
-        recogniser, ticked = self.recogniser, False
-        for _ in recogniser.slides():
-            revise(
-                recogniser.window, round(self._proposals * max(self.effort, LEAST_EFFORT)), False
-            )
+        recogniser, economy = self.recogniser, self._economy
+        ticked, given_up = False, []
+        if economy != FULL or recogniser.aside:
+            if recogniser.ticks_due < economy.stride and not recogniser.idle:
+                return
+            rows = recogniser.prefer(self._profiles, _edge(sighting, economy.breadth))
+            self._left |= dict.fromkeys(rows, (recogniser.t, "overload"))
+            given_up = self._announcer.give_up(rows, recogniser.t)
+        for _ in recogniser.slides(hurried=economy.effort < 1):
+            revise(recogniser.window, round(self._proposals * economy.per_tick), False)
             ticked = True
         if ticked or (self._left and recogniser.idle):
-            verdicts, bounds = agree(recogniser.window, ticked)
-            for start, stop in pairwise(bounds.tolist()):
-                if people := {v.row: v for v in map(verdict_from, verdicts[start:stop].tolist())}:
-                    claims = claims_by_layer(recogniser, people.values(), sighting.ids)
-                    self._announcer.reconcile(people, claims, self._left)
-                    self._restated.update(people)
-            self._left = {}
+            self._announce(sighting, ticked, given_up)
+
+    def _announce(self, sighting: Sighting, ticked: bool, given_up: list[int]) -> None:
+        verdicts, bounds = agree(self.recogniser.window, ticked)
+        for start, stop in pairwise(bounds.tolist()):
+            batch = verdicts[start:stop]
+            if given_up:
+                batch = batch[~np.isin(batch["row"], given_up)]
+            if people := {v.row: v for v in map(verdict_from, batch.tolist())}:
+                claims = claims_by_layer(self.recogniser, people.values(), sighting.ids)
+                self._announcer.reconcile(people, claims, self._left)
+                self._restated.update(people)
+        self._left = {}
 
     def close(self, reason: str) -> None:
         self._restated.update(*self._announcer.layers)
@@ -106,3 +123,10 @@ class ActivityStage:
 
     def move_counts(self) -> dict[str, tuple[int, int]]:
         return self.recogniser.move_counts()
+
+
+def _edge(sighting: Sighting, share: float) -> float:
+    """Return the x below which a share of the crowd is. A strip of ground keeps groups whole."""
+    if share >= 1:
+        return inf
+    return float(np.quantile(sighting.xy[:, 0], share)) if share and len(sighting.xy) else -inf

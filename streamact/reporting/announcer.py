@@ -38,6 +38,7 @@ class Announced:
 
 
 Heirs = dict[Claim, Announced]
+Left = dict[int, tuple[float, str]]  # by row: when each leaver was last followed, and the reason
 
 
 class Announcer:
@@ -45,10 +46,8 @@ class Announcer:
         self.ledger = ledger
         self.layers: list[dict[int, Announced]] = [{} for _ in LAYERS]  # each by row
 
-    def reconcile(
-        self, people: dict[int, Verdict], claims: list[list[Claim]], left: dict[int, float]
-    ) -> None:
-        """Replace all that was said of these people. `left` has when each leaver was last seen."""
+    def reconcile(self, people: dict[int, Verdict], claims: list[list[Claim]], left: Left) -> None:
+        """Replace all that was said of these people."""
         heirs: Heirs = {}
         free_since: list[dict[int, float]] = [{} for _ in LAYERS]
         for layer in reversed(LAYERS):  # children end before their parents
@@ -76,6 +75,18 @@ class Announcer:
                 heir.came_true |= claim.phase != "forming"
                 for row in claim.rows:
                     announced[row] = heir
+
+    def give_up(self, rows: list[int], until: float) -> list[int]:
+        """Drop the events of those who share none with anyone but each other. Returns them."""
+        gone = set(rows)
+        for layer in (GROUP, GATHERING):  # the others lie within these
+            shared = (event.rows for row in rows if (event := self.layers[layer].get(row)))
+            gone.difference_update(*[party for party in shared if not gone.issuperset(party)])
+        rows = sorted(gone)
+        for announced in reversed(self.layers):
+            for lapsed in dict.fromkeys([announced.pop(row) for row in rows if row in announced]):
+                self.ledger.give_up(lapsed.id, until if lapsed.came_true else lapsed.since)
+        return rows
 
     def close(self, reason: str) -> None:
         for announced in reversed(self.layers):
@@ -128,7 +139,7 @@ class Announcer:
         lapsed: Announced,
         people: dict[int, Verdict],
         claim_of: dict[int, Claim],
-        left: dict[int, float],
+        left: Left,
     ) -> float:
         """Returns the time at which it is said to have stopped."""
         t = self.ledger.t
@@ -136,7 +147,7 @@ class Announcer:
         if not lapsed.came_true:
             reason, until = "retracted", lapsed.since
         elif len(staying) < QUORUM[layer]:
-            reason, until = "left", max([left.get(row, lapsed.since) for row in lapsed.rows])
+            until, reason = max([left.get(row, (lapsed.since, "left")) for row in lapsed.rows])
         elif _merged(lapsed, {claim_of.get(verdict.row) for verdict in staying}):
             reason, until = "merged", t
         else:

@@ -1,11 +1,13 @@
 """Announces each track's route: one event a track, updated when the verdict changes."""
 
+from math import inf
 from typing import Any
 
 import numpy as np
 
 from streamact.arrays import Floats, Ints
 from streamact.ledger import Ledger
+from streamact.reporting.economy import Economy
 from streamact.routes.live import ODD, UNSURE, Follower
 from streamact.routes.model import UNUSUAL, RouteModel
 from streamact.sighting import Sighting
@@ -18,6 +20,23 @@ class RouteStage:
         self._follower = Follower(model)
         self._events: dict[int, str] = {}  # by slot
         self._latest: Sighting | None = None
+        self._labels = self._every_label = frozenset([*model.names, UNUSUAL])  # to announce
+        self._lull, self._followed_at = 0.0, -inf
+        self.resting = False
+
+    def economise(self, economy: Economy, wanted: frozenset[str]) -> None:
+        """Short of full breadth, announce only the `wanted` routes. With none, follow nobody."""
+        self._lull = economy.lull
+        labels = wanted if economy.breadth < 1 else self._every_label
+        if labels == self._labels:
+            return
+        self._labels = labels
+        for slot, event in list(self._events.items()):
+            if self._ledger.open[event].label not in labels:
+                self._ledger.give_up(self._events.pop(slot), self._ledger.t)
+        verdicts, said = self._follower.tracks.verdict, list(self._events)
+        kept = verdicts[said]
+        verdicts[:], verdicts[said] = UNSURE, kept  # the others come up again with their next step
 
     def observe(self, sighting: Sighting) -> None:
         self._latest = sighting
@@ -25,6 +44,15 @@ class RouteStage:
             for slot in sighting.ended.tolist():
                 if slot in self._events:
                     self._end(sighting, slot, "left")
+        if not self._labels:
+            self.resting = True
+            return
+        if self.resting:  # the way that anyone came is not known
+            sighting, self.resting = sighting._replace(born=np.arange(len(sighting.ids))), False
+        elif sighting.t - self._followed_at < self._lull:
+            sighting = sighting._replace(slots=sighting.born, xy=sighting.last_xy[sighting.born])
+        else:
+            self._followed_at = sighting.t
         for slot in self._follower.follow(sighting):
             self._announce(sighting, slot)
 
@@ -57,6 +85,10 @@ class RouteStage:
             label, p = UNUSUAL, 1 - self._model.alarm.false_alarms
         else:
             label, p = self._model.names[verdict], tracks.posterior.item(slot, verdict)
+        if label not in self._labels:
+            if slot in self._events:
+                self._end(sighting, slot, "overload")
+            return
         p, position = round(p, 3), _position(sighting, slot)
         if slot in self._events:
             self._ledger.update(self._events[slot], label=label, p=p, position=position)

@@ -11,6 +11,7 @@ from streamact.frame import TrackId
 from streamact.ledger import Ledger
 from streamact.rules import conditions
 from streamact.rules.alarm import Alarm, Match
+from streamact.rules.needs import Needs, profiles
 from streamact.rules.places import LineWatch, ZoneWatch
 from streamact.settings.mistakes import likely_fix
 from streamact.settings.rules import Rule
@@ -29,6 +30,8 @@ class RuleBook:
         self.watches_tracks = any(rule.kind != "silence" for rule in rules)
         self._ledger = ledger
         self._subjects = {rule.name: _subject(rule, route_names) for rule in site.rules}
+        routes = [s[1] for rule in rules if rule.route and (s := self._subjects[rule.name])]
+        self.needs = Needs(profiles(rules, site), frozenset(routes))
         self._alarms = [Alarm(rule, ledger, held_back) for rule in rules]
         self._silences = [a for a in self._alarms if a.rule.kind == "silence"]
         self._crossings = [a for a in self._alarms if a.rule.kind == "line"]
@@ -41,16 +44,23 @@ class RuleBook:
         self._serial: dict[int, int] = {}
         self._births = count()
         self._looked = -math.inf
+        self._pause = _TICK  # from that look to the next
 
-    def observe(self, sighting: Sighting, slot_of: Mapping[TrackId, int], period: float) -> None:
-        """Take a sighting that the models have seen. `period` is the usual time between frames."""
+    def observe(
+        self, sighting: Sighting, slot_of: Mapping[TrackId, int], period: float, lull: float = 0.0
+    ) -> None:
+        """Take a sighting that the models have seen. `period` is the usual time between frames.
+
+        Under overload, the next look at lasting conditions waits for `lull` seconds.
+        """
         self._serial.update(zip(sighting.born.tolist(), self._births, strict=False))
         for place in (*self._zones.values(), *self._lines.values()):
             place.observe(sighting)
         for alarm in self._crossings:
             self._report_crossings(alarm, sighting)
-        if sighting.t - self._looked >= _TICK - ROUNDING:
-            self._looked, due = sighting.t, self._lasting
+        least_gap = 2.5 * max(period, self._pause)
+        if sighting.t - self._looked >= self._pause - ROUNDING:
+            self._looked, self._pause, due = sighting.t, max(_TICK, lull), self._lasting
         else:  # a car can pass through a zone between two looks
             due = [
                 alarm
@@ -60,7 +70,7 @@ class RuleBook:
             ]
         if due:
             scene = conditions.Scene(sighting, slot_of, self._serial)
-            self._look(due, scene, least_gap=2.5 * max(period, _TICK))
+            self._look(due, scene, least_gap)
 
     def silence(self, seconds: float) -> None:
         for alarm in self._silences:

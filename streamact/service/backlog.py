@@ -1,4 +1,4 @@
-"""One feed's frames that wait for its engine, and what to give up when they keep piling up.
+"""One feed's frames that wait for its engine, and whether they keep piling up.
 
 A long backlog alone is not overload. A sender that plays a file runs ahead of its own clock and
 waits when the service stops reading, so it gets every frame at full effort. A live tracker cannot
@@ -6,32 +6,18 @@ wait: while its backlog keeps growing, the pressure rises.
 """
 
 import math
-import random
 from collections import deque
 from dataclasses import dataclass
-from enum import IntEnum
 
 from streamact.inputs.wire import Message
 from streamact.service.pace import Pace
+from streamact.service.pressure import HOPELESS_SECONDS, THINNED_SECONDS, Governor, Pressure
 
 ROOM_BYTES = 16 << 20
+THINNED_ROOM = 16  # times as much, since the few frames that are left must not be lost too
 CALM_SECONDS = 0.1
 PRESSED_SECONDS = 0.5
-HOPELESS_SECONDS = 5.0
-# Thinning keeps a frame this often in the feed's own time, so that tracks survive it.
-THINNED_SECONDS = 0.39
-LONGEST_HOLD_SECONDS = 30.0
-
-
-class Pressure(IntEnum):
-    """Each level also gives up what those below it do."""
-
-    NONE = 0
-    NOTICED = 1  # one bad look changes nothing
-    HALF_EFFORT = 2
-    QUARTER_EFFORT = 3
-    THIN = 4  # most frames are dropped
-    FOCUS = 5  # and so are the people whom no rule is about
+SEVERE = 4  # times slower than the feed's own clock
 
 
 @dataclass(slots=True)
@@ -53,33 +39,25 @@ class Waiting:
     arrived: float
     size: int
     room: Room
+    charge: int = 0  # to the room
 
 
 class Backlog:
     """Reads no clock: `now` and `arrived` are the caller's."""
 
     def __init__(self, highest: Pressure) -> None:
-        self.pressure = Pressure.NONE
+        self.governor = Governor(highest)
         self.dropped = 0
         self.taken_t = 0.0
-        self._highest = highest
         self._queue: deque[Waiting] = deque()
         self._pace = Pace()
         self._losing = False
-        self._length_at_review = 0
+        self._at_review = -math.inf, 0.0, 0  # the time, `taken_t` and the length
         self._offered = self._taken = 0  # bytes since the last review
         self._capacity = 0  # what was taken in the last review before frames were dropped
-        self._hold = 1.0
-        self._held_until = -math.inf
 
     def __len__(self) -> int:
         return len(self._queue)
-
-    @property
-    def effort(self) -> float:
-        if self.pressure >= Pressure.QUARTER_EFFORT:
-            return 0.25
-        return 0.5 if self.pressure == Pressure.HALF_EFFORT else 1.0
 
     def lag(self, now: float) -> float:
         return now - self._queue[0].arrived if self._queue else 0.0
@@ -89,7 +67,10 @@ class Backlog:
         if not self._queue:
             self._pace.caught_up()
         self._pace.observe(frame.t, frame.arrived, room.full_at)
-        self._losing |= after_loss and room.crowded
+        if after_loss and room.crowded:  # the engine must know before it comes to the gap
+            self._losing = True
+            while self.governor.effort == 1:
+                self.governor.press(frame.arrived, severe=True)
         self._offered += frame.size
         self._keep(frame)
         if room.free <= 0:
@@ -97,8 +78,10 @@ class Backlog:
 
     def take(self, size: int) -> list[Waiting]:
         """Return the oldest frames, about `size` bytes of them."""
-        taken = []
+        taken, step = [], self.governor.frame_step
         while self._queue and size > 0:
+            while len(self) > 1 and 0 <= self._queue[0].t - self.taken_t < step:
+                self._drop()
             taken.append(frame := self._pop())
             self.taken_t = frame.t
             self._taken += frame.size
@@ -106,49 +89,44 @@ class Backlog:
         return taken
 
     def review(self, now: float) -> None:
-        """Raise or lower the pressure by one level. Called about twice a second."""
-        lag = self.lag(now)
+        """Raise or lower the pressure. Called about twice a second."""
+        governor, lag, (then, t, length) = self.governor, self.lag(now), self._at_review
+        governor.observe(lag, now - then)
         if lag < CALM_SECONDS:
-            self._relax(now)
+            self._losing = False
+            governor.relax(now, lighter=self._offered <= self._capacity)
         elif self._losing or (lag > PRESSED_SECONDS and not self._pace.is_recording):
-            growing = len(self) > self._length_at_review or self._queue[-1].room.crowded
-            if (growing or lag > HOPELESS_SECONDS) and self.pressure < self._highest:
-                self._press(now)
-        while self.pressure >= Pressure.THIN and self.lag(now) > HOPELESS_SECONDS:
-            self._pop()
-            self.dropped += 1
-        self._length_at_review = len(self)
+            growing = len(self) > length or self._queue[-1].room.crowded
+            if growing or lag > HOPELESS_SECONDS:
+                self._press(now, self._losing or SEVERE * abs(self.taken_t - t) < now - then)
+        while governor.thinning and self.lag(now) > governor.hopeless:
+            self._drop()
+        self._at_review = now, self.taken_t, len(self)
         self._offered = self._taken = 0
 
-    def _press(self, now: float) -> None:
-        self.pressure = Pressure(self.pressure + 1)
-        if self.pressure == Pressure.THIN:
+    def _press(self, now: float, severe: bool) -> None:
+        was_thinning = self.governor.thinning
+        self.governor.press(now, severe)
+        if self.governor.thinning and not was_thinning:
             self._capacity = self._taken
             for frame in [self._pop() for _ in range(len(self))]:
                 self._keep(frame)
-        if self.pressure >= Pressure.THIN:
-            # Going back too soon loses frames, so it is tried ever less often, and not by all
-            # feeds at once.
-            self._hold = min(2 * self._hold, LONGEST_HOLD_SECONDS)
-            self._held_until = now + self._hold * random.uniform(0.5, 1)
-
-    def _relax(self, now: float) -> None:
-        self._losing = False
-        if now > self._held_until + LONGEST_HOLD_SECONDS:
-            self._hold = 1.0
-        held = now < self._held_until and self._offered > self._capacity
-        if self.pressure < Pressure.THIN or not held:
-            self.pressure = Pressure(max(self.pressure - 1, Pressure.NONE))
 
     def _keep(self, frame: Waiting) -> None:
+        thinning = self.governor.thinning
         step = frame.t - (self._queue[-1].t if self._queue else self.taken_t)
-        if self.pressure >= Pressure.THIN and 0 <= step < THINNED_SECONDS:
+        if thinning and 0 <= step < THINNED_SECONDS:
             self.dropped += 1
         else:
-            frame.room.free -= frame.size
+            frame.charge = frame.size // THINNED_ROOM if thinning else frame.size
+            frame.room.free -= frame.charge
             self._queue.append(frame)
+
+    def _drop(self) -> None:
+        self._pop()
+        self.dropped += 1
 
     def _pop(self) -> Waiting:
         frame = self._queue.popleft()
-        frame.room.free += frame.size
+        frame.room.free += frame.charge
         return frame

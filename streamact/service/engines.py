@@ -14,7 +14,6 @@ from streamact.inputs.intake import Intake
 from streamact.inputs.wire import BadMessage, Message, decode
 from streamact.mirror import EventMap
 from streamact.routes.model import RouteModel
-from streamact.service.focus import Focus
 from streamact.settings.feeds import settings_for
 from streamact.settings.site import Site
 from streamact.stats import Stats
@@ -30,7 +29,7 @@ class Order:
     feed: str
     first_seq: int  # where numbering carries on, should the feed need a new engine
     effort: float = 1.0
-    focus: bool = False
+    breadth: float = 1.0
     messages: list[Message | bytes] = field(default_factory=list)  # large ones still encoded
     silence: float | None = None
     close: str | None = None
@@ -70,7 +69,7 @@ class Worker(Protocol):
 class Engines:
     def __init__(self, site: Site, routes: RouteModel | None, seed: int) -> None:
         self._site, self._routes, self._seed = site, routes, seed
-        self._feeds: dict[str, tuple[Intake, Engine, Focus | None]] = {}
+        self._feeds: dict[str, tuple[Intake, Engine]] = {}
         warm_up(routes)
 
     def run(self, orders: list[Order]) -> list[Report]:
@@ -92,14 +91,11 @@ class Engines:
         if order.feed not in self._feeds:
             report.new_engine = f"process {os.getpid()} on {platform.node()}"
             self._feeds[order.feed] = self._new(order.feed, order.first_seq)
-        intake, engine, focus = self._feeds[order.feed]
-        engine.effort = order.effort
+        intake, engine = self._feeds[order.feed]
+        engine.effort, engine.breadth = order.effort, order.breadth
         for message in order.messages:
             try:
                 frame = intake.frame(decode(message) if isinstance(message, bytes) else message)
-                if order.focus and focus:
-                    whole, frame = frame, focus.narrow(frame)
-                    intake.skipped["overload"] += len(whole.ids) - len(frame.ids)
                 say(engine.push(frame))
                 report.heard = True
             except Refusal as refusal:
@@ -119,9 +115,9 @@ class Engines:
             report.state = engine.state()
         report.seconds_looking = time.thread_time() - began if order.stats else 0.0
 
-    def _new(self, feed: str, seq: int) -> tuple[Intake, Engine, Focus | None]:
+    def _new(self, feed: str, seq: int) -> tuple[Intake, Engine]:
         engine = Engine(self._routes, self._site, self._seed, feed, time.perf_counter, seq)
-        return Intake(settings_for(self._site.feeds, feed)), engine, Focus.of(self._site, feed)
+        return Intake(settings_for(self._site.feeds, feed)), engine
 
 
 class LocalWorker:

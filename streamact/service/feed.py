@@ -7,10 +7,10 @@ from typing import Any
 
 from streamact.inputs.wire import SECONDS
 from streamact.mirror import EventMap, ending
-from streamact.service.backlog import Backlog, Pressure, Room, Waiting
+from streamact.service.backlog import Backlog, Room, Waiting
 from streamact.service.engines import Order, Report
-from streamact.service.focus import Focus
 from streamact.service.parcel import Parcel
+from streamact.service.pressure import Pressure
 from streamact.settings.feeds import settings_for
 from streamact.settings.site import Site
 from streamact.stats import Stats
@@ -73,8 +73,8 @@ class Feed:
         """Return what the engine has to do next, if anything."""
         if not (self.has_work or close):
             return None
-        order = Order(self.name, self._seq + len(self._open), self.backlog.effort, close=close)
-        order.focus = self.backlog.pressure == Pressure.FOCUS
+        order = Order(self.name, self._seq + len(self._open), close=close)
+        order.effort, order.breadth = self.backlog.governor.effort, self.backlog.governor.breadth
         frames = self.backlog.take(size)
         order.messages = [frame.message for frame in frames]
         self.arrivals = [frame.arrived for frame in frames]
@@ -122,10 +122,10 @@ class Feed:
     def read(self, now: float) -> Reading:
         rejected = self._refused + self._stats.frames_rejected
         health = {
-            "status": "overloaded" if self.backlog.effort < 1 else self.status,
-            "idle_seconds": now - self._heard_at,
+            "status": "overloaded" if self.backlog.governor.effort < 1 else self.status,
+            "idle_seconds": max(now - self._heard_at, 0.0),
             "lag_seconds": self.backlog.lag(now),
-            "effort": self.backlog.effort,
+            "effort": self.backlog.governor.effort,
             "frames": self._stats.frames,
             "lost": self._lost,
             "dropped": self.backlog.dropped + self._unfinished,
@@ -149,7 +149,8 @@ class Feed:
 def _highest_pressure(site: Site, feed: str) -> Pressure:
     if site.service.pull:
         return Pressure.QUARTER_EFFORT
-    return Pressure.FOCUS if Focus.of(site, feed) else Pressure.THIN
+    watched = any(rule.feed in (None, feed) and rule.kind != "silence" for rule in site.rules)
+    return Pressure.FOCUS if watched else Pressure.THIN
 
 
 def _continued(earlier: Stats, latest: Stats) -> Stats:

@@ -10,7 +10,6 @@ import zmq
 
 from streamact.inputs.wire import BadMessage
 from streamact.limits import MAX_FEEDS
-from streamact.service.backlog import Pressure
 from streamact.service.bell import Bell
 from streamact.service.desk import Desk
 from streamact.service.engines import Order, Report, Worker
@@ -19,6 +18,7 @@ from streamact.service.inlet import HANG_UP_BYTES, Inlet
 from streamact.service.log import Repeats, printable
 from streamact.service.metrics import Metrics
 from streamact.service.outlet import Outlet
+from streamact.service.pressure import Pressure
 from streamact.settings.site import Site
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ _GIVEN_UP = {
     Pressure.HALF_EFFORT: "making half of the proposals",
     Pressure.QUARTER_EFFORT: "making a quarter of the proposals",
     Pressure.THIN: "dropping frames",
-    Pressure.FOCUS: "dropping frames, and following only those near the rules' zones and lines",
+    Pressure.FOCUS: "dropping frames, and modelling only those whom a rule may be about",
 }
 
 
@@ -149,8 +149,8 @@ class Loop:
         self._review_at = now + REVIEW_SECONDS
         for name, feed in self._feeds.items():
             feed.review(now)
-            if feed.backlog.effort < 1:
-                pressure = feed.backlog.pressure
+            if feed.backlog.governor.effort < 1:
+                pressure = feed.backlog.governor.pressure
                 text = f"overloaded, {feed.backlog.lag(now):.1f} s behind: {_GIVEN_UP[pressure]}"
                 self._repeats.warn(name, pressure.name, text)
         for inlet in self._inlets:

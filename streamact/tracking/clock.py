@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from streamact.limits import MAX_FRAME_INTERVAL, MAX_FRAME_RATE
+from streamact.limits import MAX_FRAME_INTERVAL, MAX_FRAME_RATE, MAX_SHED_INTERVAL
 from streamact.tracking.rows import Ids, Rows
 
 ROUNDING = 1e-4  # seconds; an epoch time is rounded more coarsely than a time near zero
@@ -22,6 +22,7 @@ class Taken(NamedTuple):
     rows: Rows
     patience: float  # how long a track may have gone unseen by this frame
     after_reset: bool
+    period: float  # the clock's, as of this frame
 
 
 class Fault(NamedTuple):
@@ -40,8 +41,9 @@ class Clock:
 
     def __init__(self, occlusion: float, rejected: Counter[str]) -> None:
         self.now = math.nan
-        self.period = 0.0  # the usual time between frames, lately
+        self._period = 0.0  # the usual time between frames, lately
         self.patience = occlusion
+        self.thinned = False  # frames are being shed, so a long step is nobody's absence
         self.fault: Fault | None = None  # shown by the last frame offered
         self._occlusion = occlusion
         self._rejected = rejected
@@ -131,14 +133,16 @@ class Clock:
     def _take(self, rows: Rows) -> Taken:
         step, self.now = rows.t - self.now, rows.t
         self._rejected_run = 0
-        if 0 < step <= MAX_FRAME_INTERVAL + ROUNDING:
+        longest = (MAX_SHED_INTERVAL if self.thinned else MAX_FRAME_INTERVAL) + ROUNDING
+        if 0 < step <= longest:
             # However slow the feed, a track survives one missed frame.
             self._steps.append(step)
-            self.period = sorted(self._steps)[(len(self._steps) - 1) // 2]
-            self.patience = max(self._occlusion, 2.5 * self.period) + ROUNDING
-        if step > MAX_FRAME_INTERVAL + ROUNDING:
-            return Taken(rows, min(self.patience, MAX_FRAME_INTERVAL), False)
-        return Taken(rows, self.patience, step < 0)
+            median = sorted(self._steps)[(len(self._steps) - 1) // 2]
+            self._period = max(median, step) if self.thinned else median
+            self.patience = max(self._occlusion, 2.5 * self._period) + ROUNDING
+        if step > longest:
+            return Taken(rows, min(self.patience, MAX_FRAME_INTERVAL), False, self._period)
+        return Taken(rows, self.patience, step < 0, self._period)
 
     def _reject(self, cause: str) -> None:
         self._rejected[cause] += 1

@@ -5,9 +5,10 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from streamact import Frame, explain
-from streamact.activity.window import MAX_LINKS
-from tests.engine.feeds import pick, play
+from streamact import Engine, Frame, explain
+from streamact.activity.window import LENGTH, MAX_LINKS
+from tests.activity.windows import Run
+from tests.engine.feeds import check_life_cycle, pick, play, site
 
 
 def crush(people, side, seconds=16):
@@ -27,6 +28,21 @@ def test_a_crush_is_read_as_groups_of_bounded_size(people, side):
     assert 2 < max(sizes) <= MAX_LINKS + 1
     walkers = {id for event in pick(events, label="WALK") for id in event.members}
     assert len(walkers) >= people
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_tree_stays_valid_as_a_crush_is_set_aside_and_taken_back(seed):
+    rules = site({"group_size": 3, "zone": "bay"}, {"activity": "RUN"})
+    engine, rng, events = Engine(config=rules, seed=seed), np.random.default_rng(seed), []
+    run = Run(engine._models.activities.recogniser, people=[None] * LENGTH)
+    for number, frame in enumerate(crush(150, 25.0, seconds=30)):
+        if number % 5 == 0:
+            engine.effort, engine.breadth = rng.choice([1, 0.25, 0.06]), rng.choice([1, 0.4, 0])
+        events += engine.push(frame)
+        if number % 50 == 49:
+            run.tree()
+    check_life_cycle(events + engine.close())
+    assert pick(events, reason="overload")
 
 
 def test_a_crush_can_be_explained():

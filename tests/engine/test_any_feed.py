@@ -33,11 +33,14 @@ SHOT = st.tuples(
     st.integers(1, 12),
     st.lists(st.tuples(IDS, PLACE, PLACE, SPEED, st.sampled_from([True, True, False])), max_size=7),
 )
-MISHAP = st.sampled_from(["silence", "close", "overload", np.nan, 1.7e12, -7.0, 1e6])
+MISHAP = st.sampled_from(["silence", "close", np.nan, 1.7e12, -7.0, 1e6])
+OVERLOAD = st.fixed_dictionaries(
+    {"effort": st.sampled_from([1, 0.25, 0.1, 0]), "breadth": st.sampled_from([1, 0.5, 0])}
+)
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
-@given(st.lists(SHOT | SHOT | MISHAP, max_size=10))
+@settings(derandomize=True, deadline=None, max_examples=250)
+@given(st.lists(SHOT | SHOT | MISHAP | OVERLOAD, max_size=10))
 def test_no_feed_breaks_the_life_cycle_of_events(script):
     engine, t, events, pushed = Engine(ROUTES, RULES), 0.0, [], 0
     for item in script:
@@ -45,8 +48,8 @@ def test_no_feed_breaks_the_life_cycle_of_events(script):
             events += engine.silence(60)
         elif item == "close":
             events += engine.close()
-        elif item == "overload":
-            engine.effort = 0.0
+        elif isinstance(item, dict):
+            vars(engine).update(item)
         elif isinstance(item, float):
             events += engine.push(frame(item, {1: (0, 0)}))
             pushed += 1

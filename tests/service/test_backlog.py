@@ -7,7 +7,8 @@ from itertools import pairwise
 import pytest
 
 from streamact.inputs.wire import Message
-from streamact.service.backlog import ROOM_BYTES, Backlog, Pressure, Room, Waiting
+from streamact.service.backlog import ROOM_BYTES, Backlog, Room, Waiting
+from streamact.service.pressure import Governor, Pressure
 
 FPS = 25
 
@@ -49,7 +50,7 @@ def play(
         frames = backlog.take(1)
         for frame in frames:
             run.taken.append(frame.message.t)
-            run.efforts.append(backlog.effort)
+            run.efforts.append(backlog.governor.effort)
             run.lags.append(now - sent_at(frame.message.t))
             now += cost(frame.message.t)
         now += 0 if frames else 0.005
@@ -84,11 +85,15 @@ def test_slow_motion_is_not_overload():
     assert untouched(play(30, lambda t: 0.1, sent_at=lambda t: 4 * t))
 
 
-def test_ten_times_overload_lowers_effort_then_thins_frames_evenly_and_recovers():
-    run = play(120, lambda t: 0.4 if 10 < t < 70 else 0.005)
-
+@pytest.mark.parametrize("times, efforts", [(2, [1, 0.5, 0.25]), (10, [1, 0.25])])
+def test_effort_falls_before_any_frame_is_dropped_and_faster_if_need_be(times, efforts):
+    run = play(30, lambda t: times / FPS if t > 10 else 0.005)
     first_hole = next(i for i, (a, b) in enumerate(pairwise(run.taken)) if b - a > 1.5 / FPS)
-    assert 0.5 in run.efforts[:first_hole]
+    assert [*dict.fromkeys(run.efforts[: first_hole + 1])] == efforts
+
+
+def test_ten_times_overload_thins_frames_evenly_and_recovers():
+    run = play(120, lambda t: 0.4 if 10 < t < 70 else 0.005)
     assert max(b - a for a, b in pairwise(run.taken)) <= 0.5
     assert max(run.lags) < 5
     assert run.dropped == pytest.approx(0.9 * 60 * FPS, rel=0.1)
@@ -101,6 +106,32 @@ def test_a_lasting_overload_is_not_tried_at_full_rate_over_and_over():
     relapses = sum(a == 0.25 and b > a for a, b in pairwise(run.efforts))
     at_full_rate = sum(b - a < 1.5 / FPS for a, b in pairwise(run.taken))
     assert relapses < 20 and at_full_rate < 0.2 * len(run.taken)
+
+
+@pytest.mark.parametrize("cost, step", [(0.6, 0.8), (1.2, 1.6)])
+def test_frames_that_are_still_too_many_are_thinned_further_and_evenly(cost, step):
+    run = play(200, lambda t: cost, highest=Pressure.FOCUS)
+    assert max(b - a for a, b in pairwise(run.taken)) == pytest.approx(step)
+    assert max(run.lags) < 12 and min(run.efforts) < 0.25
+
+
+def test_a_crowd_is_taken_back_by_steps_and_a_failed_try_is_small():
+    governor = Governor(Pressure.FOCUS)
+    for _ in range(3):
+        governor.press(0, severe=True)
+    assert (governor.pressure, governor.breadth) == (Pressure.FOCUS, 0)
+    governor.relax(0.5, lighter=False)
+    assert governor.breadth == 0
+    governor.relax(30, lighter=False)
+    assert 0 < governor.breadth < 0.1
+    governor.press(31, severe=False)
+    assert governor.breadth == 0
+
+    steps = []
+    while governor.pressure:
+        governor.relax(31, lighter=True)
+        steps.append((governor.breadth, governor.effort))
+    assert steps == sorted(steps) and steps[-1] == (1, 1)
 
 
 def test_lag_stays_bounded_even_when_tracks_cannot_be_kept():
@@ -135,6 +166,8 @@ def test_a_tracker_that_opens_with_a_burst_is_seen_to_be_live_in_the_end():
 def test_a_fast_sender_that_loses_frames_is_overload():
     run = play(1200, lambda t: 0.004, sent_at=lambda t: t / 50, buffer=200)
     assert run.dropped > run.lost > 0
+    holes = [i for i, (a, b) in enumerate(pairwise(run.taken), 1) if b - a > 1.5 / FPS]
+    assert all(run.efforts[hole] < 1 for hole in holes)  # so tracks outlast them
     assert max(b - a for a, b in pairwise(run.taken[-1000:])) <= 0.5
 
 

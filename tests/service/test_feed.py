@@ -69,3 +69,9 @@ def test_repeated_trouble_is_logged_at_a_bounded_rate_and_as_one_line(caplog):
         "feed 'hall': worse",
         "feed 'hall': bad (and 999 more like it)",
     ]
+
+
+def test_a_feed_heard_during_a_long_turn_is_not_idle_for_less_than_no_time():
+    feed = Feed("hall", SITE, 0.0)
+    run(Engines(SITE, None, 0), feed, huddle(), now=5.0)
+    assert feed.read(now=4.0).state["health"]["idle_seconds"] == 0
