@@ -17,6 +17,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Thread
 
 import httpx
 import msgpack
@@ -83,25 +84,26 @@ class Link:
 
 
 @contextmanager
-def serving(routes: Path, workers: int = 0) -> Iterator[Link]:
+def serving(routes: Path, workers: int = 0, config: Path | None = None) -> Iterator[Link]:
     anywhere = "tcp://127.0.0.1:*"
     context: zmq.Context[Socket] = zmq.Context()
     tracker = open_socket(context, zmq.XPUB, anywhere, bind=True, xpub_nodrop=1)
     command = [sys.executable, "-m", "streamact", "serve", "--feed", bound_endpoint(tracker)]
     command += ["--publish", anywhere, "--http", "127.0.0.1:0", "--routes", str(routes)]
-    command += ["--workers", str(workers)]
+    command += ["--workers", str(workers), *(["--config", str(config)] if config else [])]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             assert process.stderr is not None
             ready = next(line for line in process.stderr if "ready:" in line)
             _, publish, url = re.findall(r"\w+://[\d.:]+", ready)
+            Thread(target=process.stderr.read, daemon=True).start()  # a full pipe would stop it
             subscriber = open_socket(context, zmq.SUB, publish, rcvhwm=0)
             tracker.recv()
             with httpx.Client(base_url=url, timeout=60, trust_env=False) as web:
                 yield Link(tracker, subscriber, web)
         finally:
             process.terminate()
-            process.communicate()
+            process.wait()
             context.destroy(linger=0)
 
 
