@@ -1,6 +1,5 @@
 """Announces each track's route: one event a track, updated when the verdict changes."""
 
-from math import inf
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ class RouteStage:
         self._events: dict[int, str] = {}  # by slot
         self._latest: Sighting | None = None
         self._labels = self._every_label = frozenset([*model.names, UNUSUAL])  # to announce
-        self._lull, self._followed_at = 0.0, -inf
+        self._lull = 0.0
         self.resting = False
 
     def economise(self, economy: Economy, wanted: frozenset[str]) -> None:
@@ -49,11 +48,7 @@ class RouteStage:
             return
         if self.resting:  # the way that anyone came is not known
             sighting, self.resting = sighting._replace(born=np.arange(len(sighting.ids))), False
-        elif sighting.t - self._followed_at < self._lull:
-            sighting = sighting._replace(slots=sighting.born, xy=sighting.last_xy[sighting.born])
-        else:
-            self._followed_at = sighting.t
-        for slot in self._follower.follow(sighting):
+        for slot in self._follower.follow(sighting, self._lull):
             self._announce(sighting, slot)
 
     def close(self, reason: str) -> None:

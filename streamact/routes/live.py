@@ -27,6 +27,7 @@ from streamact.routes.steps import (
     STEP_COLUMNS,
     YOUTH,
     Scale,
+    seconds_since_step,
     set_off,
     take_step,
 )
@@ -37,6 +38,7 @@ UNSURE, ODD = -1, -2
 CONFIDENT = 0.8  # a route is announced at this probability,
 OVERTAKEN = 0.65  # replaced once another reaches this,
 DOUBTED = 0.2  # and taken back if it falls below this with no successor
+SUSPECT = 0.05  # of the score at which a track is unusual
 FIRST_STEPS = 2  # before these, someone may only be standing where a route starts
 
 HEADROOM = 8  # times the slots in use, since moving a crowd's evidence would hold up a frame
@@ -80,13 +82,16 @@ class Follower:
         self._scratch = np.zeros(STEP_COLUMNS), blank_scratch(model.densities)
         self._changed = np.zeros(0, np.int64)
 
-    def follow(self, sighting: Sighting) -> list[int]:
-        """Take one frame, and return the slots whose verdict it changed."""
+    def follow(self, sighting: Sighting, lull: float = 0.0) -> list[int]:
+        """Take one frame, and return the slots whose verdict it changed.
+
+        To save time, a track that shows nothing odd can rest for `lull` seconds after each step.
+        """
         if (size := len(sighting.ids)) > len(self._changed):
             room = min(HEADROOM * size, max(size, MAX_TRACKS))
             self.tracks = Tracks(*(_with_room(array, room) for array in self.tracks))
             self._changed = np.zeros(room, np.int64)
-        seen = float(sighting.t), sighting.slots, sighting.xy, sighting.born
+        seen = float(sighting.t), lull, sighting.slots, sighting.xy, sighting.born
         count = _follow(*self._model, self.tracks, *seen, *self._scratch, self._changed)
         return self._changed[:count].tolist() if count else []
 
@@ -113,6 +118,7 @@ def _follow(
     alarm: Alarm,
     tracks: Tracks,
     t: float,
+    lull: float,
     slots: Ints,
     xy: Floats,
     born: Ints,
@@ -122,7 +128,9 @@ def _follow(
 ) -> int:
     for slot in born:
         tracks.steps[slot], tracks.since[slot], tracks.verdict[slot] = -1, t, UNSURE
-    return _advance(scale, densities, judge, alarm, tracks, t, slots, xy, taken, scratch, changed)
+    return _advance(
+        scale, densities, judge, alarm, tracks, t, lull, slots, xy, taken, scratch, changed
+    )
 
 
 @step
@@ -133,6 +141,7 @@ def _advance(
     alarm: Alarm,
     tracks: Tracks,
     t: float,
+    lull: float,
     slots: Ints,
     xy: Floats,
     taken: Floats,
@@ -144,7 +153,9 @@ def _advance(
         slot, x, y = slots[row], xy[row, 0], xy[row, 1]
         if tracks.steps[slot] < 0:
             set_off(tracks.anchor[slot], t, x, y, taken)
-        elif not take_step(scale, tracks.anchor[slot], t, x, y, taken):
+        elif _rests(tracks, slot, t, lull) or not take_step(
+            scale, tracks.anchor[slot], t, x, y, taken
+        ):
             continue
         tracks.steps[slot] += 1
         absorb(densities, taken, tracks.evidence[slot], scratch)
@@ -163,6 +174,13 @@ def _advance(
             changed[count] = slot
             count += 1
     return count
+
+
+@step
+def _rests(tracks: Tracks, slot: int, t: float, lull: float) -> bool:
+    if seconds_since_step(tracks.anchor[slot], t) >= lull:
+        return False
+    return tracks.steps[slot] >= 2 * FIRST_STEPS and not SUSPECT < tracks.score[slot] <= 1
 
 
 @kernel

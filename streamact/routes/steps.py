@@ -170,6 +170,11 @@ def take_step(scale: Scale, anchor: Floats, t: float, x: float, y: float, out: F
 
 
 @step
+def seconds_since_step(anchor: Floats, t: float) -> float:
+    return t - anchor[_T]
+
+
+@step
 def _arrive(anchor: Floats, t: float, x: float, y: float, out: Floats) -> None:
     out[T] = anchor[_T] = t
     out[X] = anchor[_X] = anchor[_NOTCH_X] = x
