@@ -14,12 +14,16 @@ POSITION_VARIANCE = 0.1**2  # of a tick's worth of frames
 FIRST_VELOCITY_VARIANCE = 2.0**2
 VELOCITY_KNOWN_AFTER = 0.15  # seconds
 SPRINT = 12.0  # metres a second: whatever keeps up more for a second is no person
+# Where most who come are faster than FLEET, those at a running pace are slow vehicles, or pixels.
+FLEET, JOG, MOVING = 7.0, 2.5, 0.5
+LEAD_FOR_TRAFFIC, LONGEST_LEAD = 8, 20  # tracks
 
 
 @kernel
 def detect(
     tracks: Record,
     model: Record,
+    chain: Record,
     t: float,
     slots: Ints,
     xy: Floats,
@@ -42,7 +46,11 @@ def detect(
             seconds = t - track.t
             _filter_motion(model, track, t, xy[k, 0], xy[k, 1])
             speed = length(track.vx, track.vy)
-            track.racing = track.racing + seconds if speed > SPRINT else 0.0
+            if t - seconds < track.born + 0.5 <= t and speed > MOVING:
+                vote = 1 if speed > FLEET else -1
+                chain.fleet_lead = min(max(chain.fleet_lead + vote, 0), LONGEST_LEAD)
+            fastest = JOG if chain.fleet_lead >= LEAD_FOR_TRAFFIC else SPRINT
+            track.racing = track.racing + seconds if speed > fastest else 0.0
             if has_velocity(track):
                 filter_gait(model, track.belief, speed, seconds)
         points[n, 0], points[n, 1] = track.x, track.y

@@ -74,6 +74,7 @@ class Recogniser:
         seen = detect(
             self.tracks,
             self.window.model,
+            self.window.chain,
             self._now,
             sighting.slots,
             sighting.xy,

@@ -109,6 +109,7 @@ PLACE = record(
 CHAIN = record(
     ("i8", "tick", "editable", "rows", "pairs", "places", "cells", "edited_rows", "edited_pairs"),
     ("i8", "free_row", "free_pair"),  # where the search for an unused one resumes
+    ("i8", "fleet_lead"),  # by how many the tracks too fast for people have lately led the others
     ("u8", "random"),
     ("f8", "heat", "epoch"),
     ("f8", "seconds"),  # of the newest tick, which is longer than usual under overload

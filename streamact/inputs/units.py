@@ -16,7 +16,7 @@ _ENOUGH = 4
 _SETTLED = 30  # strides of mere speed, after which a feed is taken to be traffic
 
 _MOVING = 0.5  # m/s
-_FASTEST_PERSON = 10.0
+_FASTEST_CROWD, _FASTEST_PERSON = 7.0, 10.0
 _FASTEST_VEHICLE = 55.0
 _HARDEST_SWERVE = 6.0  # m/s^2, which traffic does not keep up
 _SMALLEST_PICTURE = 100.0  # pixels
@@ -70,7 +70,7 @@ class UnitCheck:
             return "pixels"  # a lull does not make them metres
         self.speed = median(self._speeds)
         if self.speed <= _FASTEST_PERSON:
-            return "plausible"
+            return "fast" if self.speed > _FASTEST_CROWD and not known_people else "plausible"
         swerving = len(self._swerves) >= 2 * _ENOUGH and median(self._swerves) > _HARDEST_SWERVE
         swerving &= self._fast_strides < _SETTLED
         impossible = known_people or swerving or self.speed > _FASTEST_VEHICLE

@@ -35,3 +35,15 @@ def test_a_jittery_tracker_does_not_make_a_standing_group_walk(fps):
     events, _ = play(tracked(lambda t: trio, 120, fps, 0.1))
     assert [event.label for event in pick(events, change="start") if event.t > 10] == []
     assert [event.members for event in pick(events, label="MEET", reason="closed")] == [(1, 2, 3)]
+
+
+@pytest.mark.parametrize("others, gaits", [(1.3, {"RUN"}), (9.0, set()), (25.0, set())])
+def test_a_running_pace_is_no_run_where_most_tracks_are_too_fast_for_people(others, gaits):
+    def street(t):
+        tracks = {k: (others * (t - k), 10.0 * k) for k in range(12) if k <= t < k + 5}
+        return tracks | ({"slow": (4 * t, -10), "walker": (1.3 * t, -20)} if t >= 12 else {})
+
+    events, _ = play(tracked(street, 20, 10, 0.03))
+    said = {(e.members, e.label) for e in pick(events, type="activity") if e.label != "MOVE_TO"}
+    assert {label for members, label in said if members == ("slow",)} == gaits
+    assert (("walker",), "WALK") in said

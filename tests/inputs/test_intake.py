@@ -150,7 +150,7 @@ def test_pixels_are_not_taken_for_metres():
     assert follow(((f.t, f.ids, f.xy * 50) for f in scene), scale=0.02) is None
 
 
-@pytest.mark.parametrize(("speed", "radius"), [(14, 60), (38, 2000)])
+@pytest.mark.parametrize(("speed", "radius"), [(8, 60), (14, 60), (38, 2000)])
 def test_traffic_in_metres_is_not_refused(speed, radius):
     rng, ids = np.random.default_rng(0), np.arange(6)
 
