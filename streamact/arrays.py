@@ -11,8 +11,16 @@ Bools = NDArray[np.bool_]
 AnyArray = NDArray[Any]
 
 
-def grown(array: AnyArray, rows: int, fill: Any = 0) -> AnyArray:
-    """Return a copy of `array` with `rows` rows, the new ones set to `fill`."""
-    larger = np.full((rows, *array.shape[1:]), fill, array.dtype)
-    larger[: len(array)] = array
+def grown(array: AnyArray, rows: int, fill: Any = None) -> AnyArray:
+    """Return a copy of `array` with `rows` rows, the new ones set to `fill`.
+
+    Without one they are zeros, and take no memory until they are used.
+    """
+    larger = np.zeros((rows, *array.shape[1:]), array.dtype)
+    if array.dtype.names:  # as bytes, since numpy copies records field by field
+        larger.view(np.uint8)[: array.nbytes] = array.view(np.uint8)
+    else:
+        larger[: len(array)] = array
+    if fill is not None:
+        larger[len(array) :] = fill
     return larger

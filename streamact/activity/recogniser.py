@@ -26,7 +26,7 @@ from streamact.activity.window import (
     Record,
     Window,
 )
-from streamact.arrays import Floats
+from streamact.arrays import Floats, grown
 from streamact.sighting import Sighting
 
 EARLY = 0.23  # a frame this share of a tick too early still counts, so that jitter skips none
@@ -58,7 +58,7 @@ class Recogniser:
     def detect(self, sighting: Sighting) -> dict[int, float]:
         """Take in a frame. Returns the rows of those who have left, and when each was last seen."""
         if len(self.tracks) < len(sighting.is_person):
-            self.tracks = _enlarged(self.tracks, len(sighting.is_person), len(self.tracks))
+            self.tracks = grown(self.tracks, len(sighting.is_person))
         left = {}
         if len(sighting.ended):
             rows = np.empty_like(sighting.ended)
@@ -137,16 +137,9 @@ class Recogniser:
         links = int(chain["pairs"]) * 5 // 4 + (self._newcomers + 2) * MAX_LINKS // 2
         self._newcomers = 0
         if len(people) < rows or len(pairs) < links:
-            people = _enlarged(people, max(len(people), rows * 2), chain["rows"])
-            pairs = _enlarged(pairs, max(len(pairs), links * 3 // 2), chain["pairs"])
+            people = grown(people[: chain["rows"]], max(len(people), rows * 2))
+            pairs = grown(pairs[: chain["pairs"]], max(len(pairs), links * 3 // 2))
             used = sums["of"][:, : chain["cells"] + 1]
             sums = np.zeros((RING, len(people) + len(pairs) + 1), SUMS)
             sums["of"][:, : used.shape[1]] = used
             self.window = Window(people, pairs, sums, chain, model)
-
-
-def _enlarged(records: Record, size: int, used: int) -> Record:
-    larger = np.zeros(size, records.dtype)
-    filled = used * records.itemsize  # as bytes, since numpy copies records field by field
-    larger.view(np.uint8)[:filled] = records.view(np.uint8)[:filled]
-    return larger

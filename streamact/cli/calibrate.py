@@ -40,7 +40,7 @@ def command(
 ) -> None:
     """Find a camera's ground plane from people's boxes, and write it as a site file's section."""
     guard_outputs(out)
-    from streamact.outputs.files import replacing
+    from streamact.drafts import replacing
 
     if tracks and not points:
         feed, matrix, remarks = _from_boxes(tracks, options, feed, fov, person_height)

@@ -55,10 +55,10 @@ def command(
     if not events and not states:
         events = Path("-")
     guard_outputs(events, states)
+    from streamact.drafts import replacing
     from streamact.engine import Engine
     from streamact.inputs.reading import read_frames
     from streamact.outputs.events import write_events
-    from streamact.outputs.files import replacing
     from streamact.outputs.states import open_states
 
     announce_compiling()

@@ -40,7 +40,7 @@ def command(
     guard_outputs(out, truth, labels)
     import polars as pl
 
-    from streamact.outputs.files import replacing
+    from streamact.drafts import replacing
     from streamact.simulation import simulate
 
     made = simulate(scene, seed, fps, noise, people, seconds)

@@ -65,7 +65,7 @@ def command(
 def _write_labels(labels: dict[TrackId, str], path: Path) -> None:
     import polars as pl
 
-    from streamact.outputs.files import replacing
+    from streamact.drafts import replacing
     from streamact.outputs.tables import write_table
 
     with replacing(path) as file:

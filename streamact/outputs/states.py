@@ -9,9 +9,9 @@ from typing import Any, BinaryIO
 import numpy as np
 import polars as pl
 
+from streamact.drafts import replacing
 from streamact.inputs.reading import Reading
 from streamact.models import COLUMNS
-from streamact.outputs.files import replacing
 from streamact.outputs.tables import write_table
 
 _BUFFERED = 50_000  # rows held as Python objects

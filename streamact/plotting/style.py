@@ -7,7 +7,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from streamact.outputs.files import replacing
+from streamact.drafts import replacing
 
 GAIT_COLOURS = {"STAND": "#0072b2", "WALK": "#009e73", "RUN": "#d55e00"}
 MEET = "#a23b91"

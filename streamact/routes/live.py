@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamact.arrays import AnyArray, Floats, Ints
+from streamact.arrays import Floats, Ints, grown
 from streamact.jit import kernel, step
 from streamact.limits import MAX_TRACKS
 from streamact.routes.evidence import (
@@ -89,10 +89,10 @@ class Follower:
         """
         if (size := len(sighting.ids)) > len(self._changed):
             room = min(HEADROOM * size, max(size, MAX_TRACKS))
-            self.tracks = Tracks(*(_with_room(array, room) for array in self.tracks))
+            self.tracks = Tracks(*(grown(array, room) for array in self.tracks))
             self._changed = np.zeros(room, np.int64)
-        seen = float(sighting.t), lull, sighting.slots, sighting.xy, sighting.born
-        count = _follow(*self._model, self.tracks, *seen, *self._scratch, self._changed)
+        seen = float(sighting.t), sighting.slots, sighting.xy, sighting.born
+        count = _follow(*self._model, self.tracks, lull, *seen, *self._scratch, self._changed)
         return self._changed[:count].tolist() if count else []
 
     def probabilities(self, slots: Ints, xy: Floats) -> Floats:
@@ -103,13 +103,6 @@ class Follower:
         return out
 
 
-def _with_room(array: AnyArray, rows: int) -> AnyArray:
-    """Unlike `grown`, this leaves the new rows untouched, so they take no memory until used."""
-    larger = np.zeros((rows, *array.shape[1:]), array.dtype)
-    larger[: len(array)] = array
-    return larger
-
-
 @kernel
 def _follow(
     scale: Scale,
@@ -117,8 +110,8 @@ def _follow(
     judge: Judge,
     alarm: Alarm,
     tracks: Tracks,
-    t: float,
     lull: float,
+    t: float,
     slots: Ints,
     xy: Floats,
     born: Ints,
@@ -129,7 +122,7 @@ def _follow(
     for slot in born:
         tracks.steps[slot], tracks.since[slot], tracks.verdict[slot] = -1, t, UNSURE
     return _advance(
-        scale, densities, judge, alarm, tracks, t, lull, slots, xy, taken, scratch, changed
+        scale, densities, judge, alarm, tracks, lull, t, slots, xy, taken, scratch, changed
     )
 
 
@@ -140,8 +133,8 @@ def _advance(
     judge: Judge,
     alarm: Alarm,
     tracks: Tracks,
-    t: float,
     lull: float,
+    t: float,
     slots: Ints,
     xy: Floats,
     taken: Floats,
@@ -151,11 +144,10 @@ def _advance(
     count = 0
     for row in range(len(slots)):
         slot, x, y = slots[row], xy[row, 0], xy[row, 1]
+        resting = lull > 0 and _rests(tracks, slot, t, lull)
         if tracks.steps[slot] < 0:
             set_off(tracks.anchor[slot], t, x, y, taken)
-        elif _rests(tracks, slot, t, lull) or not take_step(
-            scale, tracks.anchor[slot], t, x, y, taken
-        ):
+        elif resting or not take_step(scale, tracks.anchor[slot], t, x, y, taken):
             continue
         tracks.steps[slot] += 1
         absorb(densities, taken, tracks.evidence[slot], scratch)

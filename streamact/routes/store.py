@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from streamact.arrays import AnyArray
+from streamact.drafts import replacing
 from streamact.errors import Refusal
 from streamact.routes.evidence import TERMS, Densities
 from streamact.routes.fields import Fields
@@ -51,21 +52,19 @@ def save_routes(model: RouteModel, path: str | os.PathLike[str]) -> None:
     for kind, fields in (("motions", motions), ("courses", courses)):
         for name in ("motion", "spread", "switching"):
             arrays[f"{kind}/{name}"] = getattr(fields, name)
-    target = Path(path)
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
     try:
-        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+        with (
+            replacing(Path(path)) as file,
+            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive,
+        ):
             # Members opened by name carry no date, so equal models make equal files.
             with archive.open("header.json", "w") as member:
                 member.write(json.dumps(header).encode())
             for name, array in arrays.items():
                 with archive.open(f"{name}.npy", "w") as member:
                     np.save(member, array, allow_pickle=False)
-        draft.replace(target)
     except OSError as error:
         raise Refusal(f"{path}: cannot write the route model: {error.strerror}") from error
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def load_routes(path: str | os.PathLike[str]) -> RouteModel:

@@ -3,9 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from streamact.activity.grammar import GRAMMAR
+from streamact.activity.grammar import GRAMMAR, TICK_SECONDS
 from streamact.activity.likelihood import log_likelihood
+from streamact.activity.places import JITTER_PRIOR_TICKS
 from streamact.activity.sampler import revise
+from streamact.frame import Frame
 from tests.activity import naive
 from tests.activity.windows import milling, random_tree, run_of
 
@@ -32,3 +34,20 @@ def test_the_shares_add_up_to_the_posterior_written_tick_by_tick(seed):
     model["log_next"] = model["log_next"].clip(-9)  # random trees break the grammar
 
     assert revise(run.window, 0, False) == pytest.approx(naive.log_posterior(run, tree))
+
+
+@pytest.mark.parametrize("noise", [0.0, 0.1])
+def test_speed_is_less_the_jitter_that_the_tracks_own_jolts_show(noise):
+    rng, ticks = np.random.default_rng(0), 25
+    run = run_of(
+        Frame(k * TICK_SECONDS, [1], [rng.normal((0.3 * k, 0), noise)]) for k in range(ticks)
+    )
+    (track,) = np.stack(run.people, axis=1)
+    jolts = np.diff(np.column_stack([track["x"], track["y"]]), 2, axis=0) / TICK_SECONDS
+    undone = -(jolts[1:] * jolts[:-1]).sum(axis=1)
+    jitter = max(undone.sum() / (len(undone) + JITTER_PRIOR_TICKS), 0)
+
+    last = track[-1]
+    squared = last["vx"] ** 2 + last["vy"] ** 2 - run.window.model["jitter_margin"] * jitter
+    assert last["speed"] == pytest.approx(np.sqrt(max(squared, 0)))
+    assert (jitter > 0.05) == (noise > 0)
