@@ -8,9 +8,9 @@ from enum import IntEnum
 # No thinned frame waits longer. Where there are alerts to lose, late is better than never.
 HOPELESS_SECONDS, HOPELESS_WITH_RULES = 5.0, 15.0
 THINNED_SECONDS = 0.39  # thinning keeps a frame this often, in the feed's own time
-# If thinned frames still lag, effort and those frames are halved at each of these lags.
-# It has to last, since a passing one is better waited out.
-LESS_EFFORT_AT, FEWER_FRAMES_AT, LAG_MEMORY_SECONDS = (2.0, 6.0), (4.0, 8.0), 5.0
+# If thinned frames still lag, effort is halved at each of these lags, and then so are the frames,
+# which a line needs most. The lag has to last, since a passing one is better waited out.
+LESS_EFFORT_AT, FEWER_FRAMES_AT, LAG_MEMORY_SECONDS = (2.0, 4.0), (8.0, 11.0), 5.0
 LONGEST_HOLD_SECONDS = 30.0
 FIRST_BREADTH = 1 / 16
 

@@ -8,7 +8,7 @@ import pytest
 
 from streamact.inputs.wire import Message
 from streamact.service.backlog import ROOM_BYTES, Backlog, Room, Waiting
-from streamact.service.pressure import Governor, Pressure
+from streamact.service.pressure import HOPELESS_WITH_RULES, Governor, Pressure
 
 FPS = 25
 
@@ -112,7 +112,7 @@ def test_a_lasting_overload_is_not_tried_at_full_rate_over_and_over():
 def test_frames_that_are_still_too_many_are_thinned_further_and_evenly(cost, step):
     run = play(200, lambda t: cost, highest=Pressure.FOCUS)
     assert max(b - a for a, b in pairwise(run.taken)) == pytest.approx(step)
-    assert max(run.lags) < 12 and min(run.efforts) < 0.25
+    assert max(run.lags) < HOPELESS_WITH_RULES and min(run.efforts) < 0.25
 
 
 def test_a_crowd_is_taken_back_by_steps_and_a_failed_try_is_small():
