@@ -26,8 +26,8 @@ class RuleBook:
     def __init__(
         self, site: Site, ledger: Ledger, route_names: Sequence[str], held_back: Counter[str]
     ) -> None:
-        rules = [rule for rule in site.rules if rule.feed in (None, ledger.feed)]
-        self.watches_tracks = any(rule.kind != "silence" for rule in rules)
+        rules = site.rules_for(ledger.feed)
+        self.watches_tracks = site.watches_tracks(ledger.feed)
         self._ledger = ledger
         self._subjects = {rule.name: _subject(rule, route_names) for rule in site.rules}
         routes = [s[1] for rule in rules if rule.route and (s := self._subjects[rule.name])]

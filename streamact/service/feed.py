@@ -149,8 +149,7 @@ class Feed:
 def _highest_pressure(site: Site, feed: str) -> Pressure:
     if site.service.pull:
         return Pressure.QUARTER_EFFORT
-    watched = any(rule.feed in (None, feed) and rule.kind != "silence" for rule in site.rules)
-    return Pressure.FOCUS if watched else Pressure.THIN
+    return Pressure.FOCUS if site.watches_tracks(feed) else Pressure.THIN
 
 
 def _continued(earlier: Stats, latest: Stats) -> Stats:

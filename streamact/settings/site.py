@@ -30,6 +30,13 @@ class Site(Section):
     sinks: tuple[SinkSettings, ...] = ()
     service: ServiceSettings = ServiceSettings()
 
+    def rules_for(self, feed: str) -> list[Rule]:
+        return [rule for rule in self.rules if rule.feed in (None, feed)]
+
+    def watches_tracks(self, feed: str) -> bool:
+        """Whether any of a feed's rules is about who is in it."""
+        return any(rule.kind != "silence" for rule in self.rules_for(feed))
+
     @model_validator(mode="before")
     @classmethod
     def _is_not_newer(cls, given: Any) -> Any:
