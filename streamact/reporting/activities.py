@@ -63,11 +63,11 @@ class ActivityStage:
 
     def _announce(self, sighting: Sighting, ticked: bool, given_up: list[int]) -> None:
         verdicts, bounds = agree(self.recogniser.window, ticked)
+        if given_up:
+            kept = np.flatnonzero(~np.isin(verdicts["row"], given_up))
+            verdicts, bounds = verdicts[kept], np.searchsorted(kept, bounds)
         for start, stop in pairwise(bounds.tolist()):
-            batch = verdicts[start:stop]
-            if given_up:
-                batch = batch[~np.isin(batch["row"], given_up)]
-            if people := {v.row: v for v in map(verdict_from, batch.tolist())}:
+            if people := {v.row: v for v in map(verdict_from, verdicts[start:stop].tolist())}:
                 claims = claims_by_layer(self.recogniser, people.values(), sighting.ids)
                 self._announcer.reconcile(people, claims, self._left)
                 self._restated.update(people)
