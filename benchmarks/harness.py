@@ -6,7 +6,6 @@ python -m benchmarks.harness      # what the reference costs on this machine
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 import numpy as np
 from scipy.stats import gamma
@@ -20,15 +19,13 @@ FPS = 25
 NOISE = 0.03
 SETTLING_SECONDS = 10.0
 
-Result = TypeVar("Result")
-
 
 def crowd(people: int, seconds: float = 30.0, seed: int = 0) -> Scene:
     """Return a busy campus with about `people` in view, as a camera's tracker would send it."""
     return simulate("crowd", seed, FPS, NOISE, people=people, seconds=seconds)
 
 
-def cpu_seconds(work: Callable[[], Result]) -> tuple[float, Result]:
+def cpu_seconds[Result](work: Callable[[], Result]) -> tuple[float, Result]:
     began = time.process_time()
     result = work()
     return time.process_time() - began, result

@@ -51,7 +51,7 @@ class Alert:
     until: float = np.inf
     members: set[int] = field(default_factory=set)
 
-    def among(self, others: "list[Alert]") -> "list[Alert]":
+    def among(self, others: list[Alert]) -> list[Alert]:
         """Return those of the same rule that are about some of the same people, at the time."""
         return [
             other

@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t streamact .
-FROM python:3.11-slim-bookworm AS build
+FROM python:3.14-slim-trixie AS build
 
 # numba's cache serves only the CPU model that it was compiled for, by default the builder's.
 ENV NUMBA_CPU_NAME=generic
@@ -11,7 +11,7 @@ RUN python -m venv /opt/streamact \
     && /opt/streamact/bin/pip install --no-cache-dir /source \
     && NUMBA_CACHE_DIR=/opt/streamact/kernels /opt/streamact/bin/python -P /source/compile_kernels.py
 
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-trixie
 
 RUN useradd --uid 10001 --create-home --home-dir /var/lib/streamact streamact
 COPY --from=build /opt/streamact /opt/streamact

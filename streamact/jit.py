@@ -5,16 +5,14 @@ import inspect
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
     # numba picks a function's cache folder from this setting at the moment it is decorated.
     chosen = numba.config.CACHE_DIR
@@ -26,7 +24,7 @@ def kernel(function: Function) -> Function:
         numba.config.CACHE_DIR = chosen
 
 
-def step(function: Function) -> Function:
+def step[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that kernels call and that allocates nothing.
 
     Without numba's runtime, passing arrays costs no atomic reference counting, which would

@@ -19,9 +19,9 @@ class Activity:
     members: tuple[TrackId, ...]
     since: float
     until: float | None = None  # None while it goes on
-    children: tuple["Activity", ...] = ()
+    children: tuple[Activity, ...] = ()
 
-    def walk(self) -> Iterator[tuple[int, "Activity"]]:
+    def walk(self) -> Iterator[tuple[int, Activity]]:
         """Yield this activity and all below it, each with its depth, parents first."""
         stack = [(0, self)]
         while stack:

@@ -59,7 +59,7 @@ def command(
 
 def _from_boxes(
     path: Path, options: TrackOptions, feed: str | None, fov: float | None, person_height: float
-) -> tuple[str, "Floats", list[str]]:
+) -> tuple[str, Floats, list[str]]:
     from streamact.inputs.boxes import box_tracks
     from streamact.inputs.camera import estimate_camera
     from streamact.inputs.files import TrackFile
@@ -93,7 +93,7 @@ def _from_boxes(
     return feed, camera.homography(), remarks
 
 
-def _from_points(path: Path) -> tuple["Floats", list[str]]:
+def _from_points(path: Path) -> tuple[Floats, list[str]]:
     import numpy as np
 
     from streamact.ground import fit_homography, to_ground

@@ -65,7 +65,7 @@ def command(speed: float, loop: bool, http: str) -> None:
         click.echo("\nWith --loop it plays until Ctrl-C. `streamact serve` takes a real tracker.")
 
 
-def _play(service: "Service", speed: float, loop: bool, over: threading.Event) -> None:
+def _play(service: Service, speed: float, loop: bool, over: threading.Event) -> None:
     from streamact.inputs.files import TrackFile
     from streamact.sender import Sender
 
@@ -80,7 +80,7 @@ def _play(service: "Service", speed: float, loop: bool, over: threading.Event) -
                 return
 
 
-def _tell(service: "Service", over: threading.Event) -> None:
+def _tell(service: Service, over: threading.Event) -> None:
     from streamact.client import Subscriber
 
     told: dict[str, object] = {}

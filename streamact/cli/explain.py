@@ -58,7 +58,7 @@ def command(
             click.echo("\n".join(_lines(explanation.tree, "", "")))
 
 
-def _lines(activity: "Activity", branch: str, indent: str) -> Iterator[str]:
+def _lines(activity: Activity, branch: str, indent: str) -> Iterator[str]:
     """Ids are shown as Python literals, so that no control character reaches the terminal."""
     people = ", ".join(map(repr, activity.members))
     if activity.role is None:

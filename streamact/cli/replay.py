@@ -79,10 +79,10 @@ def command(
 
 
 def _run(
-    reader: "FrameReader",
-    new_engine: Callable[[str], "Engine"],
+    reader: FrameReader,
+    new_engine: Callable[[str], Engine],
     listeners: list[Listener],
-    states: "StatesWriter | None",
+    states: StatesWriter | None,
     stop: Stop,
 ) -> list[str]:
     """Run one engine for each of the file's feeds, and return the lines that sum them up."""
@@ -90,7 +90,7 @@ def _run(
 
     feeds: dict[str, tuple[Engine, Tally]] = {}
 
-    def tell(events: list["Event"]) -> None:
+    def tell(events: list[Event]) -> None:
         stop.is_patient = True  # what has started must now be ended
         for listener in listeners:
             listener(events)
@@ -126,7 +126,7 @@ def _run(
 
 
 @contextmanager
-def _delivering(site: "Site | None") -> Iterator[Listener]:
+def _delivering(site: Site | None) -> Iterator[Listener]:
     """Hand alerts to the site's sinks, through a spool apart from any running service's."""
     import secrets
     import tempfile
@@ -138,7 +138,7 @@ def _delivering(site: "Site | None") -> Iterator[Listener]:
         raise Refusal("--sinks needs a site file with [[sinks]]: give one with --config")
     run = secrets.token_hex(8)
 
-    def deliver(events: list["Event"]) -> None:
+    def deliver(events: list[Event]) -> None:
         for event in events:
             if event.type == "alert":
                 dispatcher.submit(event.as_dict() | {"run": run, "time": time.time()})

@@ -45,7 +45,7 @@ def command(
     connect: bool,
     push: bool,
     insecure: bool,
-    keys: "ClientKeys | None",
+    keys: ClientKeys | None,
     reading: ReadOptions,
 ) -> None:
     """Play a file of tracks as its tracker would, once an engine listens, and lose no frame.
@@ -80,7 +80,7 @@ def command(
         click.echo(f"{tracks}: {note}", err=True)
 
 
-def paced(messages: Iterable["Message"], speed: float) -> Iterator["Message"]:
+def paced(messages: Iterable[Message], speed: float) -> Iterator[Message]:
     """Yield each message when it is due. Each feed is timed by its own clock."""
     latest: dict[str, tuple[float, float]] = {}  # feed -> its last time, and when that was due
     for message in messages:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     "A token is read from STREAMACT_TOKEN.",
 )
 @client_key_options
-def command(endpoint: str, http: str | None, keys: "ClientKeys | None") -> None:
+def command(endpoint: str, http: str | None, keys: ClientKeys | None) -> None:
     """Print the live events that `serve` publishes on ENDPOINT.
 
     They are readable on a terminal, and JSON Lines in a pipe.

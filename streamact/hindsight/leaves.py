@@ -22,7 +22,7 @@ class Track:
     id: TrackId
     since: float
     until: float = np.inf
-    leaves: list["Leaf"] = field(default_factory=list)
+    leaves: list[Leaf] = field(default_factory=list)
 
 
 @dataclass(slots=True, eq=False)

@@ -17,11 +17,11 @@ class Node:
     start: int
     stop: int
     tracks: dict[Track, None] = field(default_factory=dict)  # in order of joining
-    parent: "Node | None" = None
-    children: list["Node"] = field(default_factory=list)
+    parent: Node | None = None
+    children: list[Node] = field(default_factory=list)
     height: int = 0
 
-    def adopt(self, child: "Node") -> None:
+    def adopt(self, child: Node) -> None:
         child.parent = self
         self.children.append(child)
         self.start, self.stop = min(self.start, child.start), max(self.stop, child.stop)

@@ -19,7 +19,7 @@ class Telling:
     """`numbers` supplies the ids, so that the parts of a recording do not repeat them."""
 
     def __init__(
-        self, root: Node, paths: Paths, times: list[float], grammar: Grammar, numbers: "count[int]"
+        self, root: Node, paths: Paths, times: list[float], grammar: Grammar, numbers: count[int]
     ) -> None:
         self._grammar, self._paths, self._numbers = grammar, paths, numbers
         self._edges = [t - TICK_SECONDS / 2 - LAG_SECONDS for t in times]

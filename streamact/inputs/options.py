@@ -26,11 +26,11 @@ class TrackOptions:
     """How to get frames out of a file."""
 
     reading: ReadOptions = field(default_factory=ReadOptions)
-    site: "Site | None" = None
+    site: Site | None = None
     overrides: Mapping[str, Any] = field(default_factory=dict)  # of every feed's settings
     feed: str | None = None  # the name for rows that give none
 
-    def feed_settings(self, feed: str) -> "FeedSettings":
+    def feed_settings(self, feed: str) -> FeedSettings:
         from streamact.settings.feeds import settings_for
 
         settings = settings_for(self.site.feeds if self.site else {}, feed)

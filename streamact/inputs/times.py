@@ -30,7 +30,7 @@ def parse_time(text: str) -> float | None:
     try:
         moment = datetime.fromisoformat(text)
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 

@@ -156,7 +156,7 @@ def _numbers(fields: Mapping[str, Any], key: str, *shape: int) -> Floats:
     if type(values) is list and len(values) == shape[0]:
         try:
             array = np.array(values, np.float64) if values else np.empty(shape)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             pass
         else:
             if array.shape == shape:

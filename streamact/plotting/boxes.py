@@ -29,7 +29,7 @@ class Box(NamedTuple):
     right: float
     top: float  # below the top of the box around it
     height: float
-    inside: list["Box"]
+    inside: list[Box]
 
 
 def lay_out(root: Activity, window: Window, rows: float) -> list[Box]:

@@ -28,7 +28,7 @@ class Examples(NamedTuple):
     place_grid: Grid
     field_grid: Grid
 
-    def take(self, tracks: Ints) -> "Examples":
+    def take(self, tracks: Ints) -> Examples:
         return self._replace(steps=self.steps.take(tracks), routes=self.routes[tracks])
 
     def places(self) -> Places:

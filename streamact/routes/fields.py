@@ -31,7 +31,7 @@ class Fields(NamedTuple):
     spread: Floats  # (bank, 2) scale of the noise in heading and in pace
     switching: Floats  # (nodes, routes, K + 1, K) from the state in the row to that in the column
 
-    def stored_as(self, dtype: type) -> "Fields":
+    def stored_as(self, dtype: type) -> Fields:
         """Fitting needs double precision. Live, time goes on fetching, and single halves that."""
         return self._replace(
             motion=self.motion.astype(dtype), switching=self.switching.astype(dtype)

@@ -46,7 +46,7 @@ class RouteModel:
         order = np.lexsort((-self.densities.log_shares, self.route_of))
         return self.branch_paths[order[np.unique(self.route_of[order], return_index=True)[1]]]
 
-    def renamed(self, changes: Mapping[str, str]) -> "RouteModel":
+    def renamed(self, changes: Mapping[str, str]) -> RouteModel:
         """Return the same model with some names changed, from each key to its value."""
         for old in changes:
             if old not in self.names:

@@ -26,7 +26,7 @@ class Usable(NamedTuple):
     steps: Steps
     scale: Scale
 
-    def take(self, tracks: Ints) -> "Usable":
+    def take(self, tracks: Ints) -> Usable:
         return Usable([self.ids[i] for i in tracks], self.steps.take(tracks), self.scale)
 
 

@@ -61,13 +61,13 @@ class Steps(NamedTuple):
         """Return each track as rows of t, x, y: its start and the end of every step."""
         return np.split(self.table[:, [T, X, Y]], self.bounds[1:-1])
 
-    def courses(self) -> "Steps":
+    def courses(self) -> Steps:
         """Return the same steps, each with its course in place of its motion."""
         table = self.table.copy()
         table[:, :COURSE] = table[:, COURSE:T]
         return Steps(table, self.bounds)
 
-    def take(self, tracks: Ints) -> "Steps":
+    def take(self, tracks: Ints) -> Steps:
         counts = self.counts[tracks]
         bounds = np.concatenate([[0], np.cumsum(counts)])
         rows = np.arange(bounds[-1]) + np.repeat(self.bounds[tracks] - bounds[:-1], counts)

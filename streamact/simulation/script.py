@@ -17,8 +17,8 @@ class Meeting:
     number: int
     place: complex
     size: int  # the most who stand in its ring at once
-    parent: "Meeting | None" = None  # the meeting that its people go on to together
-    ring: dict["Person", complex] = field(default_factory=dict)  # there, or on their way
+    parent: Meeting | None = None  # the meeting that its people go on to together
+    ring: dict[Person, complex] = field(default_factory=dict)  # there, or on their way
 
 
 class Spell(NamedTuple):

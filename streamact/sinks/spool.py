@@ -42,7 +42,7 @@ class Spool:
             self._db.close()
             raise
 
-    def _load(self) -> dict[str, "Shelf"]:
+    def _load(self) -> dict[str, Shelf]:
         shelves: dict[str, Shelf] = {}
         try:
             # The lock is the operating system's, so it goes when the process does.
@@ -78,7 +78,7 @@ class Spool:
             ) from None
         return shelves
 
-    def shelf(self, name: str) -> "Shelf":
+    def shelf(self, name: str) -> Shelf:
         with self._lock:
             return self._shelves.setdefault(name, Shelf(self, name))
 

@@ -74,7 +74,7 @@ def _ids(given: Any) -> Ids:
 def _positions(given: Any, count: int) -> Floats:
     try:
         xy = np.array(given, np.float64, order="C")
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise Refusal("xy must hold numbers, one [x, y] for each id") from None
     if xy.shape == (count, 2):
         return xy

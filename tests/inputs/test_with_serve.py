@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import supervision as sv
 
-from streamact import Sender
 from streamact.ground import fit_homography
 from tests.inputs import filming
 from tests.inputs.helpers import json_lines, pair_walking, run, table
+from tests.manual import examples
 from tests.servers import eventually
 from tests.serving import serving, without_run
 
@@ -35,15 +35,19 @@ def detections(t, rng):
     return found[rng.random(4) > 0.05]
 
 
-@pytest.mark.filterwarnings("ignore:.*ByteTrack")
-def test_bytetrack_drives_serve_through_the_sender(service):
-    rng, tracker = np.random.default_rng(0), sv.ByteTrack(frame_rate=FPS)
-    before, frames = service.handled(), 10 * FPS
-    with Sender(service.feed, "gate") as sender:
-        assert sender.wait(60)
-        for t in np.arange(frames) / FPS:
-            tracked = tracker.update_with_detections(detections(t, rng))
-            assert sender.send(tracked, t)
+def test_the_manuals_tracker_loop_drives_serve(service):
+    rng, before, frames = np.random.default_rng(0), service.handled(), 10 * FPS
+    (code,) = examples("docs/trackers.md")
+    script = {"fps": FPS, "detect": lambda t: detections(t, rng)}
+
+    def video():
+        assert script["sender"].wait(60)
+        yield from np.arange(frames) / FPS
+
+    script["video"] = video()
+    service.wait_for_free_feed()
+    exec(code.replace('"tcp://127.0.0.1:5555"', f'"{service.feed}", "gate"'), script)
+    script["sender"].close()
     eventually(lambda: service.handled() == before + frames)
 
     state = service.get("/state").json()["feeds"]["gate"]

@@ -50,7 +50,7 @@ def format_name(given: str) -> str:
     return name
 
 
-def new_parser(options: ReadOptions) -> "Parser | None":
+def new_parser(options: ReadOptions) -> Parser | None:
     """Return a fresh parser if the format is one of documents."""
     home = _DOCUMENTS.get(format_name(options.format))
     return resolve_name(f"{__name__}.{home}")(options) if home else None

@@ -124,7 +124,7 @@ def _minimal_object(text: str) -> Detection:
     id, left, top, right, bottom, label, *rest = text.split("|")
     try:
         score = float(rest[-1])
-    except (IndexError, ValueError):
+    except IndexError, ValueError:
         score = math.nan
     return _id(id), [float(left), float(top), float(right), float(bottom)], label, _score(score)
 
