@@ -12,15 +12,15 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from streamact.arrays import Floats
-from streamact.ground import to_ground
-from streamact.inputs.boxes import box_tracks
-from streamact.inputs.camera import Camera, estimate_camera
-from streamact.inputs.files import TrackFile
-from streamact.inputs.options import ReadOptions
-from streamact.inputs.wire import Message
-from streamact.settings.feeds import FeedSettings
+from streamact.config.feeds import FeedSettings
+from streamact.core.arrays import Floats
+from streamact.core.homography import to_ground
+from streamact.core.message import Message
+from streamact.io.files import TrackFile
+from streamact.io.options import ReadOptions
 from streamact.simulation import simulate
+from streamact.tools.calibration.boxes import box_tracks
+from streamact.tools.calibration.camera import Camera, estimate_camera
 
 SIZE = (1920, 1080)
 CAMERAS = [(20, 6, 3), (40, 12, 4), (60, 20, 5), (90, 35, 6), (75, 50, 12)]  # view, tilt, height

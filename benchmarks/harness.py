@@ -11,8 +11,8 @@ import numpy as np
 from scipy.stats import gamma
 from sklearn.cluster import DBSCAN
 
-from streamact.arrays import Floats, Ints, grown
-from streamact.frame import Frame, TrackId
+from streamact.core.arrays import Floats, Ints, grown
+from streamact.core.frame import Frame, TrackId
 from streamact.simulation import Scene, simulate
 
 FPS = 25

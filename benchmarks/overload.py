@@ -22,7 +22,7 @@ import zmq
 from benchmarks.harness import FPS, NOISE, crowd
 from benchmarks.serve import Link, payload_of, print_table, route_model, serving
 from streamact import Engine, Frame, Site, load_routes, load_site
-from streamact.limits import MAX_FEEDS
+from streamact.core.limits import MAX_FEEDS
 from streamact.routes.model import RouteModel
 
 CROWDED_FROM, CROWDED_UNTIL, SECONDS = 20, 80, 120

@@ -15,7 +15,7 @@ from typing import BinaryIO
 import numpy as np
 import polars as pl
 
-from streamact.inputs import ReadOptions, TrackOptions, read_frames
+from streamact.io import ReadOptions, TrackOptions, read_frames
 
 FPS = 25
 _BLOCK = 500_000

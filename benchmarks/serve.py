@@ -26,9 +26,10 @@ import zmq
 
 from benchmarks.harness import FPS, SETTLING_SECONDS, Reference, cpu_seconds, crowd
 from streamact import Engine, Frame, load_routes, save_routes, train_routes
+from streamact.core.message import Message
 from streamact.engine import warm_up
-from streamact.inputs.wire import Message, encode
-from streamact.sockets import Socket, bound_endpoint, open_socket
+from streamact.io.sockets import Socket, bound_endpoint, open_socket
+from streamact.io.wire import encode
 
 SIZES = (10, 100, 1000)
 

@@ -14,7 +14,7 @@ from typing import Any
 import httpx
 import numpy as np
 
-from streamact.settings.sinks import SinkSettings
+from streamact.config.sinks import SinkSettings
 from streamact.sinks.dispatcher import Dispatcher
 from streamact.sinks.outbox import MAX_MESSAGES
 

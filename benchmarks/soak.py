@@ -15,10 +15,11 @@ from itertools import count, islice
 
 import numpy as np
 
-from streamact import Engine, Frame, bundled, load_routes, load_site
+from streamact import Engine, Frame, load_routes, load_site
+from streamact.config.rules import Rule
 from streamact.engine import warm_up
-from streamact.settings.rules import Rule
 from streamact.simulation import simulate
+from streamact.tools import bundled
 
 STRETCH_SECONDS = 300
 RESIDENTS = np.arange(4)  # a standing pair, a guard who paces, and a lone receptionist

@@ -13,8 +13,8 @@ import numpy as np
 
 from benchmarks.harness import crowd
 from streamact import Engine, Frame, Site
+from streamact.config.rules import Line, Rule, Zone
 from streamact.engine import warm_up
-from streamact.settings.rules import Line, Rule, Zone
 
 FAR = 10_000
 RULES = Site(

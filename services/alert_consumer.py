@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import click
 
-from streamact.client import Subscriber
+from streamact.subscriber import Subscriber
 
 
 @click.command(help=__doc__)

@@ -20,7 +20,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from streamact import Refusal
-from streamact.inputs import BadMessage, Decoder, ReadOptions
+from streamact.io import BadMessage, Decoder, ReadOptions
 from streamact.sender import ClientKeys, Sender
 
 USUAL_TOPICS = {"scenescape": "scenescape/regulated/scene/+"}

@@ -8,33 +8,33 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from streamact.activity.tree import Activity as Activity
-    from streamact.client import Subscriber as Subscriber
+    from streamact.config.site import Site as Site
+    from streamact.config.site import load_site as load_site
+    from streamact.core.errors import Refusal as Refusal
+    from streamact.core.event import Event as Event
+    from streamact.core.frame import Frame as Frame
     from streamact.engine import Engine as Engine
-    from streamact.errors import Refusal as Refusal
-    from streamact.event import Event as Event
-    from streamact.frame import Frame as Frame
     from streamact.hindsight import explain as explain
     from streamact.routes.store import load_routes as load_routes
     from streamact.routes.store import save_routes as save_routes
-    from streamact.routes.training import train_routes as train_routes
+    from streamact.routes.training.train import train_routes as train_routes
     from streamact.sender import Sender as Sender
-    from streamact.settings.site import Site as Site
-    from streamact.settings.site import load_site as load_site
+    from streamact.subscriber import Subscriber as Subscriber
 
 _HOME = {
     "Activity": "activity.tree",
     "Engine": "engine",
-    "Event": "event",
-    "Frame": "frame",
-    "Refusal": "errors",
+    "Event": "core.event",
+    "Frame": "core.frame",
+    "Refusal": "core.errors",
     "Sender": "sender",
-    "Site": "settings.site",
-    "Subscriber": "client",
+    "Site": "config.site",
+    "Subscriber": "subscriber",
     "explain": "hindsight",
     "load_routes": "routes.store",
-    "load_site": "settings.site",
+    "load_site": "config.site",
     "save_routes": "routes.store",
-    "train_routes": "routes.training",
+    "train_routes": "routes.training.train",
 }
 __all__ = list(_HOME)
 

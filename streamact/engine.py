@@ -3,28 +3,34 @@
 from collections import Counter
 from collections.abc import Callable
 from copy import deepcopy
-from functools import partial
 from typing import Any
 
 import numpy as np
 
+from streamact.activity.publish.stage import ActivityStage
+from streamact.activity.recogniser import Recogniser
+from streamact.activity.tree import COLUMNS as TREE_COLUMNS
 from streamact.activity.tree import Activity
-from streamact.errors import Refusal
-from streamact.event import Event
-from streamact.frame import Frame
-from streamact.ledger import Ledger
-from streamact.models import Models
-from streamact.reporting.economy import Economy
+from streamact.config.rules import Line, Rule, Zone
+from streamact.config.site import Site
+from streamact.core.arrays import Ints
+from streamact.core.budget import FULL, OVERLOAD, Budget, Profile
+from streamact.core.errors import Refusal
+from streamact.core.event import Event
+from streamact.core.event_log import EventLog
+from streamact.core.frame import Frame
+from streamact.core.sighting import GONE
+from streamact.core.stats import Stats
 from streamact.routes.model import RouteModel
-from streamact.rules.book import RuleBook
-from streamact.rules.places import ZoneWatch
-from streamact.settings.rules import Line, Rule, Zone
-from streamact.settings.site import Site
-from streamact.stats import Stats
-from streamact.tracking.clock import Clock, Taken
-from streamact.tracking.health import Health
-from streamact.tracking.roster import Roster
-from streamact.tracking.rows import rows_of
+from streamact.routes.stage import RouteStage
+from streamact.rules.stage import RuleBook
+from streamact.rules.zones import ZoneWatch
+from streamact.tracking.adapters import message_of
+from streamact.tracking.clock import Taken
+from streamact.tracking.feed_events import FeedEvents
+from streamact.tracking.stage import TrackingStage
+
+COLUMNS = (*TREE_COLUMNS, "route", "route_p", "unusual")
 
 
 class Engine:
@@ -32,10 +38,7 @@ class Engine:
 
     With a `timer`, such as `time.perf_counter`, `stats` also tells the time spent in each stage.
     An engine that replaces another is given that one's last `seq`, and numbers on from there.
-
-    Two shares are lowered under overload, and both spare those whom a rule may be about. `effort`
-    is that of the sampler's proposals; below 1, a gap between frames is also taken to have been
-    shed. `breadth` is that of the crowd which the models follow. Everyone is still tracked.
+    An overloaded service lowers `budget`, which takes effect with the next frame.
     """
 
     def __init__(
@@ -55,66 +58,70 @@ class Engine:
                 f"routes must come from load_routes(path), not be a {type(routes).__name__}"
             )
         self.feed = feed
-        self.effort = self.breadth = 1.0
-        self._settings = site.engine
+        self.budget = FULL
+        self._settings, self._route_model, self._seed = site.engine, routes, seed
         self._timer = timer
         self._stats = stats = Stats()
-        self._ledger = ledger = Ledger(feed, seq)
-        self._clock = Clock(site.engine.occlusion_seconds, stats.frames_rejected)
-        self._roster = Roster(stats.rows_skipped, stats.tracks_broken)
-        self._health = Health(ledger)
-        self._new_models = partial(Models, ledger, site.engine, routes, seed)
-        self._models = self._new_models()
-        self._rules = RuleBook(site, ledger, self._models.route_names, stats.alerts_held_back)
-        self._row_slots = self._roster.row_slots
+        self._event_log = event_log = EventLog(feed, seq)
+        self._tracking = TrackingStage(site, feed, stats)
+        self._feed_events = FeedEvents(event_log)
+        self._start_models()
+        names = routes.names if routes else ()
+        self._rules = RuleBook(site, event_log, names, stats.alerts_held_back)
+        self._row_slots = np.empty(0, np.int64)
         self._lap_began = 0.0
 
     @property
     def silent(self) -> bool:
-        return self._health.silent
+        return self._feed_events.silent
 
-    def push(self, frame: Frame) -> list[Event]:
+    def push(self, frame: Any, t: float | None = None) -> list[Event]:
         """Take the next frame and return what it changes.
 
-        Dirty rows and frames are skipped and counted. A frame of the wrong shape or past a limit
-        raises `Refusal` and changes nothing.
+        `frame` is a `Frame`, a supervision `Detections` or an Ultralytics `Results`. The last two
+        have no clock, so they need `t`. Dirty rows and frames are skipped and counted. A frame of
+        the wrong shape, in the wrong units or past a limit raises `Refusal` and is not acted on.
         """
         if self._timer:
             self._lap_began = self._timer()
-        rows = rows_of(frame)
-        self._clock.thinned = self.effort < 1
-        taken = self._clock.admit(rows, self._roster.knows_any)
+        message, tracking = message_of(frame, t), self._tracking
+        tracking.clock.thinned = self.budget.effort < 1
+        taken = tracking.admit(message)
         self._act_on(taken)
-        if taken and taken[-1].rows is rows:
-            self._row_slots = self._roster.row_slots
+        if taken and taken[-1].rows.message is message:
+            self._row_slots = tracking.row_slots(taken[-1])
         else:
-            self._row_slots = np.full(len(rows.ids), -1)
-            if self._clock.stuck and self._roster.slot_of:
+            self._row_slots = np.full(len(message.ids), GONE)
+            if tracking.clock.stuck and tracking.roster.slot_of:
                 self._end_scene("clock_stuck")
-        return self._ledger.drain()
+        return self._event_log.drain()
+
+    def take_notice(self) -> str | None:
+        """Return a doubt about the feed's settings that its user should hear. Each comes once."""
+        return self._tracking.intake.take_notice()
 
     def silence(self, seconds: float) -> list[Event]:
         """Tell the engine that no frame has come for so long, by the caller's own clock."""
-        limit = max(self._settings.silence_seconds, self._clock.patience)
-        if seconds >= limit and not self._health.silent:
-            self._health.fall_silent(seconds)
+        limit = max(self._settings.silence_seconds, self._tracking.clock.patience)
+        if seconds >= limit and not self._feed_events.silent:
+            self._feed_events.fall_silent(seconds)
             self._end_scene("silent")
         self._rules.silence(seconds)
-        return self._ledger.drain()
+        return self._event_log.drain()
 
     def close(self, reason: str = "closed") -> list[Event]:
         """End whatever is still open."""
-        if taken := self._clock.flush():
+        if taken := self._tracking.clock.flush():
             self._act_on(taken)
         self._end_scene(reason)
         self._rules.end_silence(reason)
-        self._health.close(reason)
-        return self._ledger.drain()
+        self._feed_events.close(reason)
+        return self._event_log.drain()
 
     def states(self) -> dict[str, list[Any]]:
         """Return the `--states` columns for the last frame's rows, empty for those skipped."""
         kept = self._row_slots >= 0
-        columns = self._models.columns(self._row_slots[kept])
+        columns = self._columns(self._row_slots[kept])
         if kept.all():
             return columns
         places = np.where(kept, kept.cumsum() - 1, -1).tolist()
@@ -125,16 +132,16 @@ class Engine:
 
     def state(self) -> dict[str, Any]:
         """Return all that is open and everyone who is tracked, in the types that JSON has."""
-        slots = np.array(list(self._roster.slot_of.values()), np.int64)
-        x, y = self._roster.last_xy[slots].T.tolist()
-        columns = {"id": list(self._roster.slot_of), "x": x, "y": y}
-        columns |= self._models.columns(slots)
-        columns["routes"] = self._models.route_probabilities(slots)
+        slots = np.array(list(self._tracking.roster.slot_of.values()), np.int64)
+        x, y = self._tracking.roster.last_xy[slots].T.tolist()
+        columns = {"id": list(self._tracking.roster.slot_of), "x": x, "y": y}
+        columns |= self._columns(slots)
+        columns["routes"] = self._route_probabilities(slots)
         return {
             "feed": self.feed,
-            "t": self._ledger.t,
-            "seq": self._ledger.seq,
-            "open": [event.as_dict() for event in self._ledger.unended()],
+            "t": self._event_log.t,
+            "seq": self._event_log.seq,
+            "open": [event.as_dict() for event in self._event_log.unended()],
             "people": [
                 dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
             ],
@@ -143,13 +150,13 @@ class Engine:
 
     def tree(self) -> Activity:
         """Return the current activity tree."""
-        return self._models.tree()
+        return self._activities.tree()
 
     def stats(self) -> Stats:
         stats = deepcopy(self._stats)
-        stats.people = len(self._roster.slot_of)
-        stats.open_events = Counter((e.type, e.label) for e in self._ledger.unended())
-        for move, (proposed, accepted) in self._models.move_counts().items():
+        stats.people = len(self._tracking.roster.slot_of)
+        stats.open_events = Counter((e.type, e.label) for e in self._event_log.unended())
+        for move, (proposed, accepted) in self._activities.move_counts().items():
             before = stats.move_counts.get(move, (0, 0))
             stats.move_counts[move] = before[0] + proposed, before[1] + accepted
         return stats
@@ -160,49 +167,80 @@ class Engine:
         elif taken:
             if not self._stats.frames:
                 self._leave_clock("resumed")  # what was said before the first frame has t = 0
-            self._ledger.t = self._clock.now
-        self._health.observe(self._clock.fault)
+            self._event_log.t = self._tracking.clock.now
+        self._feed_events.observe(self._tracking.clock.fault)
         self._rules.end_silence("resumed")
-        if (self.effort, self.breadth) != self._models.economy:
-            self._models.economise(Economy(self.effort, self.breadth), self._rules.needs)
-        if self._ledger.owed:
-            self._ledger.pay(in_full=self.breadth == 1)
-        for rows, patience, _, period in taken:
-            sighting = self._roster.see(rows, patience)
-            self._stats.frames += 1
+        if self.budget != self._budget_in_force:
+            self._apply_budget()
+        if self._event_log.deferred:
+            self._event_log.say_deferred(in_full=self.budget.breadth == 1)
+        for frame in taken:
+            sighting = self._tracking.see(frame)
             self._lap("tracking")
-            for name, step in self._models.steps:
-                step(sighting)
-                self._lap(name)
-            if aside := self._models.set_aside:
-                self._stats.rows_skipped["overload"] += aside
+            self._activities.detect(sighting)
+            self._lap("detect")
+            self._activities.revise(sighting)
+            self._lap("revise")
+            if aside := self._activities.recogniser.aside:
+                self._stats.rows_skipped[OVERLOAD] += aside
+            if self._routes:
+                self._routes.observe(sighting)
+                self._lap("routes")
             if self._rules.watches_tracks:
-                lull = self._models.economy.lull
-                self._rules.observe(sighting, self._roster.slot_of, period, lull)
+                self._rules.observe(sighting, frame.period)
                 self._lap("rules")
 
+    def _start_models(self) -> None:
+        """The models are made anew when the clock resets, since their time never goes back."""
+        log, model = self._event_log, self._route_model
+        self._activities = ActivityStage(log, Recogniser(self._seed), self._settings.proposals)
+        self._routes = RouteStage(log, model) if model else None
+        self._budget_in_force = FULL
+
+    def _apply_budget(self) -> None:
+        budget = self._budget_in_force = self.budget
+        self._activities.proposals = round(self._settings.proposals * budget.effort)
+        self._activities.follow(budget.wanted, budget.breadth)
+        if self._routes:
+            self._routes.announce_only(budget.routes)
+        self._feed_events.degrade(budget.degraded)
+
+    def _columns(self, slots: Ints) -> dict[str, list[Any]]:
+        columns: dict[str, list[Any]] = {name: [""] * len(slots) for name in COLUMNS}
+        columns |= self._activities.columns(slots)
+        if self._routes and not self._routes.resting:
+            columns |= self._routes.columns(slots)
+        return columns
+
+    def _route_probabilities(self, slots: Ints) -> list[dict[str, float]]:
+        if not self._routes or not self._route_model or self._routes.resting:
+            return [{} for _ in slots]
+        rows = self._routes.probabilities(slots).round(4).tolist()
+        return [dict(zip(self._route_model.names, row, strict=True)) for row in rows]
+
     def _start_afresh(self, t: float) -> None:
-        old = self._ledger.t
+        old = self._event_log.t
         self._end_scene("clock_reset")
         self._leave_clock("clock_reset")
         self._stats.move_counts = self.stats().move_counts
         self._stats.clock_resets += 1
-        self._roster = Roster(self._stats.rows_skipped, self._stats.tracks_broken)
-        self._models = self._new_models()
-        self._ledger.t = self._clock.now
-        self._health.reset(old, t)
+        self._start_models()
+        self._event_log.t = self._tracking.clock.now
+        self._feed_events.reset(old, t)
 
     def _leave_clock(self, reason: str) -> None:
         """End the feed's own events on the old clock, so that none spans the two."""
         self._rules.end_silence(reason)
-        self._health.close(reason)
-        self._rules.shift(self._clock.now - self._ledger.t)
+        self._feed_events.close(reason)
+        self._rules.shift(self._tracking.clock.now - self._event_log.t)
 
     def _end_scene(self, reason: str) -> None:
-        self._ledger.pay(in_full=True)
+        self._event_log.say_deferred(in_full=True)
         self._rules.end_scene(reason)
-        self._models.close(reason)
-        self._roster.end_all()
+        self._activities.close(reason)
+        if self._routes:
+            self._routes.close(reason)
+        self._tracking.roster.end_all()
         self._row_slots = np.full(len(self._row_slots), -1)
 
     def _lap(self, stage: str) -> None:
@@ -223,7 +261,7 @@ def warm_up(routes: RouteModel | None = None) -> None:
     for t in np.arange(0, 4, 0.2).tolist():
         engine.push(Frame(t, np.array([0, 1 + (t > 2)]), [[t, 0], [t, 0.6]]))
         engine.states()
-        engine.effort = 1.0 if t < 3 else 0.5
+        engine.budget = FULL if t < 3 else Budget(0.5, frozenset([Profile()]), 0.5)
     engine.state()
     engine.close()
     ZoneWatch(site.zones[0].polygon).holds((0.0, 0.0), False)

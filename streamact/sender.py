@@ -8,9 +8,10 @@ from typing import Any, Self
 
 import zmq
 
-from streamact.inputs.results import message_of
-from streamact.inputs.wire import Message, check_count, check_feed, encode
-from streamact.sockets import ClientKeys, Context, Socket, bound_endpoint, open_socket
+from streamact.core.message import Message, check_count, check_feed
+from streamact.io.sockets import ClientKeys, Context, Socket, bound_endpoint, open_socket
+from streamact.io.wire import encode
+from streamact.tracking.adapters import message_of
 
 __all__ = ["ClientKeys", "Sender"]
 

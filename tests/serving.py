@@ -14,8 +14,8 @@ import numpy as np
 import zmq
 from prometheus_client.parser import text_string_to_metric_families
 
-from streamact.frame import Frame
-from streamact.sockets import open_socket
+from streamact.core.frame import Frame
+from streamact.io.sockets import open_socket
 from tests.servers import eventually, free_port
 
 STREAMACT = [sys.executable, "-m", "streamact"]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamact.arrays import Floats
+from streamact.core.arrays import Floats
 
 TICK_SECONDS = 0.4
 GAITS = ("STAND", "WALK", "RUN")

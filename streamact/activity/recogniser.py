@@ -5,12 +5,12 @@ from math import floor
 
 import numpy as np
 
-from streamact.activity.detect import detect, end_tracks
+from streamact.activity.evidence.candidates import mark_wanted, set_aside
+from streamact.activity.evidence.detectors import detect, end_tracks
 from streamact.activity.grammar import GRAMMAR, TICK_SECONDS, Grammar, states
-from streamact.activity.model import Parameters, build_model, default_parameters
-from streamact.activity.nomination import nominate, set_aside
-from streamact.activity.sampler import MOVES
-from streamact.activity.slide import forget_the_gone, slide
+from streamact.activity.inference.sampler import MOVES
+from streamact.activity.inference.slide import slide
+from streamact.activity.parameters import Parameters, build_model, default_parameters
 from streamact.activity.window import (
     ALL,
     CHAIN,
@@ -26,8 +26,8 @@ from streamact.activity.window import (
     Record,
     Window,
 )
-from streamact.arrays import Floats, grown
-from streamact.sighting import Sighting
+from streamact.core.arrays import Floats, grown
+from streamact.core.sighting import Sighting
 
 EARLY = 0.23  # a frame this share of a tick too early still counts, so that jitter skips none
 
@@ -52,7 +52,7 @@ class Recogniser:
         self._now = self._origin = 0.0
         self._ticks = 0  # since the origin
         self.idle = True  # nobody is in view, so no tick is to come
-        self.aside = 0  # people whom `prefer` keeps out of the window
+        self.aside = 0  # people whom `follow_only` keeps out of the window
         self._clusters = self._newcomers = 0
 
     def detect(self, sighting: Sighting) -> dict[int, float]:
@@ -93,30 +93,23 @@ class Recogniser:
             return 0
         return floor((self._now - self._origin) / TICK_SECONDS + EARLY) - self._ticks
 
-    def prefer(self, profiles: Floats, edge: float) -> list[int]:
+    def follow_only(self, profiles: Floats, edge: float) -> list[int]:
         """Want those who fit a profile, and set the others aside if their x is past `edge`.
 
         Returns the rows of those who leave the window.
         """
-        nominate(self.tracks, self.window.people, profiles, self._now)
+        mark_wanted(self.tracks, self.window.people, profiles, self._now)
         rows = np.empty(len(self.tracks), np.int64)
         gone, back, self.aside = set_aside(self.tracks, self.window.people, self._now, edge, rows)
         self._newcomers += back
         return list(rows[:gone].tolist())
 
-    def slides(self, hurried: bool = False) -> Iterator[None]:
-        """Slide the window up to the last frame, pausing at each tick for the caller to revise.
-
-        When `hurried`, one long tick stands for all that are due, and no past is kept of the gone.
-        """
+    def slides(self) -> Iterator[None]:
+        """Slide the window up to the last frame, pausing at each tick for the caller to revise."""
         if (due := self.ticks_due) <= 0:
             return
         self._ticks += due
-        if hurried:
-            forget_the_gone(self.window)
-        count, stride = (1, due) if hurried else (min(due, LENGTH), 1)
-        self.window.chain["seconds"] = min(stride, LENGTH) * TICK_SECONDS
-        for tick in range(self._ticks - count + 1, self._ticks + 1):
+        for tick in range(self._ticks - min(due, LENGTH) + 1, self._ticks + 1):
             t = self._origin + tick * TICK_SECONDS
             self.t = float(self.window.chain["epoch"]) + t
             self._make_room()

@@ -4,7 +4,7 @@ Edge k lies between ages k - 1 and k, and the ages from `new` up to but not incl
 between edges `new` and `old`.
 """
 
-from streamact.jit import step
+from streamact.core.jit import step
 
 
 @step

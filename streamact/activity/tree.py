@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from streamact.frame import TrackId
+from streamact.core.frame import TrackId
 
 COLUMNS = ("gait", "group", "activities", "party")  # a person's place in it, in `--states`
 

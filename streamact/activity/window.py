@@ -14,7 +14,7 @@ import numpy as np
 
 from streamact.activity.grammar import GAITS
 from streamact.activity.ticks import edges
-from streamact.jit import step
+from streamact.core.jit import step
 
 Record = Any  # one element of a structured array, or such an array
 
@@ -44,7 +44,7 @@ TRACK = record(
     ("f8", "var_x", "cov_xv", "var_v", "racing"),
     (("f8", len(GAITS)), "belief"),
     ("i8", "cluster", "row"),
-    ("?", "live", "aside"),  # aside: kept out of the window, under overload
+    ("?", "live", "aside"),  # aside: not to be followed
     ("f8", "wanted_until"),
 )
 
@@ -58,7 +58,7 @@ PERSON = record(
     ("i8", "degree", "cell"),
     (("i4", MAX_LINKS), "links", "neighbours"),
     ("i8", "slot", "seen", "cluster", "place"),
-    ("?", "has_velocity", "was_there", "wanted"),
+    ("?", "has_velocity", "was_there"),
     ("f8", "born", "x", "y", "vx", "vy", "calm_vx", "calm_vy"),
     ("f8", "crossers", "log_crossers", "log_traffic", "effort"),
     (("f8", len(GAITS)), "belief"),
@@ -112,8 +112,6 @@ CHAIN = record(
     ("i8", "fleet_lead"),  # by how many the tracks too fast for people have lately led the others
     ("u8", "random"),
     ("f8", "heat", "epoch"),
-    ("f8", "seconds"),  # of the newest tick, which is longer than usual under overload
-    ("f8", "thrift"),  # the share of the budget that the unwanted then forgo
     (("i8", MAX_EDITED), "row_journal"),
     (("i8", MAX_EDITED * MAX_LINKS), "pair_journal"),
     (("i8", 2), "side_size"),

@@ -1,13 +1,12 @@
 """The `streamact` command.
 
-Each module here that defines `command` is the subcommand of its name. They import what is heavy
+Each module in the folders below this one is the subcommand of its name. They import what is heavy
 only when run, so that `--help` is instant.
 """
 
 import atexit
 import gc
 import os
-import pkgutil
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -15,8 +14,9 @@ from typing import Any
 
 import click
 
-from streamact.errors import Refusal
+from streamact.core.errors import Refusal
 
+_FOLDER_OF = {file.stem: file.parent.name for file in Path(__file__).parent.glob("*/[!_]*.py")}
 _OBJECTS_PER_COLLECTION = 50_000
 # Our matrices are small, and on a busy machine idle BLAS threads make them ten times slower.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -24,13 +24,12 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        names = (module.name for module in pkgutil.iter_modules(__path__))
-        return sorted(name for name in names if not name.startswith("_"))
+        return sorted(_FOLDER_OF)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
+        if cmd_name not in _FOLDER_OF:
             return None
-        return import_module(f"{__name__}.{cmd_name}").command
+        return import_module(f"{__name__}.{_FOLDER_OF[cmd_name]}.{cmd_name}").command
 
     def invoke(self, ctx: click.Context) -> Any:
         """Turn every refusal into one line on standard error."""

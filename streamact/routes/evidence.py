@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamact.arrays import Floats, Ints
-from streamact.jit import kernel, step
+from streamact.core.arrays import Floats, Ints
+from streamact.core.jit import kernel, step
 from streamact.routes.fields import Fields, Local, blank_local, forward
 from streamact.routes.grid import Corners, corners, interpolate
-from streamact.routes.places import ALONG, START, Places, log_density
+from streamact.routes.occupancy import ALONG, START, Places, log_density
 from streamact.routes.steps import COURSE, LENGTH, LONG_MEMORY, MID_X, MID_Y, YOUTH, Steps, X, Y
 
 SHORT_MEMORY = 2.0  # strides

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamact.arrays import Floats, Ints
-from streamact.jit import step
+from streamact.core.arrays import Floats, Ints
+from streamact.core.jit import step
 from streamact.routes.grid import Grid
 from streamact.routes.steps import HEADING_X, HEADING_Y, PACE
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamact.arrays import Floats
-from streamact.jit import step
+from streamact.core.arrays import Floats
+from streamact.core.jit import step
 
 Corners = tuple[tuple[int, int, int, int], tuple[float, float, float, float]]
 

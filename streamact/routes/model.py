@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamact.arrays import Floats, Ints
-from streamact.errors import Refusal
+from streamact.core.arrays import Floats, Ints
+from streamact.core.errors import Refusal
 from streamact.routes.evidence import Densities
 from streamact.routes.steps import Scale
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamact.arrays import Floats, Ints
-from streamact.jit import kernel, step
+from streamact.core.arrays import Floats, Ints
+from streamact.core.jit import kernel, step
 
 # A step is a row of these. A track's first row is its first sighting, a step of no length.
 # Its motion: where, which way, and the log of its speed over the site's usual speed.
@@ -167,11 +167,6 @@ def take_step(scale: Scale, anchor: Floats, t: float, x: float, y: float, out: F
     _describe(scale, anchor[_COURSE_T], anchor[_COURSE_X], anchor[_COURSE_Y], out[COURSE:])
     _arrive(anchor, t, x, y, out)
     return True
-
-
-@step
-def seconds_since_step(anchor: Floats, t: float) -> float:
-    return t - anchor[_T]
 
 
 @step

@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from streamact.arrays import AnyArray
-from streamact.drafts import replacing
-from streamact.errors import Refusal
+from streamact.core.arrays import AnyArray
+from streamact.core.atomic import replacing
+from streamact.core.errors import Refusal
 from streamact.routes.evidence import TERMS, Densities
 from streamact.routes.fields import Fields
 from streamact.routes.grid import Grid
 from streamact.routes.model import Alarm, RouteModel
-from streamact.routes.places import Places
+from streamact.routes.occupancy import Places
 from streamact.routes.steps import Scale
 
 FORMAT = "streamact routes"

@@ -2,8 +2,8 @@
 
 import math
 
-from streamact.arrays import Floats, Ints
-from streamact.jit import kernel, step
+from streamact.core.arrays import Floats, Ints
+from streamact.core.jit import kernel, step
 
 # Columns of a track's state at one zone or line. SIDE is 1 inside a zone or left of a line, -1
 # on the other side, and 0 while the track has only been on the edge.

@@ -7,11 +7,11 @@ from typing import Any
 import polars as pl
 
 from streamact.activity.tree import COLUMNS
-from streamact.errors import Refusal
-from streamact.frame import Frame
-from streamact.inputs.cells import MISSING, parse_id
-from streamact.inputs.tables import read_table
-from streamact.inputs.times import parse_time
+from streamact.core.errors import Refusal
+from streamact.core.frame import Frame
+from streamact.io.tables.cells import MISSING, parse_id
+from streamact.io.tables.delimited import read_table
+from streamact.io.tables.times import parse_time
 
 GAITS = ("STAND", "WALK", "RUN")
 INTENTIONS = ("MOVE_TO", "MEET")

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from typing import Any
 from unittest import mock
 
-from streamact.errors import Refusal
+from streamact.config.site import Site
+from streamact.core.errors import Refusal
 from streamact.routes.model import RouteModel
-from streamact.service.engines import Engines, Order, Report
-from streamact.settings.site import Site
+from streamact.service.workers import Engines, Order, Report
 
 
 class RayWorker:

@@ -5,15 +5,16 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from streamact.inputs.wire import SECONDS
-from streamact.mirror import EventMap, ending
-from streamact.service.backlog import Backlog, Room, Waiting
-from streamact.service.engines import Order, Report
-from streamact.service.parcel import Parcel
-from streamact.service.pressure import Pressure
-from streamact.settings.feeds import settings_for
-from streamact.settings.site import Site
-from streamact.stats import Stats
+from streamact.config.feeds import settings_for
+from streamact.config.site import Site
+from streamact.core.message import SECONDS
+from streamact.core.stats import Stats
+from streamact.io.mirror import EventMap, ending
+from streamact.service.envelope import Parcel
+from streamact.service.overload.backlog import Backlog, Room, Waiting
+from streamact.service.overload.needs import budget_for
+from streamact.service.overload.policy import Pressure
+from streamact.service.workers import Order, Report
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Reading:
 
 class Feed:
     def __init__(self, name: str, site: Site, now: float) -> None:
-        self.name = name
+        self.name, self._site = name, site
         self.status = "waiting"
         self.backlog = Backlog(_highest_pressure(site, name))
         self.arrivals: list[float] = []  # of the frames that are with the engine
@@ -74,7 +75,8 @@ class Feed:
         if not (self.has_work or close):
             return None
         order = Order(self.name, self._seq + len(self._open), close=close)
-        order.effort, order.breadth = self.backlog.governor.effort, self.backlog.governor.breadth
+        governor = self.backlog.governor
+        order.budget = budget_for(self._site, self.name, governor.effort, governor.breadth)
         frames = self.backlog.take(size)
         order.messages = [frame.message for frame in frames]
         self.arrivals = [frame.arrived for frame in frames]

@@ -8,18 +8,18 @@ from collections.abc import Callable, Sequence
 
 import zmq
 
-from streamact.inputs.wire import BadMessage
-from streamact.limits import MAX_FEEDS
-from streamact.service.bell import Bell
-from streamact.service.desk import Desk
-from streamact.service.engines import Order, Report, Worker
+from streamact.config.site import Site
+from streamact.core.limits import MAX_FEEDS
+from streamact.core.message import BadMessage
 from streamact.service.feed import Feed
-from streamact.service.inlet import HANG_UP_BYTES, Inlet
+from streamact.service.http.queries import Desk
 from streamact.service.log import Repeats, printable
 from streamact.service.metrics import Metrics
-from streamact.service.outlet import Outlet
-from streamact.service.pressure import Pressure
-from streamact.settings.site import Site
+from streamact.service.overload.policy import Pressure
+from streamact.service.publisher import Outlet
+from streamact.service.receiver import HANG_UP_BYTES, Inlet
+from streamact.service.wakeup import Bell
+from streamact.service.workers import Order, Report, Worker
 
 log = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from zmq.auth import load_certificates
 from zmq.auth.thread import ThreadAuthenticator
 
-from streamact.errors import Refusal
+from streamact.config.service import ServiceSettings
+from streamact.core.errors import Refusal
+from streamact.io.sockets import Context, ServerKeys, is_local, is_loopback
 from streamact.service.log import Repeats
-from streamact.settings.service import ServiceSettings
-from streamact.sockets import Context, ServerKeys, is_local, is_loopback
 
 log = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamact.errors import Refusal
+from streamact.core.errors import Refusal
 from streamact.simulation import crowd, lobby, meetings
 from streamact.simulation.scene import Scene, film
 from streamact.simulation.script import Script

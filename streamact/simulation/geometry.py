@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
-from streamact.arrays import AnyArray
+from streamact.core.arrays import AnyArray
 
 ELBOW_ROOM = 0.8  # between neighbours in a ring
 FALLING_IN = 2.5  # metres walked while taking up a formation, or leaving it

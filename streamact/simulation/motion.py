@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial import cKDTree
 
-from streamact.arrays import AnyArray, Floats, Ints
+from streamact.core.arrays import AnyArray, Floats, Ints
 from streamact.simulation.script import Person
 
 RATE = 5.0

@@ -9,8 +9,8 @@ from math import ceil
 import numpy as np
 import polars as pl
 
-from streamact.arrays import Floats, Ints
-from streamact.frame import Frame, TrackId
+from streamact.core.arrays import Floats, Ints
+from streamact.core.frame import Frame, TrackId
 from streamact.simulation.motion import animate
 from streamact.simulation.script import Script
 from streamact.simulation.truth import State, meeting_spans, timeline

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from streamact.arrays import AnyArray
+from streamact.core.arrays import AnyArray
 from streamact.simulation import geometry
 
 

@@ -15,7 +15,7 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import SplitResult
 
-from streamact.settings.sinks import SinkSettings
+from streamact.config.sinks import SinkSettings
 from streamact.sinks.endpoint import Endpoint
 from streamact.sinks.message import Message
 from streamact.sinks.sink import Gone, Rejected

@@ -15,8 +15,8 @@ from urllib.parse import SplitResult
 from platformdirs import user_state_path
 from prometheus_client import CollectorRegistry
 
-from streamact.errors import Refusal
-from streamact.settings.sinks import SinkSettings
+from streamact.config.sinks import SinkSettings
+from streamact.core.errors import Refusal
 from streamact.sinks.courier import Courier
 from streamact.sinks.message import Message
 from streamact.sinks.metrics import SinkMetrics

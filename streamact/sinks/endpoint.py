@@ -7,8 +7,8 @@ from urllib.parse import SplitResult
 
 import httpx
 
-from streamact.errors import Refusal
-from streamact.settings.sinks import SinkSettings
+from streamact.config.sinks import SinkSettings
+from streamact.core.errors import Refusal
 from streamact.sinks.sink import (
     ANSWER_SECONDS,
     CONNECT_SECONDS,

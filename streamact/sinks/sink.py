@@ -4,7 +4,7 @@ import ssl
 from typing import Protocol
 from urllib.parse import SplitResult, unquote
 
-from streamact.settings.sinks import SinkSettings
+from streamact.config.sinks import SinkSettings
 from streamact.sinks.message import Message
 
 # Together no longer than the longest wait between attempts.

@@ -9,7 +9,7 @@ from collections.abc import Iterator, MutableMapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from streamact.errors import Refusal
+from streamact.core.errors import Refusal
 
 VERSION = 1
 FILE_NAME = "alerts.sqlite"

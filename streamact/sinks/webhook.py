@@ -6,8 +6,8 @@ import time
 from base64 import b64decode, b64encode
 from urllib.parse import SplitResult
 
-from streamact.errors import Refusal
-from streamact.settings.sinks import SinkSettings
+from streamact.config.sinks import SinkSettings
+from streamact.core.errors import Refusal
 from streamact.sinks.endpoint import Endpoint
 from streamact.sinks.message import Message
 

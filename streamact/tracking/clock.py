@@ -5,8 +5,9 @@ from collections import Counter, deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from streamact.limits import MAX_FRAME_INTERVAL, MAX_FRAME_RATE, MAX_SHED_INTERVAL
-from streamact.tracking.rows import Ids, Rows
+from streamact.core.limits import MAX_FRAME_INTERVAL, MAX_FRAME_RATE, MAX_SHED_INTERVAL
+from streamact.core.message import Ids
+from streamact.tracking.ground.rows import Rows
 
 ROUNDING = 1e-4  # seconds; an epoch time is rounded more coarsely than a time near zero
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from streamact.frame import TrackId
-from streamact.limits import MAX_ID_LENGTH
+from streamact.core.frame import TrackId
+from streamact.core.limits import MAX_ID_LENGTH
 
 # What trackers give to objects that they have not confirmed. Many objects share it.
 _UNTRACKED_NUMBERS = {-1, 2**64 - 1}

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from streamact.arrays import AnyArray, Bools, Floats, Ints
-from streamact.jit import kernel, step
-from streamact.limits import MAX_COORDINATE
+from streamact.core.arrays import AnyArray, Bools, Floats, Ints
+from streamact.core.jit import kernel, step
+from streamact.core.limits import MAX_COORDINATE
 
 # A row's verdict. The last four start a new track.
 CONTINUES, BAD_POSITION, DUPLICATE, OUTLIER, UNKNOWN, RETURNED, JUMPED, RECLASSED = range(8)

@@ -2,17 +2,20 @@
 
 import heapq
 from collections import Counter, OrderedDict
+from collections.abc import Iterator
 from itertools import repeat
 
 import numpy as np
 
-from streamact.arrays import Ints, grown
-from streamact.frame import TrackId
-from streamact.limits import MAX_TRACKS
-from streamact.sighting import Sighting
+from streamact.core.arrays import Ints, grown
+from streamact.core.frame import TrackId
+from streamact.core.limits import MAX_TRACKS
+from streamact.core.message import Ids
+from streamact.core.sighting import GONE, Person, Sighting
 from streamact.tracking import matching
+from streamact.tracking.ground.intake import class_name
+from streamact.tracking.ground.rows import Rows
 from streamact.tracking.ids import track_id
-from streamact.tracking.rows import Ids, Rows
 
 _SKIPS = {
     matching.BAD_POSITION: "bad_position",
@@ -23,13 +26,16 @@ _BREAKS = {matching.JUMPED: "jump", matching.RECLASSED: "class_changed"}
 _REMEMBERED_IDS = 4096  # of tracks that have left, only to count those that come back
 _FIRST_SLOTS = 16
 _NOBODY = np.empty(0, np.int64)
+_NO_HANDOVERS = np.empty((0, 2), np.int64)
+_VACANT = Person("", "", GONE)
 
 
 class Roster:
-    def __init__(self, skipped: Counter[str], broken: Counter[str]) -> None:
+    def __init__(self, skipped: Counter[str], broken: Counter[str], numbers: Iterator[int]) -> None:
+        self._numbers = numbers
         self.slot_of: dict[TrackId, int] = {}
         self.row_slots = _NOBODY  # of the last frame's rows; -1 for those skipped
-        self.ids: list[TrackId] = [""] * _FIRST_SLOTS
+        self.people = [_VACANT] * _FIRST_SLOTS
         self.last_xy = np.zeros((_FIRST_SLOTS, 2))
         self._last_seen = np.zeros(_FIRST_SLOTS)
         self._live = np.zeros(_FIRST_SLOTS, np.bool_)
@@ -47,14 +53,13 @@ class Roster:
 
     def end_all(self) -> None:
         """End every track. The next sighting reports them."""
-        self._ended += self.slot_of.values()
-        self.slot_of.clear()
-        self._live[:] = False
+        for slot in list(self.slot_of.values()):
+            self._end(slot)
         self.row_slots = self._row_ids = _NOBODY
 
     def see(self, rows: Rows, patience: float) -> Sighting:
         """Take a frame later than the last. Tracks unseen for over `patience` seconds end."""
-        t, ids, xy, row_is_person = rows
+        t, ids, xy, noise, row_is_person, *_ = rows
         slots = self._look_up(ids)
         verdicts = np.empty(len(ids), np.int64)
         tracks = self._live, self._is_person, self._last_seen, self.last_xy, self._motion
@@ -66,14 +71,13 @@ class Roster:
         if odd:
             born = self._settle(rows, slots, verdicts)
             if len(born) < odd:
-                slots, xy = slots[slots >= 0], xy[slots >= 0]
+                slots, xy, noise = slots[slots >= 0], xy[slots >= 0], noise[slots >= 0]
         if self._ended:
             ended = np.array(self._ended, np.int64)
             while self._ended:
                 heapq.heappush(self._free, self._ended.pop())
-        return Sighting(
-            t, slots, xy, born, ended, self.ids, self._is_person, self._last_seen, self.last_xy
-        )
+        by_slot = self.people, self._live, self._is_person, self._last_seen, self.last_xy
+        return Sighting(t, slots, xy, noise, born, ended, _NO_HANDOVERS, *by_slot)
 
     def _look_up(self, ids: Ids) -> Ints:
         if isinstance(ids, list):
@@ -90,7 +94,7 @@ class Roster:
     def _end_unseen(self, t: float, patience: float) -> None:
         for slot in (self._live & (t - self._last_seen > patience)).nonzero()[0].tolist():
             self._end(slot)
-            self._departed[self.ids[slot]] = None
+            self._departed[self.people[slot].id] = None
             if len(self._departed) > _REMEMBERED_IDS:
                 self._departed.popitem(last=False)
 
@@ -123,7 +127,9 @@ class Roster:
         if not self._free:
             self._grow()
         slot = self.slot_of[id] = heapq.heappop(self._free)
-        self.ids[slot] = id
+        classes = rows.message.classes
+        kind = class_name(classes[row if rows.kept is None else rows.kept[row]]) if classes else ""
+        self.people[slot] = Person(f"p{next(self._numbers)}", id, slot, kind)
         self._live[slot] = True
         self._is_person[slot] = rows.is_person[row] if len(rows.is_person) else True
         self._last_seen[slot] = rows.t
@@ -133,14 +139,15 @@ class Roster:
         return slot
 
     def _end(self, slot: int) -> None:
-        del self.slot_of[self.ids[slot]]
+        del self.slot_of[self.people[slot].id]
+        self.people[slot].slot = GONE
         self._live[slot] = False
         self._ended.append(slot)
 
     def _grow(self) -> None:
-        before = len(self.ids)
+        before = len(self.people)
         size = before + before // 2
-        self.ids += [""] * (size - before)
+        self.people += [_VACANT] * (size - before)
         self._free += range(before, size)
         self._live = grown(self._live, size)
         self._is_person = grown(self._is_person, size)

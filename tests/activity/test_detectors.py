@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.cluster import DBSCAN
 
-from streamact.activity.dbscan import RADIUS, carry_identities, dbscan
-from streamact.activity.gait import PRIOR, SWITCHES_PER_SECOND, filter_gait
+from streamact.activity.evidence.dbscan import RADIUS, carry_identities, dbscan
+from streamact.activity.evidence.gait import PRIOR, SWITCHES_PER_SECOND, filter_gait
 from streamact.activity.grammar import TICK_SECONDS
-from streamact.activity.model import build_model, default_parameters
+from streamact.activity.parameters import build_model, default_parameters
 from tests.activity import naive
 
 

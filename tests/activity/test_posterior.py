@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from streamact.activity.evidence.base_rates import JITTER_PRIOR_TICKS
 from streamact.activity.grammar import GRAMMAR, TICK_SECONDS
-from streamact.activity.likelihood import log_likelihood
-from streamact.activity.places import JITTER_PRIOR_TICKS
-from streamact.activity.sampler import revise
-from streamact.frame import Frame
+from streamact.activity.inference.likelihood import log_likelihood
+from streamact.activity.inference.sampler import revise
+from streamact.core.frame import Frame
 from tests.activity import naive
 from tests.activity.windows import milling, random_tree, run_of
 

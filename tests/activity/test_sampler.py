@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from streamact.activity.chance import below
-from streamact.activity.edits import settle
 from streamact.activity.grammar import GRAMMAR
-from streamact.activity.posterior import log_share
-from streamact.activity.sampler import MOVES, propose, revise
+from streamact.activity.inference.draws import below
+from streamact.activity.inference.edits import settle
+from streamact.activity.inference.posterior import log_share
+from streamact.activity.inference.sampler import MOVES, propose, revise
 from streamact.activity.window import LENGTH
-from streamact.frame import Frame
+from streamact.core.frame import Frame
 from tests.activity import naive
 from tests.activity.windows import milling, run_of
 

@@ -3,18 +3,16 @@
 A tree is a list of ticks, oldest first. A tick is a set of leaves `(rows, state)`.
 """
 
-from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from streamact.activity.grammar import GRAMMAR, TICK_SECONDS
-from streamact.activity.model import default_parameters
+from streamact.activity.parameters import default_parameters
 from streamact.activity.recogniser import Recogniser
 from streamact.activity.window import LENGTH, NOBODY
-from streamact.frame import Frame
-from streamact.tracking.roster import Roster
-from streamact.tracking.rows import rows_of
+from streamact.core.frame import Frame
+from tests.tracking.scenes import Tracking
 
 
 @dataclass
@@ -22,7 +20,7 @@ class Run:
     """A recogniser, with a copy of what it observed at each tick."""
 
     recogniser: Recogniser
-    roster: Roster = field(default_factory=lambda: Roster(Counter(), Counter()))
+    tracking: Tracking = field(default_factory=lambda: Tracking(0.5))
     people: list = field(default_factory=list)
     pairs: list = field(default_factory=list)
 
@@ -30,8 +28,8 @@ class Run:
     def window(self):
         return self.recogniser.window
 
-    def push(self, frame, patience=0.5):
-        self.recogniser.detect(self.roster.see(rows_of(frame), patience))
+    def push(self, frame):
+        self.recogniser.detect(self.tracking.see(frame))
         for _ in self.recogniser.slides():
             people, pairs, _, chain, _ = self.window
             self.people = [*self.people, people[: chain["rows"]].copy()][-LENGTH - 2 :]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from streamact.settings.site import load_site
+from streamact.config.site import load_site
 from tests.servers import lacking, require
 
 DEPLOY = Path(__file__).parents[2] / "deploy"

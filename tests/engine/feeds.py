@@ -2,10 +2,11 @@
 
 import tomllib
 
-from streamact import bundled, load_routes
+from streamact import load_routes
+from streamact.config.site import Site
+from streamact.core.frame import Frame
 from streamact.engine import Engine
-from streamact.frame import Frame
-from streamact.settings.site import Site
+from streamact.tools import bundled
 
 ROUTES = load_routes(bundled.ROUTES)
 PLACES = """

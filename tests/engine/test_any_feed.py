@@ -10,8 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from streamact.config.feeds import FeedSettings
+from streamact.core.frame import Frame
 from streamact.engine import Engine
-from streamact.frame import Frame
+from streamact.service.overload.needs import budget_for
 from streamact.simulation import simulate
 from tests.engine.feeds import ROUTES, check_life_cycle, frame, pick, play, site
 
@@ -42,14 +44,15 @@ OVERLOAD = st.fixed_dictionaries(
 @settings(derandomize=True, deadline=None, max_examples=250)
 @given(st.lists(SHOT | SHOT | MISHAP | OVERLOAD, max_size=10))
 def test_no_feed_breaks_the_life_cycle_of_events(script):
-    engine, t, events, pushed = Engine(ROUTES, RULES), 0.0, [], 0
+    in_metres = RULES.model_copy(update={"feeds": {"default": FeedSettings(scale=1)}})
+    engine, t, events, pushed = Engine(ROUTES, in_metres), 0.0, [], 0
     for item in script:
         if item == "silence":
             events += engine.silence(60)
         elif item == "close":
             events += engine.close()
         elif isinstance(item, dict):
-            vars(engine).update(item)
+            engine.budget = budget_for(RULES, "default", **item)
         elif isinstance(item, float):
             events += engine.push(frame(item, {1: (0, 0)}))
             pushed += 1

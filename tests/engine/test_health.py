@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from streamact.core.errors import Refusal
+from streamact.core.frame import Frame
+from streamact.core.limits import MAX_ID_LENGTH, MAX_PEOPLE
 from streamact.engine import Engine
-from streamact.errors import Refusal
-from streamact.frame import Frame
-from streamact.limits import MAX_ID_LENGTH, MAX_PEOPLE
 from tests.engine.feeds import alerts, check_life_cycle, film, frame, pick, play, site
 
 INSIDE = {"zone": "bay"}

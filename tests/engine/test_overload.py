@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from streamact import Engine, Frame
+from streamact.core.budget import FULL, Budget
+from streamact.service.overload.needs import budget_for
 from streamact.simulation import simulate
 from tests.engine.feeds import ROUTES, alerts, check_life_cycle, film, pick, site
 
@@ -18,7 +20,7 @@ def rationed(frames, config, effort, breadth, between=(4, np.inf), step=0.4, rou
     engine, events, last = Engine(routes, config), [], -np.inf
     for f in frames:
         pressed = between[0] <= f.t < between[1]
-        engine.effort, engine.breadth = (effort, breadth) if pressed else (1, 1)
+        engine.budget = budget_for(config, "default", effort, breadth) if pressed else FULL
         if not pressed or f.t - last > step - 1e-6:
             events += engine.push(f)
             last = f.t
@@ -176,3 +178,13 @@ def test_few_proposals_make_no_runners_of_a_packed_crowd_of_walkers():
     events = whole_story(film(procession, 60, 2.5), site(), 0.25, 1, between=(0, np.inf))
     assert len(pick(events, label="WALK", change="start")) > 500
     assert not [e for e in pick(events, label="RUN", change="end") if e.t - e.since > 1]
+
+
+def test_a_feed_event_names_the_rules_that_may_miss_things_while_that_lasts():
+    engine, events = Engine(), []
+    for t, rules in enumerate([(), ("a",), ("a",), ("a", "b"), ()]):
+        engine.budget = Budget(degraded=rules)
+        events += engine.push(Frame(float(t)))
+    assert {(event.type, event.label) for event in events} == {("feed", "degraded")}
+    told = [(event.change, event.t, event.detail.rpartition(": ")[2]) for event in events]
+    assert told == [("start", 1, "a"), ("update", 3, "a, b"), ("end", 4, "a, b")]

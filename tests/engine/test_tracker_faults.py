@@ -7,8 +7,8 @@ from types import FunctionType, ModuleType
 import numpy as np
 import pytest
 
+from streamact.core.frame import Frame
 from streamact.engine import Engine
-from streamact.frame import Frame
 from tests.engine.feeds import ROUTES, alerts, film, frame, pick, play, site
 
 

@@ -3,11 +3,11 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from streamact.routes import em
-from streamact.routes.expectation import expect
 from streamact.routes.fields import FREEDOM, blank_local, forward
 from streamact.routes.grid import Grid, corners, interpolate
 from streamact.routes.steps import HEADING_X, LENGTH, MID_X, MID_Y, PACE, STEP_COLUMNS, Steps
+from streamact.routes.training import em
+from streamact.routes.training.expectation import expect
 from tests.routes import naive
 
 either_layout = pytest.mark.parametrize("shared", [True, False])

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from streamact import load_routes, save_routes
-from streamact.errors import Refusal
+from streamact.core.errors import Refusal
 from tests.routes.sites import WAYS, backwards, follow, junction, traffic
 
 FROZEN = Path(__file__).with_name("junction-v1.routes")  # never regenerate this

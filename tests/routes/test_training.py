@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from streamact import train_routes
-from streamact.errors import Refusal
-from streamact.routes.calibration import USUAL_WEIGHTS, fit_alarm, fit_weights
+from streamact.core.errors import Refusal
+from streamact.routes.training.calibration import USUAL_WEIGHTS, fit_alarm, fit_weights
 from tests.routes.sites import WAYS, backwards, follow, junction, traffic, walk
 
 

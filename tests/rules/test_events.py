@@ -4,31 +4,33 @@ from collections import Counter
 
 import pytest
 
-from streamact.errors import Refusal
-from streamact.ledger import Ledger
-from streamact.rules.book import RuleBook
-from streamact.tracking.roster import Roster
-from streamact.tracking.rows import rows_of
-from tests.engine.feeds import alerts, film, site
+from streamact.core.errors import Refusal
+from streamact.core.event_log import EventLog
+from streamact.rules.stage import RuleBook
+from tests.engine.feeds import alerts, film, frame, site
+from tests.tracking.scenes import Tracking
 
 
 class Stage:
     def __init__(self, rule, route_names=("Wrong-Way", "exit")):
-        self.ledger = Ledger("default")
-        self.book = RuleBook(site(rule), self.ledger, route_names, Counter())
-        self.roster = Roster(Counter(), Counter())
+        self.event_log = EventLog("default")
+        self.book = RuleBook(site(rule), self.event_log, route_names, Counter())
+        self.tracking = Tracking()
+        self.book.observe(self.tracking.see(frame(-0.2, {id: (id, 5) for id in range(6)})), 0.2)
         self.t = 0.0
 
     def open(self, type, label, members, p=0.9, position=(0, 5), **fields):
-        return self.ledger.start(type, label, members, self.t, p, position, **fields)
+        return self.event_log.start(
+            type, label, self.tracking.people(members), self.t, p, position, **fields
+        )
 
     def run(self, seconds, y=lambda t: 5):
         """Let six people stand in a row, and return the alerts that start."""
         for f in film(lambda t: {id: (id, y(t)) for id in range(6)}, seconds, 5, self.t):
-            self.ledger.t = f.t
-            self.book.observe(self.roster.see(rows_of(f), 1.5), self.roster.slot_of, 0.2)
+            self.event_log.t = f.t
+            self.book.observe(self.tracking.see(f), 0.2)
         self.t += seconds
-        return alerts(self.ledger.drain())
+        return alerts(self.event_log.drain())
 
 
 GATHERING = {"activity": "MEET", "zone": "bay", "min_people": 3, "for_seconds": 10}
@@ -55,9 +57,9 @@ def test_a_rule_may_ask_for_meetings_that_are_still_forming():
     stage = Stage({"activity": "MEET", "phase": "forming"})
     id = stage.open("activity", "MEET", (0, 1), phase="forming")
     assert len(stage.run(1)) == 1
-    stage.ledger.update(id, phase="gathered")
+    stage.event_log.update(id, phase="gathered")
     assert not stage.run(5)
-    assert [event.type for event in stage.ledger.open.values()] == ["activity"]
+    assert [event.type for event in stage.event_log.open.values()] == ["activity"]
 
 
 @pytest.mark.parametrize(("successors", "t"), [((0, 1, 3), 10), ((3, 4, 5), 17)])
@@ -65,7 +67,7 @@ def test_the_timer_follows_the_people_when_an_event_is_replaced(successors, t):
     stage = Stage(GATHERING)
     id = stage.open("activity", "MEET", (0, 1, 2), phase="gathered")
     stage.run(6)
-    stage.ledger.end(id, "retracted", 6)
+    stage.event_log.end(id, "retracted", 6)
     stage.run(1)
     stage.open("activity", "MEET", successors, phase="gathered")
     assert [(a.members, a.t) for a in stage.run(12)] == [(successors, t)]

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.path import Path
 
-from streamact.frame import Frame
+from streamact.core.frame import Frame
 from streamact.rules.geometry import depth
 from tests.engine.feeds import alerts, film, frame, play, site
 

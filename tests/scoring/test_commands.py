@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 from click.testing import CliRunner
 
-from streamact import bundled
 from streamact.cli import main
+from streamact.tools import bundled
 
 STATES = """t,id,gait,group,activities,party
 0.0,1,WALK,g1,MEET/MOVE_TO,a1

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamact.frame import Frame
+from streamact.core.frame import Frame
 from streamact.scoring import Tally, pooled, score, states_table
 
 state = st.fixed_dictionaries(

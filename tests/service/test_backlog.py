@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import pytest
 
-from streamact.inputs.wire import Message
-from streamact.service.backlog import ROOM_BYTES, Backlog, Room, Waiting
-from streamact.service.pressure import HOPELESS_WITH_RULES, Governor, Pressure
+from streamact.core.message import Message
+from streamact.service.overload.backlog import ROOM_BYTES, Backlog, Room, Waiting
+from streamact.service.overload.policy import HOPELESS_WITH_RULES, Governor, Pressure
 
 FPS = 25
 

@@ -8,10 +8,10 @@ import subprocess
 import httpx
 from click.testing import CliRunner
 
-from streamact import bundled
 from streamact.cli import main
-from streamact.cli._telling import line
-from streamact.inputs.files import TrackFile
+from streamact.cli.event_lines import line
+from streamact.io.files import TrackFile
+from streamact.tools import bundled
 from tests.servers import eventually
 from tests.service.scenes import PATIENT
 from tests.serving import STREAMACT, check_life_cycles, serving, without_run

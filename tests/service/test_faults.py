@@ -4,11 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-from streamact.client import Subscriber
-from streamact.frame import Frame
-from streamact.inputs.wire import Message
-from streamact.limits import MAX_FEEDS
+from streamact.core.frame import Frame
+from streamact.core.limits import MAX_FEEDS
+from streamact.core.message import Message
 from streamact.sender import Sender
+from streamact.subscriber import Subscriber
 from tests.receiver import Receiver
 from tests.servers import eventually, free_port
 from tests.service.scenes import PATIENT, RULE, huddle, sink

@@ -5,14 +5,14 @@ import tomllib
 
 import pytest
 
+from streamact.config.site import Site
 from streamact.engine import Engine
-from streamact.inputs.wire import from_map
-from streamact.service.backlog import Room
-from streamact.service.engines import Engines
+from streamact.io.wire import from_map
+from streamact.service.envelope import Parcel
 from streamact.service.feed import Feed
 from streamact.service.log import QUIET_SECONDS, Repeats
-from streamact.service.parcel import Parcel
-from streamact.settings.site import Site
+from streamact.service.overload.backlog import Room
+from streamact.service.workers import Engines
 from tests.service.scenes import RULE, huddle
 from tests.serving import check_life_cycles
 

@@ -4,8 +4,8 @@ import httpx
 import pytest
 from starlette.responses import PlainTextResponse
 
-from streamact.service.guard import Guard
-from streamact.service.http import BURST_SECONDS, SHARE, Rationed
+from streamact.service.http.access import Guard
+from streamact.service.http.server import BURST_SECONDS, SHARE, Rationed
 
 TOKEN = "0123456789abcdef;="
 TRACKS = PlainTextResponse("tracks")

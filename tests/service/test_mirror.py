@@ -3,29 +3,30 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamact.ledger import Ledger
-from streamact.mirror import Mirror
+from streamact.core.event_log import EventLog
+from streamact.io.mirror import Mirror
+from tests.tracking.scenes import people
 
 
 class Source:
     def __init__(self, run="first"):
-        self.run, self.ledger = run, Ledger("hall")
+        self.run, self.event_log = run, EventLog("hall")
 
     def act(self, verb, pick=0):
-        ledger = self.ledger
-        ledger.t += 1
-        ids = list(ledger.open)
+        event_log = self.event_log
+        event_log.t += 1
+        ids = list(event_log.open)
         if verb == "start" or not ids:
-            ledger.start("group", "GROUP", (1, 2), ledger.t, 0.9, None)
+            event_log.start("group", "GROUP", people(1, 2), event_log.t, 0.9, None)
         elif verb == "update":
-            ledger.update(ids[pick % len(ids)], members=(1, 2, ledger.seq))
+            event_log.update(ids[pick % len(ids)], people(1, 2, event_log.seq))
         else:
-            ledger.end(ids[pick % len(ids)], "left", ledger.t)
-        return ledger.drain()[0].as_dict() | {"run": self.run}
+            event_log.end(ids[pick % len(ids)], "left", event_log.t)
+        return event_log.drain()[0].as_dict() | {"run": self.run}
 
     def state(self):
-        still_open = [event.as_dict() | {"run": self.run} for event in self.ledger.open.values()]
-        feed = {"t": self.ledger.t, "seq": self.ledger.seq, "open": still_open}
+        still_open = [event.as_dict() | {"run": self.run} for event in self.event_log.open.values()]
+        feed = {"t": self.event_log.t, "seq": self.event_log.seq, "open": still_open}
         return {"run": self.run, "feeds": {"hall": feed}}
 
 

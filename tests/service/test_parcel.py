@@ -4,9 +4,10 @@ import msgpack
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamact.inputs.options import ReadOptions
-from streamact.inputs.wire import BadMessage, decode
-from streamact.service.parcel import Sorter
+from streamact.core.message import BadMessage
+from streamact.io.options import ReadOptions
+from streamact.io.wire import decode
+from streamact.service.envelope import Sorter
 
 CROWD = {"ids": list(range(300)), "x": [0.5] * 300, "y": [1.5] * 300}
 ANYTHING = st.sampled_from([None, True, 7, 2.5, "hall", "a\nb", b"t", [1], {"t": 1}])

@@ -6,11 +6,11 @@ import zmq
 from click.testing import CliRunner
 
 from streamact.cli import main
-from streamact.client import Subscriber
-from streamact.errors import Refusal
+from streamact.config.service import ServiceSettings
+from streamact.core.errors import Refusal
+from streamact.io.sockets import ClientKeys, check_endpoint, open_socket
 from streamact.service.security import AllowList, check_exposure, read_token
-from streamact.settings.service import ServiceSettings
-from streamact.sockets import ClientKeys, check_endpoint, open_socket
+from streamact.subscriber import Subscriber
 from tests.servers import eventually
 from tests.service.scenes import RULE, huddle
 from tests.serving import serving

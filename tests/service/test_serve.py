@@ -9,9 +9,9 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from streamact import Engine, Frame
-from streamact.limits import MAX_MESSAGE_BYTES, MAX_PEOPLE
-from streamact.service.inlet import HANG_UP_BYTES
-from streamact.settings.site import load_site
+from streamact.config.site import load_site
+from streamact.core.limits import MAX_MESSAGE_BYTES, MAX_PEOPLE
+from streamact.service.receiver import HANG_UP_BYTES
 from tests.servers import eventually
 from tests.service.scenes import PATIENT, RULE, huddle
 from tests.serving import STREAMACT, check_life_cycles, serving, without_run

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial import cKDTree
 
-from streamact.errors import Refusal
+from streamact.core.errors import Refusal
 from streamact.simulation import simulate
 from streamact.simulation.scene import film
 from streamact.simulation.script import Script

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 
 from paho.mqtt.client import CallbackAPIVersion, Client
 
-from streamact.ledger import Ledger
+from streamact.core.event_log import EventLog
+from tests.tracking.scenes import people
 
 
 def hook(url, **more):
@@ -33,19 +34,21 @@ def listening(broker):
 
 class Alerts:
     def __init__(self, feed="lobby", run="run1"):
-        self.ledger = Ledger(feed)
+        self.event_log = EventLog(feed)
         self.run = run
 
     def start(self, label="gathering", members=(3, 7), **fields):
-        self.ledger.start("alert", label, members, self.ledger.t, 0.9, (4.0, 1.0), **fields)
+        self.event_log.start(
+            "alert", label, people(*members), self.event_log.t, 0.9, (4.0, 1.0), **fields
+        )
         return self._said()
 
-    def update(self, event, **changed):
-        self.ledger.update(event["id"], **changed)
+    def update(self, event, members=None, **changed):
+        self.event_log.update(event["id"], members and people(*members), **changed)
         return self._said()
 
     def end(self, event):
-        self.ledger.end(event["id"], "cleared", self.ledger.t)
+        self.event_log.end(event["id"], "cleared", self.event_log.t)
         return self._said()
 
     def whole(self, label="gathering", **fields):
@@ -53,6 +56,6 @@ class Alerts:
         return [start, self.end(start)]
 
     def _said(self):
-        (event,) = self.ledger.drain()
-        self.ledger.t += 1.0
+        (event,) = self.event_log.drain()
+        self.event_log.t += 1.0
         return event.as_dict() | {"run": self.run, "time": time.time()}

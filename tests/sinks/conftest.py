@@ -1,7 +1,7 @@
 import pytest
 from prometheus_client import CollectorRegistry
 
-from streamact.settings.sinks import SinkSettings
+from streamact.config.sinks import SinkSettings
 from streamact.sinks import courier, triage
 from streamact.sinks.dispatcher import Dispatcher
 from tests.servers import alertmanager, mosquitto  # noqa: F401

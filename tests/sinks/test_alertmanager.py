@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from streamact.settings.sinks import SinkSettings
+from streamact.config.sinks import SinkSettings
 from streamact.sinks import alertmanager as module
 from streamact.sinks.message import Message
 from tests.receiver import Receiver

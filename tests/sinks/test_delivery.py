@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from streamact.settings.sinks import SinkSettings
+from streamact.config.sinks import SinkSettings
 from streamact.sinks import courier, endpoint, triage
 from streamact.sinks.courier import Courier
 from streamact.sinks.message import Message

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamact.settings.sinks import SinkSettings
+from streamact.config.sinks import SinkSettings
 from streamact.sinks import mqtt
 from streamact.sinks.sink import Failure
 from tests.servers import Mosquitto, eventually, require

@@ -1,9 +1,9 @@
 import pytest
 from pydantic import ValidationError
 
-from streamact.errors import Refusal
-from streamact.settings.sinks import Secret, SinkSettings
-from streamact.settings.site import load_site
+from streamact.config.sinks import Secret, SinkSettings
+from streamact.config.site import load_site
+from streamact.core.errors import Refusal
 
 URL = "http://127.0.0.1:9000/hunter2"
 

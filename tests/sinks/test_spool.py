@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamact.errors import Refusal
+from streamact.core.errors import Refusal
 from streamact.sinks import outbox as outbox_module
 from streamact.sinks.dispatcher import default_state_dir
 from streamact.sinks.message import Message

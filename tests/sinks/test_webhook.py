@@ -7,7 +7,7 @@ import pytest
 from prometheus_client import generate_latest
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from streamact.errors import Refusal
+from streamact.core.errors import Refusal
 from streamact.sinks import webhook
 from tests.receiver import Receiver
 from tests.servers import eventually, free_port

@@ -2,9 +2,10 @@ from collections import Counter
 
 import pytest
 
-from streamact.frame import Frame
+from streamact.config.feeds import FeedSettings
+from streamact.core.message import Message
 from streamact.tracking.clock import Clock
-from streamact.tracking.rows import rows_of
+from streamact.tracking.ground.intake import Intake
 
 EPOCH = 1_772_359_200.0
 NAN = float("nan")
@@ -17,7 +18,9 @@ class Run:
         self.rejected, self.taken, self.faults = Counter(), [], []
         self.clock = Clock(1.5, self.rejected)
         for t in times:
-            self.taken += self.clock.admit(rows_of(Frame(t)), lambda ids: same_people)
+            self.taken += self.clock.admit(
+                Intake(FeedSettings()).rows(Message(float(t), [])), lambda ids: same_people
+            )
             self.faults += filter(None, [self.clock.fault])
         if flush:
             self.taken += self.clock.flush()

@@ -1,27 +1,34 @@
 from collections import Counter
+from itertools import count
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamact.frame import Frame
+from streamact.config.feeds import FeedSettings
+from streamact.core.frame import Frame
 from streamact.tracking import roster as roster_module
+from streamact.tracking.adapters import message_of
+from streamact.tracking.ground.intake import Intake
 from streamact.tracking.roster import Roster
-from streamact.tracking.rows import rows_of
 
 
 class Watched:
     def __init__(self):
         self.skipped, self.broken = Counter(), Counter()
-        self.roster = Roster(self.skipped, self.broken)
+        self.roster = Roster(self.skipped, self.broken, count())
         self.births = 0
 
     def see(self, t, ids, xy, is_person=None):
         """Return who was seen where."""
-        self.last = s = self.roster.see(rows_of(Frame(t, ids, xy, is_person)), 1.5)
+        self.last = s = self.roster.see(
+            Intake(FeedSettings()).rows(message_of(Frame(t, ids, xy, is_person))), 1.5
+        )
         self.births += len(s.born)
-        return {s.ids[slot]: tuple(at) for slot, at in zip(s.slots, s.xy.tolist(), strict=True)}
+        return {
+            s.people[slot].id: tuple(at) for slot, at in zip(s.slots, s.xy.tolist(), strict=True)
+        }
 
 
 @pytest.mark.parametrize(
@@ -143,9 +150,11 @@ def test_sightings_keep_their_promises(frames):
         assert len(seen) == len(s.slots)
         assert not live.keys() & set(s.born)
         for slot in s.ended:
-            assert live.pop(slot) == s.ids[slot]
-        live |= {slot: s.ids[slot] for slot in s.born}
+            assert live.pop(slot) == s.people[slot].id
+        live |= {slot: s.people[slot].id for slot in s.born}
         assert set(s.born) <= set(s.slots) <= set(live)
-        assert all(t - s.last_seen[slot] <= 1.5 and s.ids[slot] == id for slot, id in live.items())
+        assert all(
+            t - s.last_seen[slot] <= 1.5 and s.people[slot].id == id for slot, id in live.items()
+        )
         rows_in, rows_out = rows_in + len(rows), rows_out + len(seen)
     assert rows_in == rows_out + w.skipped.total()

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from streamact import Frame, bundled, load_site
+from streamact import Frame, load_site
 from streamact.simulation import simulate
+from streamact.tools import bundled
 from tests.service.scenes import PATIENT
 from tests.serving import serving
 

@@ -1,0 +1,1 @@
+"""The accuracy and cost of the activity model."""

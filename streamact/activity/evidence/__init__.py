@@ -1,0 +1,1 @@
+"""What the tracks say about gaits and company: the detectors, and each term's features."""

@@ -1,0 +1,81 @@
+"""Picks the people who fit a profile, for when the model is not to follow everyone."""
+
+import numpy as np
+
+from streamact.activity.evidence.dbscan import dbscan
+from streamact.activity.evidence.detectors import has_velocity, release
+from streamact.activity.window import NOBODY, Record
+from streamact.core.arrays import Floats, Ints
+from streamact.core.budget import ANY_GAIT
+from streamact.core.jit import kernel, step
+
+# Generous, since the sampler still has the last word: people who keep in step may be far apart.
+LEAST_BELIEF = 0.3
+RADIUS, VELOCITY_SECONDS = 2.1, 5.0
+LINGER_SECONDS = 3.0
+
+
+@kernel
+def mark_wanted(tracks: Record, people: Record, profiles: Floats, t: float) -> None:
+    """Mark everyone who fits a profile as wanted for a while."""
+    said = _sizes_said(tracks, people)  # what has been announced must not be cut short
+    points, slots = np.empty((len(tracks), 4)), np.empty(len(tracks), np.int64)
+    for profile in profiles:
+        n = 0
+        for slot, track in enumerate(tracks):
+            if _fits(track, profile):
+                points[n, 0], points[n, 1] = track.x, track.y
+                points[n, 2] = track.calm_vx * VELOCITY_SECONDS
+                points[n, 3] = track.calm_vy * VELOCITY_SECONDS
+                slots[n] = slot
+                n += 1
+        company = profile[-1]
+        clusters = dbscan(points[:n], RADIUS) if company > 1 else np.arange(n)
+        sizes = np.zeros(n, np.int64)
+        for k in range(n):
+            sizes[clusters[k]] += 1
+        for k in range(n):
+            if max(sizes[clusters[k]], said[slots[k]]) >= company:
+                tracks[slots[k]].wanted_until = t + LINGER_SECONDS
+
+
+@kernel
+def _sizes_said(tracks: Record, people: Record) -> Ints:
+    """Return, by slot, the size of the group that each track is said to be in."""
+    bands, sizes = np.full(len(tracks), NOBODY), np.zeros(len(people) + 1, np.int64)
+    for slot, track in enumerate(tracks):
+        if track.live and track.row != NOBODY:
+            bands[slot] = people[track.row].said_band
+            sizes[bands[slot]] += bands[slot] != NOBODY
+    return sizes[bands]
+
+
+@step
+def _fits(track: Record, profile: Floats) -> bool:
+    left, bottom, right, top, gait, _ = profile
+    if not (track.live and left <= track.x <= right and bottom <= track.y <= top):
+        return False
+    return has_velocity(track) and (gait == ANY_GAIT or track.belief[int(gait)] > LEAST_BELIEF)
+
+
+@kernel
+def set_aside(
+    tracks: Record, people: Record, t: float, edge: float, rows: Ints
+) -> tuple[int, int, int]:
+    """Keep the unwanted whose x is past `edge` out of the window, and let all others in.
+
+    Returns how many have just left it, whose rows are in `rows`, how many come back, and how many
+    are now aside.
+    """
+    gone = back = aside = 0
+    for track in tracks:
+        if not track.live:
+            continue
+        was_aside, track.aside = track.aside, t > track.wanted_until and track.x > edge
+        back += was_aside and not track.aside
+        aside += track.aside
+        if track.aside and track.row != NOBODY:
+            rows[gone] = track.row
+            gone += 1
+            release(track, people)
+    return gone, back, aside

@@ -1,0 +1,111 @@
+"""The group detector: DBSCAN on position and velocity, with identities carried by majority."""
+
+from math import sqrt
+
+import numpy as np
+
+from streamact.activity.evidence.spatial_hash import bucket, empty_grid, insert
+from streamact.activity.window import NOBODY
+from streamact.core.arrays import Floats, Ints
+from streamact.core.jit import kernel, step
+
+RADIUS = 1.2  # metres
+VELOCITY_SECONDS = 2.0  # turns a velocity into a distance
+
+
+@step
+def root_of(parent: Ints, item: int) -> int:
+    while parent[item] != item:
+        parent[item] = parent[parent[item]]
+        item = parent[item]
+    return item
+
+
+@step
+def unite(parent: Ints, a: int, b: int) -> None:
+    a, b = root_of(parent, a), root_of(parent, b)
+    parent[max(a, b)] = min(a, b)
+
+
+@step
+def _distance(points: Floats, a: int, b: int) -> float:
+    squared = 0.0
+    for axis in range(4):
+        squared += (points[a, axis] - points[b, axis]) ** 2
+    return sqrt(squared)
+
+
+@kernel
+def dbscan(points: Floats, radius: float) -> Ints:
+    """Label each of the (n, 4) points with the first point of its cluster.
+
+    Two points make a cluster, so clusters are connected components. Points close to an earlier
+    one hide behind it, and are looked at only when it can neither prove nor rule out a link.
+    That keeps a packed crowd linear.
+    """
+    n = len(points)
+    parent = np.arange(n)
+    hidden = np.full(n, NOBODY)  # linked lists, each starting at a point of the grid
+    margin = radius / 4
+    grid = empty_grid(n, radius + margin)
+    for point in range(n):
+        cover = NOBODY
+        for around in range(9):
+            front = grid.first[bucket(grid, points[point, 0], points[point, 1], around)]
+            while front != NOBODY:
+                distance = _distance(points, point, front)
+                if distance <= margin:
+                    cover = front
+                if distance <= radius + margin and root_of(parent, point) != root_of(parent, front):
+                    behind = front
+                    while behind != NOBODY and _distance(points, point, behind) > radius:
+                        behind = hidden[behind]
+                    if behind != NOBODY:
+                        unite(parent, point, front)
+                front = grid.next[front]
+        if cover == NOBODY:
+            insert(grid, point, points[point, 0], points[point, 1])
+        else:
+            hidden[point], hidden[cover] = hidden[cover], point
+    for point in range(n):
+        parent[point] = parent[parent[point]]
+    return parent
+
+
+@kernel
+def carry_identities(roots: Ints, before: Ints, unused: int) -> Ints:
+    """Give each cluster the identity that most of its members had, or else a new one.
+
+    `before` is each point's last identity, and no identity from `unused` on has been given out.
+    When a cluster splits, its largest part keeps the identity.
+    """
+    n = len(roots)
+    candidate, lead = np.full(n, NOBODY), np.zeros(n, np.int64)
+    size, votes = np.zeros(n, np.int64), np.zeros(n, np.int64)
+    for point in range(n):  # Boyer and Moore's majority vote
+        root = roots[point]
+        if lead[root] == 0:
+            candidate[root] = before[point]
+        lead[root] += 1 if candidate[root] == before[point] else -1
+    for point in range(n):
+        size[roots[point]] += 1
+        votes[roots[point]] += candidate[roots[point]] == before[point]
+
+    claims = empty_grid(n, 1.0)
+    for root in range(n):
+        if size[root] < 2 or 2 * votes[root] <= size[root]:
+            candidate[root] = NOBODY
+        if candidate[root] != NOBODY:
+            rival = claims.first[bucket(claims, float(candidate[root]), 0.0, 0)]
+            while rival != NOBODY and candidate[rival] != candidate[root]:
+                rival = claims.next[rival]
+            insert(claims, root, float(candidate[root]), 0.0)
+            if rival != NOBODY:
+                candidate[rival if votes[root] > votes[rival] else root] = NOBODY
+
+    identities = np.full(n, NOBODY)
+    for point in range(n):
+        root = roots[point]
+        if size[root] >= 2:
+            identities[point] = unused + root if candidate[root] == NOBODY else candidate[root]
+    return identities

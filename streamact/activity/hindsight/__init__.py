@@ -1,0 +1,1 @@
+"""The best tree of a whole recording."""

@@ -1,0 +1,1 @@
+"""The posterior over activity trees, and the sampler that explores it."""

@@ -1,0 +1,49 @@
+"""Running marginals of the newest tick, from the chain's samples."""
+
+from math import sqrt, tanh
+
+from streamact.activity.ticks import count
+from streamact.activity.window import Record, Window, state_at
+from streamact.core.jit import step
+
+FEW_SAMPLES = 3.0
+
+
+@step
+def tally(w: Window, person: Record, weight: float) -> None:
+    person.samples += weight
+    person.state_tally[state_at(person, 0)] += weight
+    person.approach_tally += weight * person.approaching
+    for k in range(person.degree):
+        pair = w.pairs[person.links[k]]
+        pair.samples += weight
+        pair.tally += weight * (pair.together & 1)
+
+
+@step
+def average_person(model: Record, person: Record) -> None:
+    recency = model.recency if person.seen > 3 else 1.0
+    for state in range(model.states):
+        visits, person.state_tally[state] = person.state_tally[state], 0.0
+        person.p_state[state] = _blend(person.p_state[state], visits, person.samples, recency)
+    person.p_approach = _blend(person.p_approach, person.approach_tally, person.samples, recency)
+    person.samples = person.approach_tally = 0.0
+
+
+@step
+def average_pair(model: Record, pair: Record) -> None:
+    """Samples count at once where the pair's own odds bear them out, and sooner for a parting."""
+    if pair.tally or pair.p > 1e-4:
+        backing = max((2 * pair.tally / pair.samples - 1) * tanh(pair.odds / 2), 0.0)
+        trust = sqrt(backing) * (backing if pair.odds > 0 else 1.0)
+        recency = model.pair_recency + (0.98 - model.pair_recency) * trust
+        pair.p = _blend(pair.p, pair.tally, pair.samples, max(recency, 2 / (count(pair.span) + 1)))
+    pair.tally = pair.samples = 0.0
+
+
+@step
+def _blend(p: float, visits: float, samples: float, recency: float) -> float:
+    """Mix this tick's frequency into a running marginal. A stray sample or two count for little."""
+    if recency < 1:
+        recency *= samples / (samples + FEW_SAMPLES)
+    return p + recency * (visits / samples - p)

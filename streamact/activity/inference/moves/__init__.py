@@ -1,0 +1,1 @@
+"""The sampler's moves. Each edits the tree and returns its log Hastings ratio."""

@@ -1,0 +1,87 @@
+"""The log posterior of a tree, as a sum of one share for each person.
+
+A share depends only on that person's states and links, so a move pays for those it touches.
+"""
+
+from math import inf
+
+from streamact.activity.inference.likelihood import log_likelihood
+from streamact.activity.ticks import count, edges, has, inner_edges, lowest, next_above
+from streamact.activity.window import (
+    AFFINITY,
+    CARRIED,
+    NOBODY,
+    Record,
+    Window,
+    other,
+    state_at,
+    sums_at,
+    total,
+)
+from streamact.core.jit import step
+
+
+@step
+def log_share(w: Window, row: int) -> float:
+    share = _log_sequence(w, w.people[row]) + _log_company(w, row)
+    return share + w.model.motion_power * log_likelihood(w, row)
+
+
+@step
+def _log_sequence(w: Window, person: Record) -> float:
+    """The grammar's Markov chain over a person's states, and the evidence of their speed."""
+    model = w.model
+    score, later, new = 0.0, NOBODY, lowest(person.present)
+    while has(person.present, new):
+        state = state_at(person, new)
+        old = next_above(edges(person.doing[state]), new)
+        score += total(w, person, model.gait[state], new, old)
+        score += (old - new - 1) * model.log_next[state, state]
+        if later != NOBODY:
+            score += model.log_next[state, later]
+        later, new = state, old
+    return score + model.log_start[later]
+
+
+@step
+def _log_company(w: Window, row: int) -> float:
+    """Half of each pair's affinity, the restaurant process, and the forecast of a meeting."""
+    person, model = w.people[row], w.model
+    last = lowest(person.present)
+    score, company, seated, changes = 0.0, 0, 0, 0
+    for k in range(person.degree):
+        pair = w.pairs[person.links[k]]
+        if not pair.together:
+            continue
+        score += _log_affinity(w, pair) / 2
+        changes |= edges(pair.together) & inner_edges(pair.span)
+        if has(pair.together, last):
+            companion = w.people[other(pair, row)]
+            if last == 0 and companion.approaching != person.approaching:
+                return -inf
+            company += 1
+            # The process is exchangeable, so seat people in the reverse order of their leaving.
+            seated += lowest(companion.present) < last or other(pair, row) < row
+    score -= model.regroup_cost / 2 * count(changes)
+    state = state_at(person, last)
+    if seated:
+        score += model.log_seats[seated] - model.log_concentration[state]
+    if person.host != NOBODY and model.travels[state]:
+        return score + (person.log_approach if person.approaching else person.log_pass) / (
+            company + 1
+        )
+    return -inf if person.approaching else score
+
+
+@step
+def _log_affinity(w: Window, pair: Record) -> float:
+    cuts = edges(pair.together)
+    score, old = 0.0, 0
+    while cuts:
+        new = lowest(cuts)
+        old = next_above(cuts, new)
+        cuts &= -(2 << old)
+        score += total(w, pair, AFFINITY, new, old)
+    if not has(pair.span, old):  # together from the window's start: all earlier evidence counts
+        score += sums_at(w, pair, old - 1).of[CARRIED]
+    return score

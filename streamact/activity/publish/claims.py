@@ -1,0 +1,113 @@
+"""From verdicts on people to claims about groups and activities."""
+
+from collections import defaultdict, namedtuple
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import inf
+from typing import Any, Literal
+
+from streamact.activity.grammar import TICK_SECONDS
+from streamact.activity.publish.verdict import VERDICT
+from streamact.activity.recogniser import Recogniser
+from streamact.activity.window import NOBODY
+from streamact.core.sighting import Person
+
+Verdict = Any
+verdict_from = namedtuple("Verdict", VERDICT.names or ())._make  # type: ignore[attr-defined]
+Point = tuple[float, float]
+
+# A person is in at most one claim of each layer. The first three nest, outermost first.
+GATHERING, ACTIVITY, GAIT, GROUP = LAYERS = range(4)
+
+
+@dataclass(slots=True, eq=False)
+class Claim:
+    label: str
+    p: float
+    people: list[Verdict]
+    rows: list[int]
+    members: tuple[Person, ...]
+    position: Point
+    phase: Literal["forming", "gathered"] | None = None
+    eta: float | None = None
+
+
+def claims_by_layer(
+    recogniser: Recogniser, verdicts: Iterable[Verdict], persons: Sequence[Person]
+) -> list[list[Claim]]:
+    bands: dict[int, list[Verdict]] = defaultdict(list)
+    parties: dict[int, list[list[Verdict]]] = defaultdict(list)
+    for verdict in verdicts:
+        if verdict.slot != NOBODY:
+            bands[verdict.band].append(verdict)
+
+    layers: list[list[Claim]] = [[] for _ in LAYERS]
+    for band in bands.values():
+        first = band[0]
+        parties[first.party].append(band)
+        who = band, *_named(band, persons), (first.x, first.y)
+        if len(band) > 1:
+            layers[GROUP].append(Claim("GROUP", first.p_company, *who))
+        if first.state != NOBODY:
+            activity, gait = recogniser.states[first.state]
+            layers[GAIT].append(Claim(gait, first.p_gait, *who))
+            enough = len(band) >= recogniser.grammar[activity].min_people
+            if enough and not first.hosts:
+                layers[ACTIVITY].append(Claim(activity, first.p_activity, *who))
+    for party in parties.values():
+        if len(party) > 1 or len(party[0]) > 1:
+            layers[GATHERING] += _gathering(recogniser, party, persons)
+    return layers
+
+
+def _gathering(
+    recogniser: Recogniser, party: list[list[Verdict]], persons: Sequence[Person]
+) -> list[Claim]:
+    """It is where its largest standing band is, or else where its people's paths cross."""
+    standing = [band for band in party if band[0].hosts]
+    if not standing and len(party) == 1:
+        return []
+    people = sorted([verdict for band in party for verdict in band])
+    who = people, *_named(people, persons)
+    core = max(standing, key=len, default=[])
+    label = recogniser.states[core[0].state if core else recogniser.hosts.index(True)].activity
+    if len(core) > 1:
+        p = round(core[0].p_activity * core[0].p_company, 3)
+        return [Claim(label, p, *who, (core[0].x, core[0].y), "gathered")]
+    guest = max((v for v in people if v.is_guest), key=lambda v: v.p_approach)
+    place = (core[0].x, core[0].y) if core else (guest.goal_x, guest.goal_y)
+    return [
+        Claim(label, guest.p_approach, *who, place, "forming", round(recogniser.t + guest.eta, 2))
+    ]
+
+
+def _named(
+    people: list[Verdict], persons: Sequence[Person]
+) -> tuple[list[int], tuple[Person, ...]]:
+    if len(people) == 1:  # by far the commonest
+        return [people[0].row], (persons[people[0].slot],)
+    return [v.row for v in people], tuple([persons[v.slot] for v in people])
+
+
+def seconds_held(layer: int, people: list[Verdict]) -> float:
+    """How long the chain's tree has borne a new claim out."""
+    longest = 0
+    for v in people:
+        ticks = (v.company & v.activity, v.activity, v.gait, v.company)[layer]
+        unbroken = (ticks ^ (ticks + 1)).bit_length() - 1
+        if layer in (ACTIVITY, GAIT) and v.regrouped < unbroken:
+            unbroken = v.regrouped
+        if unbroken > longest:
+            longest = unbroken
+    return longest * TICK_SECONDS
+
+
+def seconds_since_held(layer: int, people: list[Verdict]) -> float:
+    """How long ago the tree last bore a lapsed claim out. Infinite if not within the window."""
+    ages = []
+    for v in people:
+        # A journey that ends in standing ended when the standing began.
+        journey = v.was_activity & ~v.gait if v.hosts else v.was_activity
+        if ticks := (v.company & v.was_activity, journey, v.was_gait, v.company)[layer]:
+            ages.append((ticks & -ticks).bit_length() - 1)
+    return max(ages) * TICK_SECONDS if ages else inf

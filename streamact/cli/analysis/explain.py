@@ -1,0 +1,80 @@
+"""`streamact explain`."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from streamact.cli.track_options import (
+    OUTPUT,
+    TRACKS,
+    announce_compiling,
+    guard_outputs,
+    track_options,
+)
+from streamact.io.options import TrackOptions
+
+if TYPE_CHECKING:
+    from streamact.activity.tree import Activity
+
+
+@click.command()
+@click.argument("tracks", type=TRACKS)
+@click.option("--states", type=OUTPUT, help="A CSV with one row for each input row.")
+@click.option("--json", "as_json", is_flag=True, help="Print each feed's tree as a line of JSON.")
+@click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, help="Of the sampler.")
+@track_options
+def command(
+    tracks: Path, states: Path | None, as_json: bool, seed: int, options: TrackOptions
+) -> None:
+    """Print the best activity tree of a whole recording, with hindsight."""
+    guard_outputs(states, Path("-") if as_json else None)
+    import orjson
+    from tqdm import tqdm
+
+    from streamact.hindsight import explain
+    from streamact.io.outputs.states import open_states
+    from streamact.io.reading import read_frames
+
+    announce_compiling()
+    reader, site = read_frames(tracks, options), options.engine_site()
+    readings = [(reading.message, reader.file.block) for reading in reader]
+    frames = defaultdict(list)
+    for message, _ in readings:
+        frames[message.feed].append(message)
+    explanations = {
+        feed: explain(
+            tqdm(own, "explaining", unit="frame", leave=False, disable=None), site, seed, feed
+        )
+        for feed, own in frames.items()
+    }
+
+    if states:
+        columns = {feed: iter(explanation.states) for feed, explanation in explanations.items()}
+        with open_states(states) as writer:
+            for message, block in readings:
+                writer.add(message, block, next(columns[message.feed]))
+    for feed, explanation in explanations.items():
+        if as_json:
+            click.echo(orjson.dumps({"feed": feed} | explanation.tree.as_dict()))
+        elif str(states) != "-":
+            if len(explanations) > 1:
+                click.echo(f"feed {feed!r}")
+            click.echo("\n".join(_lines(explanation.tree, "", "")))
+
+
+def _lines(activity: Activity, branch: str, indent: str) -> Iterator[str]:
+    """Ids are shown as Python literals, so that no control character reaches the terminal."""
+    people = ", ".join(map(repr, activity.members))
+    if activity.role is None:
+        people = f"{len(activity.members)} people"
+    role = f"  as {activity.role}" if activity.role in ("APPROACHER", "WAITER") else ""
+    span = f"{activity.since:.1f} to {activity.until:.1f} s"
+    yield f"{branch}{activity.label}  {span}  [{people}]{role}"
+    for child in activity.children:
+        is_last = child is activity.children[-1]
+        yield from _lines(
+            child, indent + ("└─ " if is_last else "├─ "), indent + ("   " if is_last else "│  ")
+        )

@@ -1,0 +1,1 @@
+"""Commands that run or talk to the live service."""

@@ -1,0 +1,77 @@
+"""`streamact serve`"""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from streamact.cli.track_options import INPUT, Positive
+from streamact.io.formats import format_name
+from streamact.io.options import ReadOptions
+
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@click.option(
+    "--feed",
+    "feeds",
+    metavar="ENDPOINT",
+    multiple=True,
+    help="Where frames come from; may be repeated.  [default: tcp://127.0.0.1:5555]",
+)
+@click.option("--bind", is_flag=True, help="Listen on the feed endpoints, instead of connecting.")
+@click.option("--pull", is_flag=True, help="Take frames from PUSH sockets, and never drop one.")
+@click.option(
+    "--publish", metavar="ENDPOINT", help="Where events go.  [default: tcp://127.0.0.1:5556]"
+)
+@click.option(
+    "--http", metavar="HOST:PORT", help="The view, state and metrics.  [default: 127.0.0.1:8765]"
+)
+@click.option("--config", type=INPUT, help="The site file.")
+@click.option("--routes", type=INPUT, help="A route model from `streamact train`.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="The sampler's seed.")
+@click.option("--format", default="table", metavar="NAME", help="If not msgpack frames.")
+@click.option("--fps", type=Positive(), help="The frame rate, for a format that counts frames.")
+@click.option("--workers", type=click.IntRange(0, 1024), help="Spread feeds over Ray actors.")
+@click.option("--state-dir", type=_FOLDER, help="Where undelivered alerts wait.")
+@click.option("--key", type=INPUT, help="The service's secret CURVE key (.key_secret).")
+@click.option("--allow", type=_FOLDER, help="A folder of the public keys that may connect.")
+@click.option("--token-file", type=INPUT, help="Holds the HTTP token; or set STREAMACT_TOKEN.")
+@click.option("--insecure", is_flag=True, help="Listen beyond loopback with no key or token.")
+def command(
+    config: Path | None,
+    routes: Path | None,
+    seed: int,
+    format: str,
+    fps: float | None,
+    **options: Any,
+) -> None:
+    """Run the live engine, until SIGTERM or Ctrl-C."""
+    from streamact.config.site import Site, load_site
+    from streamact.service.log import log_to_stderr
+    from streamact.service.startup import open_service
+
+    log_to_stderr()
+    reading = ReadOptions(format_name(format), fps)
+    site = load_site(config) if config else Site()
+    source = click.get_current_context().get_parameter_source
+    given = {key: value for key, value in options.items() if source(key) != ParameterSource.DEFAULT}
+    site = site.model_copy(update={"service": site.service.model_copy(update=given)})
+    model = None
+    if routes:
+        from streamact.routes.store import load_routes
+
+        model = load_routes(routes)
+    with open_service(site, config, model, seed, reading) as service:
+        log.info(
+            "ready: frames from %s, events on %s, the view at %s/",
+            " and ".join(service.feeds),
+            service.publish,
+            service.url,
+        )
+        service.run()

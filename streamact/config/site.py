@@ -1,0 +1,102 @@
+"""The site file as a whole."""
+
+import tomllib
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
+
+from streamact.config.engine import EngineSettings
+from streamact.config.feeds import FeedSettings
+from streamact.config.mistakes import describe, likely_fix
+from streamact.config.rules import Line, Rule, Zone
+from streamact.config.section import Section
+from streamact.config.service import ServiceSettings
+from streamact.config.sinks import SinkSettings
+from streamact.core.errors import Refusal
+from streamact.core.limits import MAX_RULES, MAX_SITE_BYTES
+
+VERSION = 1
+
+
+class Site(Section):
+    version: int = Field(default=VERSION, ge=1, le=VERSION)
+    engine: EngineSettings = EngineSettings()
+    feeds: dict[str, FeedSettings] = Field(default_factory=dict)
+    zones: tuple[Zone, ...] = Field(default=(), max_length=MAX_RULES)
+    lines: tuple[Line, ...] = Field(default=(), max_length=MAX_RULES)
+    rules: tuple[Rule, ...] = Field(default=(), max_length=MAX_RULES)
+    sinks: tuple[SinkSettings, ...] = ()
+    service: ServiceSettings = ServiceSettings()
+
+    def rules_for(self, feed: str) -> list[Rule]:
+        return [rule for rule in self.rules if rule.feed in (None, feed)]
+
+    def watches_tracks(self, feed: str) -> bool:
+        """Whether any of a feed's rules is about who is in it."""
+        return any(rule.kind != "silence" for rule in self.rules_for(feed))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_not_newer(cls, given: Any) -> Any:
+        """Runs first, since a newer file's unknown keys are not the cause."""
+        version = given.get("version") if isinstance(given, dict) else None
+        if isinstance(version, int) and version > VERSION:
+            raise ValueError(
+                f"version {version} is newer than the {VERSION} known here: upgrade streamact"
+            )
+        return given
+
+    @field_validator("zones", "lines", "rules")
+    @classmethod
+    def _names_differ(cls, entries: tuple[Zone | Line | Rule, ...]) -> tuple[Any, ...]:
+        for name, count in Counter(entry.name.casefold() for entry in entries).items():
+            if count > 1:
+                raise ValueError(f"{count} are named {name!r}: give each a name of its own")
+        return entries
+
+    @field_validator("rules")
+    @classmethod
+    def _places_exist(cls, rules: tuple[Rule, ...], info: ValidationInfo) -> tuple[Rule, ...]:
+        for key in ("zone", "line"):
+            names = {place.name.casefold(): place.name for place in info.data.get(f"{key}s", ())}
+            rules = tuple(_with_place(rule, key, names) for rule in rules)
+        return rules
+
+
+def _with_place(rule: Rule, key: str, names: dict[str, str]) -> Rule:
+    """Return the rule with its zone or line spelt as that is defined."""
+    if (typed := getattr(rule, key)) is None:
+        return rule
+    if typed.casefold() not in names:
+        fix = likely_fix(typed, names.values()) if names else f"add it under [[{key}s]]"
+        raise ValueError(f"{rule.name!r} has {key} = {typed!r}, which is not defined; {fix}")
+    return rule.model_copy(update={key: names[typed.casefold()]})
+
+
+def load_site(path: str | Path) -> Site:
+    """Read a site file, or raise a `Refusal` that names the key at fault and the likely fix."""
+    document = _read(Path(path))
+    try:
+        return Site.model_validate(document)
+    except ValidationError as error:
+        raise Refusal(f"{path}: {describe(error, document)}") from None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_SITE_BYTES + 1)
+        if len(text) <= MAX_SITE_BYTES:
+            return tomllib.loads(text)
+        cause = f"a site file may have at most {MAX_SITE_BYTES:,} characters"
+    except OSError as error:
+        cause = error.strerror or str(error)
+    except UnicodeDecodeError:
+        cause = "not UTF-8 text: save it as UTF-8"
+    except RecursionError:
+        cause = "brackets are nested too deeply"
+    except ValueError as error:
+        cause = f'not TOML: {error}; write text in straight quotes ("lobby") and numbers as 1.5'
+    raise Refusal(f"{path}: {cause}")

@@ -1,0 +1,1 @@
+"""The records, limits and errors that every layer shares."""

@@ -1,0 +1,58 @@
+"""What comes out of the engine."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Literal
+
+from streamact.core.frame import TrackId
+
+EventType = Literal["group", "activity", "route", "alert", "feed"]
+Change = Literal["start", "update", "end"]
+
+
+@dataclass(frozen=True)
+class Event(Mapping[str, Any]):
+    """One change to something that the engine has announced. docs/events.md defines the fields.
+
+    It also reads as the map that goes on the wire, which leaves out the fields that are `None`.
+    """
+
+    type: EventType
+    change: Change
+    id: str
+    label: str
+    members: tuple[TrackId, ...]
+    t: float
+    since: float
+    p: float
+    position: tuple[float, float] | None
+    feed: str
+    seq: int
+    until: float | None = None
+    reason: str | None = None
+    phase: Literal["forming", "gathered"] | None = None
+    eta: float | None = None
+    parent: str | None = None
+    zone: str | None = None
+    detail: str | None = None
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the wire map, made of the types that JSON has."""
+        own = self.__dict__.get
+        wire = {name: value for name in _FIELDS if (value := own(name)) is not None}
+        wire["members"] = list(self.members)
+        if self.position is not None:
+            wire["position"] = list(self.position)
+        return wire
+
+    def __getitem__(self, key: str) -> Any:
+        return self.as_dict()[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.as_dict())
+
+    def __len__(self) -> int:
+        return len(self.as_dict())
+
+
+_FIELDS = tuple(field.name for field in fields(Event))

@@ -1,0 +1,116 @@
+"""The life cycle of events: one start, any number of updates, exactly one end."""
+
+from collections import deque
+from typing import Any
+
+from streamact.core.budget import OVERLOAD
+from streamact.core.event import Change, Event, EventType
+from streamact.core.sighting import Person
+
+_ID_PREFIX: dict[EventType, str] = {
+    "group": "g",
+    "activity": "a",
+    "route": "r",
+    "alert": "x",
+    "feed": "f",
+}
+
+# A whole crowd's ends would hold up its alerts, so under overload each frame carries only some.
+_ENDS_PER_FRAME, _SHARE_PER_FRAME = 20, 1 / 40
+
+
+class EventLog:
+    """Numbers a feed's events and remembers which are open. Every event is made here."""
+
+    def __init__(self, feed: str, seq: int = 0) -> None:
+        self.feed = feed
+        self.t = 0.0
+        self.seq = seq
+        self.open: dict[str, Event] = {}
+        self.people: dict[str, tuple[Person, ...]] = {}  # of each open event, by its id
+        self.deferred: deque[tuple[Event, float]] = deque()  # ends yet to be said, with `until`
+        self.pending: list[Event] = []
+        self._started = seq  # there cannot have been more starts than events
+
+    def start(
+        self,
+        type: EventType,
+        label: str,
+        people: tuple[Person, ...],
+        since: float,
+        p: float,
+        position: tuple[float, float] | None,
+        **optional: Any,
+    ) -> str:
+        """Announce something new, and return the id that it keeps."""
+        self._started += 1
+        id = f"{_ID_PREFIX[type]}{self._started}"
+        fields = {
+            "type": type,
+            "id": id,
+            "label": label,
+            "since": since,
+            "p": p,
+            "position": position,
+            "feed": self.feed,
+            **optional,
+        }
+        self.people[id] = people
+        self.open[id] = self._say("start", _named(fields, people))
+        return id
+
+    def update(self, id: str, people: tuple[Person, ...] | None = None, **changed: Any) -> None:
+        if people is not None:
+            self.people[id] = people
+        self.open[id] = self._say("update", _named(vars(self.open[id]) | changed, self.people[id]))
+
+    def end(
+        self,
+        id: str,
+        reason: str,
+        until: float,
+        people: tuple[Person, ...] | None = None,
+        **changed: Any,
+    ) -> None:
+        event, before = self.open.pop(id), self.people.pop(id)
+        if reason == OVERLOAD:
+            self.deferred.append((event, until))
+        else:
+            self._end(
+                _named(vars(event) | changed, before if people is None else people), reason, until
+            )
+
+    def say_deferred(self, in_full: bool) -> None:
+        """Say some of the ends that overload has put off, or all of them."""
+        waiting = len(self.deferred)
+        some = _ENDS_PER_FRAME + int(waiting * _SHARE_PER_FRAME)
+        for _ in range(waiting if in_full else min(waiting, some)):
+            event, until = self.deferred.popleft()
+            self._end(vars(event).copy(), OVERLOAD, until)
+
+    def unended(self) -> list[Event]:
+        """Return what is open as far as a listener knows."""
+        return [*(event for event, _ in self.deferred), *self.open.values()]
+
+    def drain(self) -> list[Event]:
+        """Hand over what has been said since the last call."""
+        said, self.pending = self.pending, []
+        return said
+
+    def _end(self, fields: dict[str, Any], reason: str, until: float) -> None:
+        fields["reason"], fields["until"] = reason, max(until, fields["since"])
+        self._say("end", fields)
+
+    def _say(self, change: Change, fields: dict[str, Any]) -> Event:
+        self.seq += 1
+        fields["change"], fields["t"], fields["seq"] = change, self.t, self.seq
+        # A frozen record's own constructor sets its fields one slow call at a time.
+        event = object.__new__(Event)
+        object.__setattr__(event, "__dict__", fields)
+        self.pending.append(event)
+        return event
+
+
+def _named(fields: dict[str, Any], people: tuple[Person, ...]) -> dict[str, Any]:
+    fields["members"] = tuple([person.id for person in people])
+    return fields

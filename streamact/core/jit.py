@@ -1,0 +1,63 @@
+"""Compilation with numba, behind a disk cache that cannot go stale."""
+
+import hashlib
+import inspect
+import re
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any, cast
+
+import numba
+from numba.extending import register_jitable
+from platformdirs import user_cache_path
+
+# Compiled code imports names, never modules, so this finds all that it depends on.
+_IMPORT = re.compile(r"^from (streamact[\w.]*) import", re.MULTILINE)
+
+
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
+    """Compile a function that Python calls, and keep the machine code on disk."""
+    # numba picks a function's cache folder from this setting at the moment it is decorated.
+    chosen = numba.config.CACHE_DIR
+    root = Path(chosen) if chosen else user_cache_path("streamact")
+    numba.config.CACHE_DIR = str(root / _fingerprint(function.__module__))
+    try:
+        return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+    finally:
+        numba.config.CACHE_DIR = chosen
+
+
+def step[Function: Callable[..., Any]](function: Function) -> Function:
+    """Compile a function that kernels call and that allocates nothing.
+
+    Without numba's runtime, passing arrays costs no atomic reference counting, which would
+    otherwise outweigh the arithmetic of a small function. No entry from Python is built, which
+    halves the time to compile; called from Python, it runs as plain Python.
+    """
+    options = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return cast(Function, register_jitable(**options)(function))
+
+
+@cache
+def _fingerprint(module: str) -> str:
+    """Identify the code that a module's kernels are built from.
+
+    numba notices edits only in the file that defines a kernel, and not in the files of its callees
+    and constants. So each version of a module and of all that it imports gets a folder of its own.
+    """
+    reached, frontier = {module}, [module]
+    while frontier:
+        imported = set(_IMPORT.findall(_source(frontier.pop()))) - reached
+        reached |= imported
+        frontier += imported
+    digest = hashlib.sha256(f"{numba.config.BOUNDSCHECK}".encode())
+    for name in sorted(reached):
+        digest.update(_source(name).encode())
+    return f"{module.rpartition('.')[2]}-{digest.hexdigest()[:16]}"
+
+
+@cache
+def _source(module: str) -> str:
+    return Path(inspect.getfile(import_module(module))).read_text(encoding="utf-8")

@@ -1,0 +1,66 @@
+"""A tracker's message: one frame in its own units, whether it came by wire, file or call."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from streamact.core import limits
+from streamact.core.arrays import AnyArray, Floats
+from streamact.core.errors import Refusal
+
+type Ids = list[Any] | AnyArray
+
+# How many of each unit make one.
+SECONDS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+METRES = {"m": 1, "cm": 100, "mm": 1000, "ft": 1 / 0.3048}
+
+IGNORED = "ignored"  # the class of a row that its own source says to leave out
+NON_PERSON = "non_person"  # the class of a row that its sender wants followed, though no person
+
+
+class BadMessage(Refusal):
+    """A message that is refused whole. `cause` comes from a short fixed list, to label a metric."""
+
+    def __init__(self, cause: str, text: str) -> None:
+        super().__init__(cause, text)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return str(self.args[1])
+
+
+@dataclass(slots=True)
+class Message:
+    """One frame as its tracker gave it, with positions, pixel boxes or both."""
+
+    t: float
+    ids: Ids
+    xy: Floats | None = None  # (n, 2)
+    boxes: Floats | None = None  # (n, 4) left, top, right, bottom
+    classes: list[Any] | None = None
+    scores: Floats | None = None
+    feed: str = "default"
+    seq: int | None = None
+
+
+def check_count(count: int) -> int:
+    if count > limits.MAX_PEOPLE:
+        raise too_many_people()
+    return count
+
+
+def check_feed(name: Any) -> str:
+    """Return the name of a feed, which goes into topics, metric labels and logs."""
+    if name is None:
+        return "default"
+    name = str(name) if type(name) is int else name
+    if type(name) is not str or not 0 < len(name) <= limits.MAX_FEED_NAME_LENGTH:
+        raise BadMessage(
+            "bad_feed", f"a feed's name must be 1 to {limits.MAX_FEED_NAME_LENGTH} characters"
+        )
+    if not name.isprintable():
+        raise BadMessage("bad_feed", f"the feed name {name!r} has a control character")
+    return name
+
+
+def too_many_people() -> BadMessage:
+    return BadMessage("too_many_people", f"a frame may have at most {limits.MAX_PEOPLE:,} rows")

@@ -1,0 +1,148 @@
+"""Reads a file of tracks, in any format, as the messages that its tracker would have sent."""
+
+import math
+import shutil
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+import polars as pl
+
+from streamact.core.errors import Refusal
+from streamact.core.message import BadMessage, Message
+from streamact.io import recording, wire
+from streamact.io.formats import new_parser, row_source
+from streamact.io.formats.documents import Parser, load
+from streamact.io.options import ReadOptions
+from streamact.io.tables.framing import messages_of
+from streamact.io.tables.ordering import in_time_order, sorted_whole, streamed
+from streamact.io.tables.text import json_texts, named, open_text
+
+_KEPT_ROWS = 200_000  # a table up to this size is parsed once, and a larger one twice
+_EMPTY_FRAME_SECONDS = 0.5
+_MOST_EMPTY_FRAMES = 240
+_MOST_CAUSES = 100
+
+
+class TrackFile:
+    """Iterate over it for messages. A table in time order is read in bounded memory."""
+
+    def __init__(self, path: Path | str, options: ReadOptions | None = None) -> None:
+        self.path = Path(path)
+        self.rows: int | None = None  # known by the first message, if the file is a table
+        self.block: pl.DataFrame | None = None  # the rows that the last message was cut from
+        self.notes: list[str] = []  # what was put right or left out, once all is read
+        self._options = options or ReadOptions()
+
+    def __iter__(self) -> Iterator[Message]:
+        with named(self.path), _on_disk(self.path) as path:
+            if recording.is_recording(path):
+                messages = self._recorded(path)
+            elif parser := new_parser(self._options):
+                messages = self._documents(path, parser)
+            else:
+                messages = self._table(path)
+            if (first := next(messages, None)) is None:
+                raise Refusal(self.notes[0] if self.notes else "the file has no rows")
+            yield first
+            yield from messages
+
+    def _recorded(self, path: Path) -> Iterator[Message]:
+        options = self._options
+        with path.open("rb") as file:
+            for payload in recording.payloads(file):
+                yield wire.converted(wire.decode(payload), options.unit, options.time_unit)
+            if rest := path.stat().st_size - file.tell():
+                self.notes.append(
+                    f"the last {rest:,} bytes are not whole frames, and were left out"
+                )
+
+    def _documents(self, path: Path, parser: Parser) -> Iterator[Message]:
+        causes: Counter[str] = Counter()
+
+        @contextmanager
+        def counting_faults() -> Iterator[None]:
+            try:
+                yield
+            except BadMessage as error:
+                causes[str(error) if len(causes) < _MOST_CAUSES else "other faults"] += 1
+
+        with open_text(path) as file:
+            for text in json_texts(file):
+                with counting_faults():
+                    document = load(text)
+                    for item in document if isinstance(document, list) else [document]:
+                        with counting_faults():
+                            yield from parser.parse(item)
+        yield from parser.flush()
+        if causes:
+            commonest = causes.most_common(1)[0][0]
+            self.notes.append(f"messages left out: {causes.total():,} ({commonest})")
+
+    def _table(self, path: Path) -> Iterator[Message]:
+        last_seen: dict[str, float] = {}
+        for block in self._frame_blocks(path):
+            self.block, counts_frames = block, "frame" in block.columns
+            for message in messages_of(block):
+                if counts_frames and math.isfinite(message.t):
+                    yield from _empty_frames(last_seen.get(message.feed, math.inf), message)
+                    last_seen[message.feed] = message.t
+                yield message
+
+    def _frame_blocks(self, path: Path) -> Iterator[pl.DataFrame]:
+        """Read the table through once, to check it and to see whether it needs sorting."""
+        kept: list[pl.DataFrame] = []
+        total, ordered, latest = 0, True, -math.inf
+        for rows in self._blocks(path):
+            total += len(rows)
+            kept = [*kept, rows] if total <= _KEPT_ROWS else []
+            ordered, latest = in_time_order(rows, latest)
+            if not ordered:
+                break
+        if ordered:
+            self.rows = total
+            yield from streamed(kept or self._blocks(path))
+            return
+        table, late = sorted_whole(pl.concat(self._blocks(path), how="diagonal"))
+        self.rows = len(table)
+        if late:
+            self.notes.append(f"{late:,} rows were out of time order, and were sorted")
+        yield table
+
+    def _blocks(self, path: Path) -> Iterator[pl.DataFrame]:
+        start = 0
+        for rows in row_source(self._options.format)(path, self._options):
+            if len(rows):
+                yield rows.with_row_index("row", start)
+                start += len(rows)
+
+
+def _empty_frames(since: float, upcoming: Message) -> Iterator[Message]:
+    """Restore some of the frames in which nobody was seen, which leave no rows in a file."""
+    if upcoming.t - since > 4 * _EMPTY_FRAME_SECONDS:
+        for step in count(1):
+            t = since + step * _EMPTY_FRAME_SECONDS
+            if step > _MOST_EMPTY_FRAMES or t > upcoming.t - _EMPTY_FRAME_SECONDS:
+                return
+            yield Message(t, [], feed=upcoming.feed)
+
+
+@contextmanager
+def _on_disk(path: Path) -> Iterator[Path]:
+    """Copy standard input or a pipe to a temporary file, since a table is read twice."""
+    if str(path) != "-" and (path.is_file() or path.is_dir()):
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "input", "tracks")  # deep enough that no seqinfo.ini is near
+        copy.parent.mkdir()
+        with (
+            sys.stdin.buffer if str(path) == "-" else path.open("rb") as pipe,
+            copy.open("wb") as to,
+        ):
+            shutil.copyfileobj(pipe, to)
+        yield copy

@@ -1,0 +1,48 @@
+"""What a user says about a source of tracks."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from streamact.config.feeds import FeedSettings
+    from streamact.config.site import Site
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to get messages out of a file or a live feed."""
+
+    format: str = "table"
+    fps: float | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)  # our name -> the table's
+    unit: str | None = None  # of positions: m, cm, mm or ft
+    time_unit: str | None = None  # of numeric times: s, ms, us or ns
+    image_size: tuple[int, int] | None = None  # for boxes given as shares of the picture
+
+
+@dataclass(frozen=True)
+class TrackOptions:
+    """How to get frames out of a file."""
+
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    site: Site | None = None
+    overrides: Mapping[str, Any] = field(default_factory=dict)  # of every feed's settings
+    feed: str | None = None  # the name for rows that give none
+
+    def engine_site(self) -> Site:
+        """Return the site with the overrides in every feed's settings."""
+        from streamact.config.feeds import settings_for
+        from streamact.config.site import Site
+
+        site = self.site or Site()
+        if not self.overrides:
+            return site
+        feeds = {"default": settings_for(site.feeds, "default")} | site.feeds
+        feeds = {name: own.model_copy(update=self.overrides) for name, own in feeds.items()}
+        return site.model_copy(update={"feeds": feeds})
+
+    def feed_settings(self, feed: str) -> FeedSettings:
+        from streamact.config.feeds import settings_for
+
+        return settings_for(self.engine_site().feeds, feed)

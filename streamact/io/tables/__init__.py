@@ -1,0 +1,1 @@
+"""Reads tables as trackers write them and as spreadsheets save them."""

@@ -1,0 +1,1 @@
+"""Finds routes in tracks that have no labels."""

@@ -1,0 +1,1 @@
+"""Fits a route model to a site's tracks."""

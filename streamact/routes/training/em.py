@@ -1,0 +1,160 @@
+"""Fits fields and switching by maximum a posteriori EM: section 3 of Nascimento et al."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import solveh_banded
+
+from streamact.core.arrays import Bools, Floats, Ints
+from streamact.routes.fields import Fields
+from streamact.routes.grid import Grid
+from streamact.routes.steps import HEADING_X, LENGTH, PACE, Steps
+from streamact.routes.training.expectation import NEIGHBOURS, Expected, expect
+
+# Precision of the difference between neighbouring nodes, in heading and in pace.
+STIFFNESS = np.array([15.0, 15.0])
+ANCHORING = 1e-6  # keeps a field that explains no step solvable
+# Tracks that agree too well, such as simulated ones, must not make any other seem impossible.
+LEAST_SPREAD = np.array([0.03, 0.08])
+STAY = 0.8  # the prior chance of keeping a field, beyond an even share of the rest
+PRIOR_SWITCHES = 4.0  # that prior's weight at each node, in steps
+# EM is stopped early: past these, fields start to copy single tracks and predict new ones worse.
+TRIAL_ITERATIONS, ITERATIONS = 3, 2
+
+Ascent = Callable[[Floats, Floats], Floats]
+
+
+class Layout(NamedTuple):
+    fields: int  # the paper's K
+    shared: bool
+
+
+class Fit(NamedTuple):
+    objective: float  # log likelihood plus log prior
+    fields: Fields
+
+
+def natural_ascent(switching: Floats, slope: Floats) -> Floats:
+    """Take the natural-gradient step of equations (7) and (8), of size 1 / (slope . switching).
+
+    That size keeps every row on the simplex and never lowers Q, so there is none to tune.
+    """
+    moved = switching * slope
+    return moved / moved.sum(axis=-1, keepdims=True)
+
+
+def fit_fields(
+    steps: Steps, routes: Ints, route_count: int, grid: Grid, layout: Layout, starts: int, seed: int
+) -> Fields:
+    """Run EM briefly from several starts, and carry on from the best."""
+    rng = np.random.default_rng(seed)
+    trials = []
+    for _ in range(starts if layout.fields > 1 else 1):
+        start = first_guess(steps, routes, route_count, grid, layout, rng)
+        trials.append(after(TRIAL_ITERATIONS, improving(start, steps, routes)))
+    best = max(trials, key=lambda fit: fit.objective)
+    return after(ITERATIONS, improving(best.fields, steps, routes)).fields
+
+
+def after(iterations: int, fits: Iterator[Fit]) -> Fit:
+    return next(islice(fits, iterations, None))
+
+
+def improving(
+    fields: Fields, steps: Steps, routes: Ints, ascend: Ascent = natural_ascent
+) -> Iterator[Fit]:
+    """Yield the fields given, and then the result of each EM iteration, without end."""
+    prior = PRIOR_SWITCHES * _usual_switching(fields.used.shape[1])
+    while True:
+        likelihood, sums = expect(fields, steps, routes)
+        log_prior = np.sum(prior * np.log(fields.switching)) - _roughness(fields) / 2
+        yield Fit(likelihood + float(log_prior), fields)
+        variance = sums.errors / np.maximum(sums.steps, 1e-12)[:, None]
+        spread = np.maximum(np.sqrt(variance), LEAST_SPREAD)
+        fields = fields._replace(
+            spread=spread,
+            motion=_smoothest_motion(fields.grid, sums, spread),
+            switching=ascend(fields.switching, sums.slope + prior / fields.switching),
+        )
+
+
+def first_guess(
+    steps: Steps,
+    routes: Ints,
+    route_count: int,
+    grid: Grid,
+    layout: Layout,
+    rng: np.random.Generator,
+) -> Fields:
+    """Start from uniform fields, each copying a step that is unlike those already copied."""
+    moved = steps.table[:, LENGTH] > 0
+    motions = steps.table[moved, HEADING_X : PACE + 1]
+    owners = np.repeat(routes, steps.counts)[moved]
+    pools = [motions] if layout.shared else [motions[owners == r] for r in range(route_count)]
+    bank = np.vstack(
+        [_unlike(pool if len(pool) else motions, layout.fields, rng) for pool in pools]
+    )
+    used = np.arange(route_count * layout.fields).reshape(route_count, -1) % len(bank)
+    switching = np.tile(_usual_switching(layout.fields), (grid.size, route_count, 1, 1))
+    motion = np.tile(bank, (grid.size, 1, 1))
+    return Fields(grid, used, motion, np.full((len(bank), 2), 0.5), switching)
+
+
+def _unlike(motions: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Draw rows as k-means++ does."""
+    motions = rng.choice(motions, min(len(motions), 2000))
+    chosen, distance = [], np.full(len(motions), 1e3)
+    for _ in range(count):
+        chosen.append(rng.choice(motions, p=distance / distance.sum()))
+        distance = np.minimum(distance, np.sum((motions - chosen[-1]) ** 2, axis=1) + 1e-9)
+    return np.array(chosen)
+
+
+def _usual_switching(count: int) -> Floats:
+    even = np.full(count, 1 / count)
+    return np.vstack([STAY * np.eye(count) + (1 - STAY) * even, even])
+
+
+def _roughness(fields: Fields) -> float:
+    motion = fields.motion.reshape(fields.grid.rows, fields.grid.columns, -1, 3)
+    squares = ANCHORING * np.sum(motion**2, axis=(0, 1, 2))
+    for axis in (0, 1):
+        squares += np.sum(np.diff(motion, axis=axis) ** 2, axis=(0, 1, 2))
+    return float(squares @ STIFFNESS[[0, 0, 1]])
+
+
+def _smoothest_motion(grid: Grid, sums: Expected, spread: Floats) -> Floats:
+    """Solve each field's penalised least squares, whose matrix is banded."""
+    row, column = np.divmod(np.arange(grid.size), grid.columns)
+    right, above = column < grid.columns - 1, row < grid.rows - 1
+    laplacian = np.zeros((grid.size, len(NEIGHBOURS)))
+    laplacian[:, NEIGHBOURS.index((0, 0))] = ANCHORING + right + above + (column > 0) + (row > 0)
+    laplacian[:, NEIGHBOURS.index((0, 1))] -= right
+    laplacian[:, NEIGHBOURS.index((1, 0))] -= above
+    rank, coupled, entries = _banding(grid)
+    order, width = np.argsort(rank), min(grid.rows, grid.columns) + 2
+    motion = np.empty((grid.size, len(spread), 3))
+    for field, variances in enumerate(spread**2):
+        for part, channels in enumerate((slice(0, 2), slice(2, 3))):
+            couplings = sums.overlap[field, part] + laplacian * (STIFFNESS[part] * variances[part])
+            bands = np.zeros((width, grid.size), order="F")
+            bands[entries] = couplings[coupled]
+            pull = sums.pull[field, order, channels]
+            motion[order, field, channels] = solveh_banded(bands, pull, True, lower=True)
+    return motion
+
+
+def _banding(grid: Grid) -> tuple[Ints, Bools, tuple[Ints, Ints]]:
+    """Number the nodes across the grid's shorter side, which makes the band narrowest.
+
+    Returns their numbers, which of their NEIGHBOURS exist, and where the band holds those pairs.
+    """
+    row, column = np.divmod(np.arange(grid.size)[:, None], grid.columns)
+    up, across = np.transpose(NEIGHBOURS)
+    row, column = row + up, column + across
+    coupled = (row < grid.rows) & (column >= 0) & (column < grid.columns)
+    other = column * grid.rows + row if grid.rows < grid.columns else row * grid.columns + column
+    own = other[:, [NEIGHBOURS.index((0, 0))]]
+    return own[:, 0], coupled, (np.abs(other - own)[coupled], np.minimum(other, own)[coupled])

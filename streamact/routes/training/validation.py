@@ -1,0 +1,133 @@
+"""Tries models on tracks that they have not seen: to choose one, calibrate it and report on it."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from streamact.core.arrays import Floats, Ints
+from streamact.routes.evidence import Densities, trace
+from streamact.routes.steps import LOOPING, YOUTH, Steps, cut
+from streamact.routes.training.calibration import fit_weights
+from streamact.routes.training.em import Layout
+from streamact.routes.training.examples import Examples
+
+FAMILIES = (
+    [Layout(count, shared=False) for count in (1, 2, 3, 4)],
+    [Layout(count, shared=True) for count in (3, 6)],
+)
+NEGLIGIBLE_LOSS = 1e-3
+FOLDS = 5
+# Past these numbers of tracks, more would only take longer.
+ENOUGH_TO_CHOOSE, ENOUGH_TO_FIT_A_CHOICE, ENOUGH_TO_CALIBRATE = 1_000, 2_000, 2_000
+# Held-out tracks are judged after these shares of their steps, and again with a start cut off.
+SHARES = np.array([0.0, 0.1, 0.25, 0.35, 0.5, 0.75, 1.0])
+LATE_SHARES = np.array([0.25, 0.75, 1.0])
+MOST_MISSED = 0.6
+
+Advance = Callable[[], None]
+
+
+class HeldOut(NamedTuple):
+    routes: Ints  # (tracks,)
+    terms: Floats  # (tracks, SHARES then LATE_SHARES, routes, 2 * TERMS)
+    oddities: Floats  # (tracks, 2) misfit and looping, in the end
+
+    def weights(self) -> tuple[Floats, Floats]:
+        """Return the best weights for these tracks, and each track's log loss."""
+        looks = self.terms.shape[1]
+        terms = self.terms.reshape(-1, *self.terms.shape[2:])
+        # A track's looks are far from independent: together they count as about three.
+        weights, losses = fit_weights(terms, np.repeat(self.routes, looks), 3 / looks)
+        return weights, losses.reshape(-1, looks).mean(axis=1)
+
+    def guesses(self, weights: Floats, route_of: Ints, share: float) -> Ints:
+        of_branches = softmax(self.terms[:, SHARES.tolist().index(share)] @ weights, axis=1)
+        return np.argmax(of_branches @ np.eye(route_of.max() + 1)[route_of], axis=1)
+
+
+def choose_layout(examples: Examples, seed: int, advance: Advance) -> Layout:
+    """Return the first layout that no other clearly beats.
+
+    In each family, fields are added for as long as the log loss falls.
+    """
+    rng = np.random.default_rng(seed)
+    splits = list(_splits(_sample(examples, rng), ENOUGH_TO_CHOOSE, rng))
+    places = [seen.places() for seen, _ in splits]
+    losses = {}
+    for family in FAMILIES:
+        previous = np.inf
+        for layout in family:
+            tried = [
+                _try(seen.densities(own_places, layout, seed), unseen, seed)
+                for (seen, unseen), own_places in zip(splits, places, strict=True)
+            ]
+            losses[layout] = _joined(tried).weights()[1]
+            advance()
+            if losses[layout].mean() > previous - NEGLIGIBLE_LOSS:
+                break
+            previous = losses[layout].mean()
+    least = min(losses.values(), key=np.mean)
+    return next(layout for layout, loss in losses.items() if not _clearly_worse(loss - least))
+
+
+def _clearly_worse(excess: Floats) -> bool:
+    """Tell whether the mean of these losses, one a track, is more than its standard error."""
+    return bool(excess.mean() > max(excess.std() / len(excess) ** 0.5, NEGLIGIBLE_LOSS))
+
+
+def _sample(examples: Examples, rng: np.random.Generator) -> Examples:
+    """Thin out a large set of tracks, sparing some of every route however rare it is."""
+    order = _interleaved(examples.routes, rng)
+    routes = examples.routes[order]
+    rank = np.arange(len(order)) - np.searchsorted(routes, routes)
+    every = -(-len(order) // ENOUGH_TO_FIT_A_CHOICE)
+    return examples.take(order[(rank < FOLDS) | (rank % every == 0)])
+
+
+def hold_out(examples: Examples, layout: Layout, seed: int, advance: Advance) -> HeldOut:
+    tried = []
+    for seen, unseen in _splits(examples, ENOUGH_TO_CALIBRATE, np.random.default_rng(seed + 1)):
+        tried.append(_try(seen.densities(seen.places(), layout, seed), unseen, seed))
+        advance()
+    return _joined(tried)
+
+
+def _splits(
+    examples: Examples, enough: int, rng: np.random.Generator
+) -> Iterator[tuple[Examples, Examples]]:
+    """Yield (seen, unseen) for one fold after another, until enough tracks have been unseen."""
+    order = _interleaved(examples.routes, rng)
+    for fold in range(FOLDS):
+        unseen = rng.permutation(order[fold::FOLDS])[:enough]
+        if len(unseen):
+            yield examples.take(np.setdiff1d(order, unseen)), examples.take(unseen)
+        enough -= len(unseen)
+
+
+def _interleaved(routes: Ints, rng: np.random.Generator) -> Ints:
+    """Order tracks so that every n-th of them holds its share of each route."""
+    return np.lexsort((rng.random(len(routes)), routes))
+
+
+def _try(densities: Densities, unseen: Examples, seed: int) -> HeldOut:
+    missed = np.random.default_rng(seed).uniform(0, MOST_MISSED, len(unseen.routes))
+    whole, oddities = _look(densities, unseen.steps, SHARES)
+    tracks = zip(unseen.steps.points(), missed, strict=True)
+    late_steps = cut([each[int(share * len(each)) :] for each, share in tracks], unseen.scale)
+    late, _ = _look(densities, late_steps, LATE_SHARES)
+    return HeldOut(unseen.routes, np.concatenate([whole, late], axis=1), oddities)
+
+
+def _look(densities: Densities, steps: Steps, shares: Floats) -> tuple[Floats, Floats]:
+    """Return each track's terms after some shares of its steps, and its oddities in the end."""
+    rows = steps.bounds[:-1, None] + np.outer(steps.counts - 1, shares).round().astype(np.int64)
+    terms, misfits = trace(densities, steps, rows)
+    youth = steps.table[rows, YOUTH][..., None, None]
+    oddities = np.column_stack([misfits[:, -1], steps.table[rows[:, -1], LOOPING]])
+    return np.concatenate([terms, youth * terms], axis=-1), oddities
+
+
+def _joined(parts: list[HeldOut]) -> HeldOut:
+    return HeldOut(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))

@@ -1,0 +1,1 @@
+"""The page, the state and the metrics, over HTTP."""

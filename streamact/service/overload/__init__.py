@@ -1,0 +1,1 @@
+"""What the service gives up when frames come faster than its engines take them."""

@@ -1,0 +1,1 @@
+"""What sits beside the engine: camera calibration, plots and the bundled recording."""

@@ -1,0 +1,1 @@
+"""Finds a camera's mapping from pixels to metres."""

@@ -1,0 +1,61 @@
+"""The `feed` events: silence, faults of the clock, and rules that overload has degraded."""
+
+from streamact.core.event_log import EventLog
+from streamact.tracking.clock import ROUNDING, Fault
+
+_RECOVERY_SECONDS = 5.0  # so that a fault that comes and goes is one event
+
+
+class FeedEvents:
+    def __init__(self, event_log: EventLog) -> None:
+        self._event_log = event_log
+        self._silence: str | None = None
+        self._degraded: str | None = None
+        self._faults: dict[str, tuple[str, float]] = {}  # label -> event id, when last shown
+
+    @property
+    def silent(self) -> bool:
+        return self._silence is not None
+
+    def fall_silent(self, seconds: float) -> None:
+        self._silence = self._start("silent", f"no frame for {seconds:.3g} s")
+
+    def observe(self, fault: Fault | None) -> None:
+        """Note that a frame came, and what it showed of the clock."""
+        t = self._event_log.t
+        if self._silence:
+            self._event_log.end(self._silence, "resumed", t)
+            self._silence = None
+        if fault:
+            known = self._faults.get(fault.label)
+            self._faults[fault.label] = known[0] if known else self._start(*fault), t
+        elif self._faults:
+            for label, (id, shown) in list(self._faults.items()):
+                if t - shown > _RECOVERY_SECONDS + ROUNDING:
+                    self._event_log.end(id, "recovered", shown)
+                    del self._faults[label]
+
+    def degrade(self, rules: tuple[str, ...]) -> None:
+        """Say which rules may miss things, or that none does."""
+        detail = f"overloaded: these rules may miss things: {', '.join(rules)}"
+        if self._degraded is None:
+            self._degraded = self._start("degraded", detail) if rules else None
+        elif not rules:
+            self._event_log.end(self._degraded, "recovered", self._event_log.t)
+            self._degraded = None
+        elif detail != self._event_log.open[self._degraded].detail:
+            self._event_log.update(self._degraded, detail=detail)
+
+    def reset(self, old: float, new: float) -> None:
+        id = self._start("clock_reset", f"t went back from {old:.15g} to {new:.15g}")
+        self._event_log.end(id, "resumed", self._event_log.t)
+
+    def close(self, reason: str) -> None:
+        faults = [id for id, _ in self._faults.values()]
+        for id in filter(None, [self._silence, self._degraded, *faults]):
+            self._event_log.end(id, reason, self._event_log.t)
+        self._silence = self._degraded = None
+        self._faults.clear()
+
+    def _start(self, label: str, detail: str) -> str:
+        return self._event_log.start("feed", label, (), self._event_log.t, 1.0, None, detail=detail)

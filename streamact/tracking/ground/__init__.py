@@ -1,0 +1,1 @@
+"""From a tracker's boxes, classes and units to metres on the ground."""

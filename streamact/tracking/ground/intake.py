@@ -1,0 +1,167 @@
+"""Turns one feed's messages into rows: seconds, metres, and only the classes that are wanted."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from streamact.config.feeds import FeedSettings
+from streamact.core.arrays import AnyArray, Bools, Floats, Ints
+from streamact.core.homography import to_ground
+from streamact.core.message import IGNORED, NON_PERSON, SECONDS, BadMessage, Message
+from streamact.tracking.ground.foot_smoothing import FootSmoother
+from streamact.tracking.ground.noise import box_noise
+from streamact.tracking.ground.rows import Rows
+from streamact.tracking.ground.units import UnitCheck
+
+_HOW_TO_CALIBRATE = (
+    "give the feed a `homography`, `points` or `scale` in the site file (for a file, also "
+    "--homography or --scale); `streamact calibrate` estimates one from people's boxes"
+)
+_CLASSES_REMEMBERED = 1000
+_WANTED, _PERSON = 1, 2
+_ALL_PEOPLE = np.empty(0, np.bool_)
+
+
+class Intake:
+    def __init__(self, settings: FeedSettings, skipped: Counter[str] | None = None) -> None:
+        self.skipped = Counter[str]() if skipped is None else skipped
+        self._settings = settings
+        self._ground = ground = settings.ground()
+        self._smoother = (
+            FootSmoother(ground) if ground is not None and ground[2, :2].any() else None
+        )
+        self._per_second = SECONDS[settings.time_unit]
+        self._units = UnitCheck()
+        self._people = _names(settings.people)
+        self._wanted = self._people if settings.classes is None else _names(settings.classes)
+        if self._wanted & self._people:
+            self._wanted |= self._people  # asking for "person" also asks for class 0
+        self._kinds: dict[Any, int] = {}  # class -> its flags
+        self._noticed: set[str] = set()
+        self._notices: list[str] = []
+
+    def rows(self, message: Message) -> Rows:
+        t = message.t / self._per_second
+        ids = message.ids
+        if not len(ids):
+            return Rows(t, ids, np.empty((0, 2)), np.empty((0, 3)), _ALL_PEOPLE, None, message)
+        xy, beyond = self._positions(t, message)
+        if self._ground is None or message.boxes is None:
+            noise = np.zeros((len(ids), 3))
+        else:
+            noise = box_noise(self._ground, message.boxes)
+        kept = None
+        keep: Bools | None = None
+        is_person: Bools | None = None
+        if message.classes is not None:
+            unwanted, is_person = self._classify(message.classes)
+            keep = self._skip("other_class", unwanted, keep)
+        elif self._settings.classes is not None:
+            self._notice("no classes", "the rows have no classes to choose by, so all are people")
+        if (least := self._settings.min_score) is not None:
+            if message.scores is None:
+                self._notice("no scores", "the rows have no scores, so none is skipped as too low")
+            else:
+                keep = self._skip("low_score", message.scores < least, keep)
+        if beyond is not None:
+            keep = self._skip("beyond_horizon", beyond, keep)
+        if keep is not None:
+            kept = np.flatnonzero(keep)
+            ids, xy, noise = _take(ids, kept), xy[kept], noise[kept]
+            is_person = None if is_person is None else is_person[kept]
+        if self._ground is None:
+            self._check_units(t, ids, xy, is_person)
+        flags = _ALL_PEOPLE if is_person is None else is_person
+        return Rows(t, ids, np.ascontiguousarray(xy), noise, flags, kept, message)
+
+    def take_notice(self) -> str | None:
+        """Return a doubt about the feed that its user should hear. Each is given once."""
+        return self._notices.pop(0) if self._notices else None
+
+    def _positions(self, t: float, message: Message) -> tuple[Floats, Bools | None]:
+        if self._ground is None:
+            if message.xy is None:
+                raise BadMessage("uncalibrated", f"the tracks are in pixels: {_HOW_TO_CALIBRATE}")
+            return message.xy, None
+        if message.boxes is None:
+            assert message.xy is not None
+            return to_ground(self._ground, message.xy)
+        with np.errstate(all="ignore"):
+            pixels = (message.boxes[:, :2] + message.boxes[:, 2:]) / 2
+        if self._settings.anchor == "feet":
+            pixels[:, 1] = message.boxes[:, 3]
+            if self._smoother:
+                pixels[:, 1] = self._smoother.lower_edges(t, message.ids, message.boxes)
+        return to_ground(self._ground, pixels)
+
+    def _classify(self, classes: list[Any]) -> tuple[Bools, Bools]:
+        """Return which rows are not wanted, and which are people."""
+        if len(self._kinds) > _CLASSES_REMEMBERED:
+            self._kinds.clear()
+        present = set(classes)
+        for value in present.difference(self._kinds):
+            name = class_name(value)
+            person = name in self._people or not name
+            wanted = "all" in self._wanted or name in self._wanted or name in ("", NON_PERSON)
+            self._kinds[value] = _WANTED * (wanted and name != IGNORED) + _PERSON * person
+        codes = np.frombuffer(bytes(map(self._kinds.__getitem__, classes)), np.uint8)
+        if any(self._kinds[value] & _WANTED for value in present):
+            self._noticed.add("classes")
+        elif "classes" not in self._noticed:
+            seen = ", ".join(sorted(repr(class_name(value)[:40]) for value in present)[:5])
+            self._notice(
+                "classes",
+                f"the first rows are all of other classes ({seen}) and are skipped: choose "
+                "classes with --classes, or `classes` and `people` in the site file",
+            )
+        return (codes & _WANTED) == 0, codes >= _PERSON
+
+    def _skip(self, cause: str, bad: Bools, keep: Bools | None) -> Bools | None:
+        if keep is not None:
+            bad = bad & keep
+        if not (count := int(np.count_nonzero(bad))):
+            return keep
+        self.skipped[cause] += count
+        return ~bad if keep is None else keep & ~bad
+
+    def _check_units(
+        self, t: float, ids: list[Any] | AnyArray, xy: Floats, is_person: Bools | None
+    ) -> None:
+        units = self._units
+        if units.due(t):
+            if is_person is not None:
+                people = np.flatnonzero(is_person)
+                ids, xy = _take(ids, people), xy[people]
+            units.observe(t, ids, xy, known_people=is_person is not None)
+        if units.verdict == "pixels":
+            raise BadMessage(
+                "pixels",
+                f"positions look like pixels, not metres (tracks move at {units.speed:.0f} m/s): "
+                f"{_HOW_TO_CALIBRATE}; a scale of 1 says that they are metres",
+            )
+        if units.verdict == "fast":
+            self._notice(
+                "fast",
+                f"tracks move at {units.speed:.0f} m/s, faster than people: if they are vehicles, "
+                f"give them a class; if positions are pixels, {_HOW_TO_CALIBRATE}",
+            )
+
+    def _notice(self, topic: str, text: str) -> None:
+        if topic not in self._noticed:
+            self._noticed.add(topic)
+            self._notices.append(text)
+
+
+def _take(ids: list[Any] | AnyArray, rows: Ints) -> list[Any] | AnyArray:
+    return [ids[row] for row in rows.tolist()] if isinstance(ids, list) else ids[rows]
+
+
+def class_name(value: Any) -> str:
+    """Spell a class so that 0, 0.0 and "0" agree, and so do "Person" and "person"."""
+    return "" if value is None else str(value).strip().casefold().removesuffix(".0")
+
+
+def _names(values: Iterable[Any]) -> set[str]:
+    return {class_name(value) for value in values}

@@ -1,0 +1,49 @@
+import json
+
+from paho.mqtt import publish
+
+from tests.io.helpers import listening, process
+from tests.io.samples import SCENE, full
+from tests.servers import free_port
+
+
+def bridge(broker, endpoint, *options):
+    return process("services/mqtt_bridge.py", "--broker", broker.url, "--to", endpoint, *options)
+
+
+def wait_for(child, words):
+    assert any(words in line for line in child.stderr)
+
+
+def tell(broker, topic, *payloads, retain=False):
+    messages = [(topic, payload, 1, retain) for payload in payloads]
+    publish.multiple(messages, hostname=broker.host, port=broker.port)
+
+
+def test_scenescape_through_bad_messages_and_a_broker_restart(mosquitto):
+    topic, endpoint = "scenescape/regulated/scene/hall-1", f"tcp://127.0.0.1:{free_port()}"
+    tell(mosquitto, topic, json.dumps(SCENE | {"name": "stale"}), retain=True)
+    with (
+        listening(endpoint, bind=True) as receive,
+        bridge(mosquitto, endpoint, "--connect", "--format", "scenescape") as child,
+    ):
+        wait_for(child, "subscribed")
+        tell(mosquitto, topic, b"\xff", json.dumps(SCENE))
+        first = receive()
+        wait_for(child, "undecodable")
+        mosquitto.stop()
+        mosquitto.start()
+        wait_for(child, "subscribed")
+        tell(mosquitto, topic, json.dumps(SCENE))
+        assert (first.feed, first.ids, receive().seq) == ("Hall", ["0b6f", "77aa"], 1)
+        child.terminate()
+        assert child.wait(60) == 0
+
+
+def test_deepstream_objects_arrive_as_frames_even_the_last(mosquitto):
+    endpoint = f"tcp://127.0.0.1:{free_port()}"
+    options = ("--connect", "--format", "deepstream", "--topic", "ds/#")
+    with listening(endpoint, bind=True) as receive, bridge(mosquitto, endpoint, *options) as child:
+        wait_for(child, "subscribed")
+        tell(mosquitto, "ds/gate", *map(json.dumps, [full(4, 40), full(5, 41), full(4, 80)]))
+        assert [receive().ids, receive().ids] == [[4, 5], [4]]
