@@ -23,8 +23,8 @@ from streamact.core.sighting import GONE
 from streamact.core.stats import Stats
 from streamact.routes.model import RouteModel
 from streamact.routes.stage import RouteStage
-from streamact.rules.stage import RuleBook
-from streamact.rules.zones import ZoneWatch
+from streamact.rules.stage import RuleStage
+from streamact.rules.zones import ZoneSides
 from streamact.tracking.adapters import message_of
 from streamact.tracking.clock import Taken
 from streamact.tracking.feed_events import FeedEvents
@@ -67,7 +67,7 @@ class Engine:
         self._feed_events = FeedEvents(event_log)
         self._start_models()
         names = routes.names if routes else ()
-        self._rules = RuleBook(site, event_log, names, stats.alerts_held_back)
+        self._rules = RuleStage(site, event_log, names, stats.alerts_held_back)
         self._row_slots = np.empty(0, np.int64)
         self._lap_began = 0.0
 
@@ -116,6 +116,7 @@ class Engine:
         self._end_scene(reason)
         self._rules.end_silence(reason)
         self._feed_events.close(reason)
+        self._rules.check_feed()
         return self._event_log.drain()
 
     def states(self) -> dict[str, list[Any]]:
@@ -174,6 +175,7 @@ class Engine:
             self._apply_budget()
         if self._event_log.deferred:
             self._event_log.say_deferred(in_full=self.budget.breadth == 1)
+        self._rules.check_feed()
         for frame in taken:
             sighting = self._tracking.see(frame)
             self._lap("tracking")
@@ -264,4 +266,4 @@ def warm_up(routes: RouteModel | None = None) -> None:
         engine.budget = FULL if t < 3 else Budget(0.5, frozenset([Profile()]), 0.5)
     engine.state()
     engine.close()
-    ZoneWatch(site.zones[0].polygon).holds((0.0, 0.0), False)
+    ZoneSides(site.zones[0].polygon).holds((0.0, 0.0), False)

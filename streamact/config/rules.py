@@ -5,9 +5,10 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
 from streamact.config.section import Section
+from streamact.core.event import Severity
 from streamact.core.limits import MAX_COORDINATE, MAX_CORNERS, MAX_FEED_NAME_LENGTH
 
-Kind = Literal["activity", "group", "route", "line", "silence", "count", "stay"]
+Kind = Literal["activity", "group", "route", "line", "silence", "feed", "count", "stay"]
 
 
 def _as_text(name: object) -> object:
@@ -68,6 +69,7 @@ _KINDS: dict[str, tuple[Kind, set[str]]] = {
     "route": ("route", _OF_EVENTS),
     "line": ("line", {"direction"}),
     "silent_seconds": ("silence", set()),
+    "feed_event": ("feed", set()),
     "min_people": ("count", _LASTING),
     "zone": ("stay", _LASTING),
 }
@@ -76,12 +78,14 @@ _KINDS: dict[str, tuple[Kind, set[str]]] = {
 class Rule(Section):
     name: Name
     feed: Name | None = None
+    severity: Severity = "warning"
 
     activity: Literal["STAND", "WALK", "RUN", "MOVE_TO", "MEET"] | None = None
     group_size: int | None = Field(default=None, ge=2)
     route: Name | None = None
     line: Name | None = None
     silent_seconds: float | None = Field(default=None, gt=0)
+    feed_event: Name | None = None
     min_people: int | None = Field(default=None, ge=1)
     zone: Name | None = None
 
@@ -105,7 +109,7 @@ class Rule(Section):
     @model_validator(mode="after")
     def _has_no_idle_key(self) -> Self:
         condition = self._condition()
-        allowed = {"feed", "cooldown_seconds", *_KINDS[condition][1]}
+        allowed = {"feed", "severity", "cooldown_seconds", *_KINDS[condition][1]}
         for key, field in type(self).model_fields.items():
             if key not in {"name", condition, *allowed} and getattr(self, key) != field.default:
                 raise ValueError(

@@ -35,7 +35,7 @@ class Site(Section):
 
     def watches_tracks(self, feed: str) -> bool:
         """Whether any of a feed's rules is about who is in it."""
-        return any(rule.kind != "silence" for rule in self.rules_for(feed))
+        return any(rule.kind not in ("silence", "feed") for rule in self.rules_for(feed))
 
     @model_validator(mode="before")
     @classmethod

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from streamact.core.frame import TrackId
 
 EventType = Literal["group", "activity", "route", "alert", "feed"]
 Change = Literal["start", "update", "end"]
+Severity = Literal["info", "warning", "critical"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)  # from the least urgent to the most
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Event(Mapping[str, Any]):
     eta: float | None = None
     parent: str | None = None
     zone: str | None = None
+    line: str | None = None
+    severity: Severity | None = None
     detail: str | None = None
 
     def as_dict(self) -> dict[str, Any]:

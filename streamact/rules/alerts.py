@@ -25,7 +25,7 @@ class Match(NamedTuple):
 
 
 @dataclass(slots=True)
-class _Spell:
+class _Episode:
     """A stretch of time in which a condition has held, but for short gaps."""
 
     match: Match
@@ -37,12 +37,12 @@ class _Spell:
     last_said: float = 0.0
 
 
-class Alarm:
+class RuleAlerts:
     """The alerts of one rule."""
 
     def __init__(self, rule: Rule, event_log: EventLog, held_back: Counter[str]) -> None:
         self.rule = rule
-        self.spells: dict[Hashable, _Spell] = {}
+        self.episodes: dict[Hashable, _Episode] = {}
         self._event_log = event_log
         self._held_back = held_back
         self._quiet_until = -math.inf
@@ -50,36 +50,38 @@ class Alarm:
     def observe(self, t: float, matches: Mapping[Hashable, Match], least_gap: float) -> None:
         """Take everything that matches at time `t`."""
         gap = max(self.rule.gap_seconds, least_gap) + ROUNDING
-        for key in [key for key, spell in self.spells.items() if t - spell.last_true > gap]:
-            self._end(self.spells.pop(key), "cleared")
+        for key in [key for key, episode in self.episodes.items() if t - episode.last_true > gap]:
+            self._end(self.episodes.pop(key), "cleared")
         self._hand_over(matches)
-        for key, spell in self.spells.items():
-            spell.in_gap |= key not in matches
+        for key, episode in self.episodes.items():
+            episode.in_gap |= key not in matches
         for key, match in matches.items():
-            if key not in self.spells:
-                self.spells[key] = _Spell(match, t, t)
-            self._extend(self.spells[key], match, t)
+            if key not in self.episodes:
+                self.episodes[key] = _Episode(match, t, t)
+            self._extend(self.episodes[key], match, t)
 
     def waiting(self, t: float) -> dict[Hashable, Match]:
-        """Return the last match of each spell that is too young to give an alert at time `t`."""
-        return {key: s.match for key, s in self.spells.items() if not self._is_ripe(s, t)}
+        """Return the last match of each episode that is too young to give an alert at time `t`."""
+        return {key: s.match for key, s in self.episodes.items() if not self._has_lasted(s, t)}
 
     def pulse(self, t: float, match: Match) -> None:
         """Take something that is over as soon as it happens."""
-        spell = _Spell(match, t, t)
-        self._start(spell, t)
-        self._end(spell, "cleared")
+        episode = _Episode(match, t, t)
+        self._start(episode, t)
+        self._end(episode, "cleared")
 
     def hold(self, t: float, match: Match) -> None:
         """Take a condition that began with the last frame and lasts until `close`."""
-        spell = self.spells.setdefault(None, _Spell(match, self._event_log.t, self._event_log.t))
-        if spell.alert is None:
-            self._start(spell, t)
+        episode = self.episodes.setdefault(
+            None, _Episode(match, self._event_log.t, self._event_log.t)
+        )
+        if episode.alert is None:
+            self._start(episode, t)
 
     def close(self, reason: str, until: float | None = None) -> None:
-        for spell in self.spells.values():
-            self._end(spell, reason, until)
-        self.spells.clear()
+        for episode in self.episodes.values():
+            self._end(episode, reason, until)
+        self.episodes.clear()
 
     def shift(self, seconds: float) -> None:
         """Carry a running cooldown over to a clock that has been reset."""
@@ -87,55 +89,57 @@ class Alarm:
 
     def _hand_over(self, matches: Mapping[Hashable, Match]) -> None:
         """Keep the timer running when mostly the same people carry on under a new event."""
-        if not (new := [key for key, m in matches.items() if m.tracks and key not in self.spells]):
+        if not (
+            new := [key for key, m in matches.items() if m.tracks and key not in self.episodes]
+        ):
             return
         lapsed = {
             track: key
-            for key, spell in self.spells.items()
+            for key, episode in self.episodes.items()
             if key not in matches
-            for track in spell.match.tracks
+            for track in episode.match.tracks
         }
         for key in new:
             tracks = matches[key].tracks
             votes = Counter(lapsed[track] for track in sorted(tracks) if track in lapsed)
             for old, shared in votes.most_common(1):
-                spell = self.spells.get(old)
-                if spell and 2 * shared > min(len(tracks), len(spell.match.tracks)):
-                    self.spells[key] = self.spells.pop(old)
+                episode = self.episodes.get(old)
+                if episode and 2 * shared > min(len(tracks), len(episode.match.tracks)):
+                    self.episodes[key] = self.episodes.pop(old)
 
-    def _is_ripe(self, spell: _Spell, t: float) -> bool:
-        return t - spell.since >= self.rule.for_seconds - ROUNDING
+    def _has_lasted(self, episode: _Episode, t: float) -> bool:
+        return t - episode.since >= self.rule.for_seconds - ROUNDING
 
-    def _extend(self, spell: _Spell, match: Match, t: float) -> None:
-        spell.match, spell.last_true = match, t
-        if spell.alert is None:
-            if self._is_ripe(spell, t):
-                self._start(spell, t)
-        elif spell.in_gap:
+    def _extend(self, episode: _Episode, match: Match, t: float) -> None:
+        episode.match, episode.last_true = match, t
+        if episode.alert is None:
+            if self._has_lasted(episode, t):
+                self._start(episode, t)
+        elif episode.in_gap:
             self._held_back[self.rule.name] += 1
-        elif t - spell.last_said >= _UPDATE_SECONDS - ROUNDING and (
-            set(match.people) != set(self._event_log.people[spell.alert])
+        elif t - episode.last_said >= _UPDATE_SECONDS - ROUNDING and (
+            set(match.people) != set(self._event_log.people[episode.alert])
         ):
-            spell.last_said = t
-            self._event_log.update(spell.alert, **_fields(match))
-        spell.in_gap = False
+            episode.last_said = t
+            self._event_log.update(episode.alert, **_fields(match))
+        episode.in_gap = False
 
-    def _start(self, spell: _Spell, t: float) -> None:
+    def _start(self, episode: _Episode, t: float) -> None:
         rule = self.rule
         if t < self._quiet_until - ROUNDING:
-            self._held_back[rule.name] += not spell.held_back
-            spell.held_back = True
+            self._held_back[rule.name] += not episode.held_back
+            episode.held_back = True
             return
         self._quiet_until = t + rule.cooldown_seconds if rule.cooldown_seconds else -math.inf
-        spell.last_said = t
-        spell.alert = self._event_log.start(
-            "alert", rule.name, since=spell.since, zone=rule.zone, **_fields(spell.match)
+        episode.last_said = t
+        episode.alert = self._event_log.start(
+            "alert", rule.name, since=episode.since, zone=rule.zone, **_fields(episode.match)
         )
 
-    def _end(self, spell: _Spell, reason: str, until: float | None = None) -> None:
-        if spell.alert:
-            until = spell.last_true if until is None else until
-            self._event_log.end(spell.alert, reason, until, **_fields(spell.match))
+    def _end(self, episode: _Episode, reason: str, until: float | None = None) -> None:
+        if episode.alert:
+            until = episode.last_true if until is None else until
+            self._event_log.end(episode.alert, reason, until, **_fields(episode.match))
 
 
 def _fields(match: Match) -> dict[str, Any]:

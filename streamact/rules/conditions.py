@@ -11,12 +11,12 @@ from streamact.core.arrays import Ints
 from streamact.core.event import Event
 from streamact.core.sighting import GONE, Person, Sighting
 from streamact.rules.alerts import Match
-from streamact.rules.zones import ZoneWatch
+from streamact.rules.zones import ZoneSides
 
 Matches = dict[Hashable, Match]
 
 
-def stays(rule: Rule, sighting: Sighting, zone: ZoneWatch | None, waiting: Matches) -> Matches:
+def stays(rule: Rule, sighting: Sighting, zone: ZoneSides | None, waiting: Matches) -> Matches:
     """Match everyone in the zone. The `waiting` keep their old match, which nobody reads yet."""
     matches = Matches()
     for slot in _present(sighting, zone).tolist():
@@ -27,7 +27,7 @@ def stays(rule: Rule, sighting: Sighting, zone: ZoneWatch | None, waiting: Match
     return matches
 
 
-def head_count(rule: Rule, sighting: Sighting, zone: ZoneWatch | None) -> Matches:
+def head_count(rule: Rule, sighting: Sighting, zone: ZoneSides | None) -> Matches:
     slots = _present(sighting, zone)
     slots = slots[sighting.is_person[slots]]
     if len(slots) < (rule.min_people or 1):
@@ -40,7 +40,7 @@ def head_count(rule: Rule, sighting: Sighting, zone: ZoneWatch | None) -> Matche
 def open_events(
     rule: Rule,
     sighting: Sighting,
-    zone: ZoneWatch | None,
+    zone: ZoneSides | None,
     events: Iterable[tuple[Event, tuple[Person, ...]]],
     matched_before: Container[Hashable],
 ) -> Matches:
@@ -64,7 +64,7 @@ def open_events(
     return matches
 
 
-def _present(sighting: Sighting, zone: ZoneWatch | None) -> Ints:
+def _present(sighting: Sighting, zone: ZoneSides | None) -> Ints:
     return sighting.slots[zone.sides()[sighting.slots] > 0] if zone else sighting.slots
 
 

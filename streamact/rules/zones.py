@@ -27,7 +27,7 @@ class Place(ABC):
             self._state[sighting.born, geometry.SEEN] = sighting.t
 
 
-class ZoneWatch(Place):
+class ZoneSides(Place):
     entered = False  # whether anyone did, in the last sighting
 
     def observe(self, sighting: Sighting) -> None:
@@ -44,7 +44,7 @@ class ZoneWatch(Place):
         return geometry.depth(*point, self._points) >= (-geometry.MARGIN if held_before else 0)
 
 
-class LineWatch(Place):
+class LineSides(Place):
     crossings: Sequence[tuple[int, str]] = ()  # slot and direction, in the last sighting
 
     def observe(self, sighting: Sighting) -> None:

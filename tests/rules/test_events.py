@@ -6,7 +6,7 @@ import pytest
 
 from streamact.core.errors import Refusal
 from streamact.core.event_log import EventLog
-from streamact.rules.stage import RuleBook
+from streamact.rules.stage import RuleStage
 from tests.engine.feeds import alerts, film, frame, site
 from tests.tracking.scenes import Tracking
 
@@ -14,9 +14,9 @@ from tests.tracking.scenes import Tracking
 class Stage:
     def __init__(self, rule, route_names=("Wrong-Way", "exit")):
         self.event_log = EventLog("default")
-        self.book = RuleBook(site(rule), self.event_log, route_names, Counter())
+        self.rules = RuleStage(site(rule), self.event_log, route_names, Counter())
         self.tracking = Tracking()
-        self.book.observe(self.tracking.see(frame(-0.2, {id: (id, 5) for id in range(6)})), 0.2)
+        self.rules.observe(self.tracking.see(frame(-0.2, {id: (id, 5) for id in range(6)})), 0.2)
         self.t = 0.0
 
     def open(self, type, label, members, p=0.9, position=(0, 5), **fields):
@@ -28,7 +28,7 @@ class Stage:
         """Let six people stand in a row, and return the alerts that start."""
         for f in film(lambda t: {id: (id, y(t)) for id in range(6)}, seconds, 5, self.t):
             self.event_log.t = f.t
-            self.book.observe(self.tracking.see(f), 0.2)
+            self.rules.observe(self.tracking.see(f), 0.2)
         self.t += seconds
         return alerts(self.event_log.drain())
 
