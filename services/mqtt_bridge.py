@@ -30,7 +30,7 @@ IDLE_SECONDS = 0.2
 log = logging.getLogger("mqtt_bridge")
 
 
-class Tally:
+class Losses:
     """Counts what is lost, and logs each cause at its 1st, 10th, 100th ... occurrence."""
 
     def __init__(self) -> None:
@@ -42,12 +42,12 @@ class Tally:
             log.warning("%s (%d so far): %s", cause, count, detail)
 
 
-def subscriber(topics: tuple[str, ...], inbox: queue.Queue[bytes], tally: Tally) -> Client:
+def subscriber(topics: tuple[str, ...], inbox: queue.Queue[bytes], losses: Losses) -> Client:
     """Return a client that fills `inbox`, and subscribes afresh after every reconnection."""
 
     def on_connect(client: Client, _: Any, __: Any, reason: ReasonCode, ___: Any) -> None:
         if reason.is_failure:
-            tally.add("the broker refused the connection", reason)
+            losses.add("the broker refused the connection", reason)
         else:
             client.subscribe([(topic, 0) for topic in topics])
 
@@ -61,17 +61,21 @@ def subscriber(topics: tuple[str, ...], inbox: queue.Queue[bytes], tally: Tally)
         try:
             inbox.put_nowait(bytes(message.payload))
         except queue.Full:
-            tally.add("dropped", "messages come faster than they can be forwarded")
+            losses.add("dropped", "messages come faster than they can be forwarded")
 
     client = Client(CallbackAPIVersion.VERSION2)
     client.on_connect, client.on_subscribe, client.on_message = on_connect, on_subscribe, on_message
-    client.on_connect_fail = lambda *_: tally.add("no connection", "trying again")
+    client.on_connect_fail = lambda *_: losses.add("no connection", "trying again")
     client.reconnect_delay_set(1, 10)
     return client
 
 
 def forward(
-    inbox: queue.Queue[bytes], decoder: Decoder, sender: Sender, stop: threading.Event, tally: Tally
+    inbox: queue.Queue[bytes],
+    decoder: Decoder,
+    sender: Sender,
+    stop: threading.Event,
+    losses: Losses,
 ) -> None:
     while not stop.is_set():
         try:
@@ -79,11 +83,11 @@ def forward(
         except queue.Empty:
             messages = decoder.flush()
         except BadMessage as error:
-            tally.add(error.cause, error)
+            losses.add(error.cause, error)
             continue
         for message in messages:
             if not sender.send(message):
-                tally.add("dropped a frame", f"no engine is listening at {sender.endpoint}")
+                losses.add("dropped a frame", f"no engine is listening at {sender.endpoint}")
 
 
 @click.command(help=__doc__)
@@ -110,17 +114,17 @@ def main(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     inbox: queue.Queue[bytes] = queue.Queue(BACKLOG)
-    tally = Tally()
+    losses = Losses()
     try:
-        client = subscriber(checked_topics(topics, format), inbox, tally)
-        aim(client, broker, ca_file)
+        client = subscriber(checked_topics(topics, format), inbox, losses)
+        set_broker(client, broker, ca_file)
         curve = ClientKeys(*keys) if keys else None
         sender = Sender(to, bind=not connect, keys=curve, insecure=insecure)
     except (ValueError, OSError) as error:
         raise click.ClickException(str(error)) from error
     client.loop_start()
     with sender:
-        forward(inbox, Decoder(ReadOptions(format)), sender, stop, tally)
+        forward(inbox, Decoder(ReadOptions(format)), sender, stop, losses)
     client.disconnect()
 
 
@@ -135,7 +139,7 @@ def checked_topics(topics: tuple[str, ...], format: str) -> tuple[str, ...]:
     return topics or (USUAL_TOPICS[format],)
 
 
-def aim(client: Client, broker: str, ca_file: str | None) -> None:
+def set_broker(client: Client, broker: str, ca_file: str | None) -> None:
     url = urlsplit(broker)
     if url.scheme not in ("mqtt", "mqtts") or not url.hostname:
         raise Refusal("--broker looks like mqtt://127.0.0.1:1883")

@@ -98,7 +98,7 @@ def track_options(function: Command) -> Command:
         if scale and homography:
             raise click.UsageError("--scale and --homography each map pixels to metres: keep one")
         if scale or homography:
-            from streamact.tools.calibration.files import read_homography
+            from streamact.tools.calibration.survey import read_homography
 
             matrix = read_homography(homography) if homography else None
             overrides = {"scale": scale, "homography": matrix, "points": None}

@@ -40,8 +40,8 @@ class Decoder:
 
     def _frames_of_rows(self, payload: bytes) -> list[Message]:
         from streamact.io.tables.framing import messages_of
-        from streamact.io.tables.ordering import streamed
+        from streamact.io.tables.ordering import whole_frames
 
         assert self._rows is not None
         blocks = (rows for rows in self._rows(payload, self._options) if len(rows))
-        return [message for rows in streamed(blocks) for message in messages_of(rows)]
+        return [message for rows in whole_frames(blocks) for message in messages_of(rows)]

@@ -19,13 +19,13 @@ from streamact.io.formats import new_parser, row_source
 from streamact.io.formats.documents import Parser, load
 from streamact.io.options import ReadOptions
 from streamact.io.tables.framing import messages_of
-from streamact.io.tables.ordering import in_time_order, sorted_whole, streamed
+from streamact.io.tables.ordering import in_time_order, sort_table, whole_frames
 from streamact.io.tables.text import json_texts, named, open_text
 
 _KEPT_ROWS = 200_000  # a table up to this size is parsed once, and a larger one twice
 _EMPTY_FRAME_SECONDS = 0.5
-_MOST_EMPTY_FRAMES = 240
-_MOST_CAUSES = 100
+_MOST_EMPTY_FRAMES = 240  # Two minutes of them are enough to end what was open.
+_MOST_CAUSES = 100  # A cause quotes its message, so each damaged message could add one.
 
 
 class TrackFile:
@@ -105,9 +105,9 @@ class TrackFile:
                 break
         if ordered:
             self.rows = total
-            yield from streamed(kept or self._blocks(path))
+            yield from whole_frames(kept or self._blocks(path))
             return
-        table, late = sorted_whole(pl.concat(self._blocks(path), how="diagonal"))
+        table, late = sort_table(pl.concat(self._blocks(path), how="diagonal"))
         self.rows = len(table)
         if late:
             self.notes.append(f"{late:,} rows were out of time order, and were sorted")

@@ -1,4 +1,4 @@
-"""Takes a live feed's messages into a recording, and accounts for those that it could not."""
+"""Writes a live feed to a recording, and counts the messages that were lost or unreadable."""
 
 import logging
 import time
@@ -8,7 +8,7 @@ from streamact.core import limits
 from streamact.core.errors import Refusal
 from streamact.core.message import BadMessage, Message
 from streamact.io.decoder import Decoder
-from streamact.io.recording import Recorder
+from streamact.io.recording import RecordingWriter
 from streamact.io.wire import check_size, encode
 
 log = logging.getLogger(__name__)
@@ -16,9 +16,9 @@ log = logging.getLogger(__name__)
 _SYNC_SECONDS = 1.0
 
 
-class Taper:
-    def __init__(self, decoder: Decoder, recorder: Recorder) -> None:
-        self._decoder, self._recorder = decoder, recorder
+class Recorder:
+    def __init__(self, decoder: Decoder, writer: RecordingWriter) -> None:
+        self._decoder, self._writer = decoder, writer
         self._frames = self._synced_frames = self._lost = 0
         self._synced_at = time.monotonic()
         self._skipped: Counter[str] = Counter()
@@ -37,7 +37,7 @@ class Taper:
                 log.warning("skipped a message: %s", error)
         except OSError as error:
             kept = f"the {self._frames:,} frames before that are kept"
-            raise Refusal(f"{self._recorder.path}: {error.strerror}; {kept}") from error
+            raise Refusal(f"{self._writer.path}: {error.strerror}; {kept}") from error
 
     def summary(self) -> str:
         if not self._frames and not self._skipped:
@@ -51,11 +51,11 @@ class Taper:
             self._lost += 0 if expected is None else max(message.seq - expected, 0)
             self._next_seq[message.feed] = message.seq + 1
         check_size(payload := encode(message))
-        self._recorder.append(payload)
+        self._writer.append(payload)
         self._frames += 1
 
     def _sync_if_due(self) -> None:
         now = time.monotonic()
         if self._synced_frames < self._frames and now > self._synced_at + _SYNC_SECONDS:
-            self._recorder.sync()
+            self._writer.sync()
             self._synced_frames, self._synced_at = self._frames, now

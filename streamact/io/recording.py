@@ -46,7 +46,7 @@ def payloads(file: BinaryIO) -> Iterator[bytes]:
     file.seek(-len(head), os.SEEK_CUR)
 
 
-class Recorder:
+class RecordingWriter:
     """Starts a recording, or carries on after the last whole frame of an existing one."""
 
     def __init__(self, path: Path) -> None:

@@ -2,8 +2,8 @@ import json
 
 from paho.mqtt import publish
 
+from tests.io.formats.samples import SCENE, full
 from tests.io.helpers import listening, process
-from tests.io.samples import SCENE, full
 from tests.servers import free_port
 
 

@@ -12,8 +12,8 @@ from streamact import Frame, Refusal, Sender
 from streamact.core.message import Message
 from streamact.io import Decoder
 from streamact.io.files import TrackFile
-from streamact.io.recorder import Taper
-from streamact.io.recording import Recorder
+from streamact.io.recorder import Recorder
+from streamact.io.recording import RecordingWriter
 from streamact.io.wire import encode
 from tests.io.helpers import csv_rows, pair_walking, process, refusal, rows, run, saved, table
 from tests.servers import eventually
@@ -23,7 +23,7 @@ RECORD = ("-m", "streamact", "record")
 
 
 def record(path, times):
-    with closing(Recorder(path)) as recorder:
+    with closing(RecordingWriter(path)) as recorder:
         for t in times:
             recorder.append(encode(Message(t, [1], np.zeros((1, 2)))))
     return path.stat().st_size
@@ -59,10 +59,10 @@ def test_nothing_but_a_torn_last_frame_is_ever_cut_off():
         content[place] ^= 1
         Path("copy").write_bytes(content)
         with pytest.raises(Refusal, match="damaged at byte"):
-            Recorder(Path("copy"))
+            RecordingWriter(Path("copy"))
         assert Path("copy").read_bytes() == content
     with pytest.raises(Refusal, match="not a recording"):
-        Recorder(table(["0,1,0,0"]))
+        RecordingWriter(table(["0,1,0,0"]))
 
 
 @pytest.mark.parametrize("out", ["-", os.devnull])
@@ -72,8 +72,8 @@ def test_a_recording_must_be_a_file(out):
 
 def test_two_recorders_cannot_share_a_file():
     shutil.copy(VERSION_1, "shared")
-    with closing(Recorder(Path("shared"))), pytest.raises(Refusal, match="another process"):
-        Recorder(Path("shared"))
+    with closing(RecordingWriter(Path("shared"))), pytest.raises(Refusal, match="another process"):
+        RecordingWriter(Path("shared"))
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
@@ -111,8 +111,8 @@ def test_a_full_disk_is_reported_and_what_came_before_is_kept():
 
 
 def test_bad_messages_and_gaps_are_counted_and_recording_goes_on():
-    with closing(Recorder(Path("feed.rec"))) as recorder:
-        taper = Taper(Decoder(), recorder)
+    with closing(RecordingWriter(Path("feed.rec"))) as recorder:
+        taper = Recorder(Decoder(), recorder)
         for payload in (encode(Message(0.0, [], seq=0)), b"?", encode(Message(1.0, [], seq=4))):
             taper.take(payload)
     assert taper.summary() == "2 frames recorded, 3 lost on the way, 1 skipped (undecodable)"

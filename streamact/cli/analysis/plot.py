@@ -65,7 +65,7 @@ def _plot_recording(
 
     from streamact.hindsight import explain
     from streamact.io.reading import read_frames, tracks_of
-    from streamact.tools.plotting.boxes import Window
+    from streamact.tools.plotting.layout import Window
     from streamact.tools.plotting.recording import choose_window, draw_recording
     from streamact.tools.plotting.style import clipped, save
 

@@ -86,43 +86,43 @@ def _run(
     stop: Stop,
 ) -> list[str]:
     """Run one engine for each of the file's feeds, and return the lines that sum them up."""
-    from streamact.io.outputs.summary import Tally
+    from streamact.io.outputs.summary import FeedSummary
 
-    feeds: dict[str, tuple[Engine, Tally]] = {}
+    feeds: dict[str, tuple[Engine, FeedSummary]] = {}
 
-    def tell(events: list[Event]) -> None:
+    def emit(events: list[Event]) -> None:
         stop.is_patient = True  # what has started must now be ended
         for listener in listeners:
             listener(events)
 
     for message in reader.messages():
         if stop.is_asked:
-            tell([event for engine, _ in feeds.values() for event in engine.close("shutdown")])
+            emit([event for engine, _ in feeds.values() for event in engine.close("shutdown")])
             raise click.Abort
         if message.feed not in feeds:
-            feeds[message.feed] = new_engine(message.feed), Tally()
-        engine, tally = feeds[message.feed]
+            feeds[message.feed] = new_engine(message.feed), FeedSummary()
+        engine, summary = feeds[message.feed]
         try:
             events = engine.push(message)
         except Refusal as error:
             raise Refusal(f"{reader.name(message.feed)}, t={message.t}: {error}") from error
         if notice := engine.take_notice():
             reader.warn(message.feed, notice)
-        tally.add_frame(events)
+        summary.add_frame(events)
         if events:
-            tell(events)
+            emit(events)
         if states:
             states.add(message, reader.file.block, engine.states())
-    summary = []
-    for feed, (engine, tally) in feeds.items():
-        if tally.has_wrong_time_unit(engine.stats()):
-            raise Refusal(f"{reader.name(feed)}: {tally.time_fault} (see --time-unit)")
+    lines = []
+    for feed, (engine, summary) in feeds.items():
+        if summary.has_wrong_time_unit(engine.stats()):
+            raise Refusal(f"{reader.name(feed)}: {summary.time_fault} (see --time-unit)")
         events = engine.close()
-        tally.add(events)
-        tell(events)
+        summary.add(events)
+        emit(events)
         prefix = "" if len(feeds) == 1 else f"{feed}: "
-        summary += [prefix + line for line in tally.lines(engine.stats())]
-    return summary
+        lines += [prefix + line for line in summary.lines(engine.stats())]
+    return lines
 
 
 @contextmanager

@@ -104,7 +104,7 @@ def _from_points(path: Path) -> tuple[Floats, list[str]]:
     import numpy as np
 
     from streamact.core.homography import fit_homography, to_ground
-    from streamact.tools.calibration.files import read_point_pairs
+    from streamact.tools.calibration.survey import read_point_pairs
 
     pixels, metres = read_point_pairs(path)
     matrix = fit_homography(pixels, metres)

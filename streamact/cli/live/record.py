@@ -52,8 +52,8 @@ def command(
 
     from streamact.config.service import ServiceSettings
     from streamact.io.decoder import Decoder
-    from streamact.io.recorder import Taper
-    from streamact.io.recording import Recorder
+    from streamact.io.recorder import Recorder
+    from streamact.io.recording import RecordingWriter
     from streamact.io.sockets import open_socket
     from streamact.service.security import gatekeeper
 
@@ -66,16 +66,16 @@ def command(
         zmq.Context() as context,
         gatekeeper(context, ServiceSettings(key=key, allow=allow)) as keys,
         open_socket(context, kind, endpoint, bind=bind, keys=keys, insecure=insecure) as socket,
-        closing(Recorder(out)) as recorder,
+        closing(RecordingWriter(out)) as writer,
     ):
         click.echo(f"recording {endpoint} to {out}", err=True)
-        taper = Taper(decoder, recorder)
+        recorder = Recorder(decoder, writer)
         deadline = time.monotonic() + (seconds or float("inf"))
         while not stop.is_asked and time.monotonic() < deadline:
-            taper.take(socket.recv_multipart()[-1] if socket.poll(_POLL_MS) else None)
+            recorder.take(socket.recv_multipart()[-1] if socket.poll(_POLL_MS) else None)
         deadline = time.monotonic() + _DRAIN_SECONDS
         while socket.poll(0) and time.monotonic() < deadline:
-            taper.take(socket.recv_multipart()[-1])
-        taper.take(None)
-        recorder.sync()
-    click.echo(taper.summary(), err=True)
+            recorder.take(socket.recv_multipart()[-1])
+        recorder.take(None)
+        writer.sync()
+    click.echo(recorder.summary(), err=True)

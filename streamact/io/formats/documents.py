@@ -78,7 +78,7 @@ class DeepStream(Parser):
 
     def __init__(self, options: ReadOptions) -> None:
         super().__init__(options)
-        self._waiting: dict[str, _Gathering] = {}
+        self._waiting: dict[str, _PartialFrame] = {}
 
     def flush(self) -> list[Message]:
         waiting, self._waiting = self._waiting, {}
@@ -95,11 +95,11 @@ class DeepStream(Parser):
         frame = self._waiting.get(feed)
         if frame and (abs(t - frame.latest) > _SAME_FRAME_SECONDS or detection[0] in frame.ids):
             done.append(_boxes(frame.t, feed, self._waiting.pop(feed).objects))
-        self._waiting.setdefault(feed, _Gathering(t)).add(t, detection)
+        self._waiting.setdefault(feed, _PartialFrame(t)).add(t, detection)
         return done
 
 
-class _Gathering:
+class _PartialFrame:
     def __init__(self, t: float) -> None:
         self.t = self.latest = t
         self.ids: set[int | str] = set()

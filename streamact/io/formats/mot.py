@@ -19,7 +19,7 @@ from streamact.io.tables.delimited import find_first_row, read_columns
 from streamact.io.tables.rows import RowReader
 from streamact.io.tables.text import open_text
 
-_START = ("frame", "id", "left", "top", "width", "height", "score")
+_FIRST_COLUMNS = ("frame", "id", "left", "top", "width", "height", "score")
 _CLASSES = {
     1: "pedestrian",
     2: "person_on_vehicle",
@@ -46,7 +46,7 @@ def read(source: Path | bytes, options: ReadOptions) -> Iterator[pl.DataFrame]:
         if width < 6:
             raise Refusal(f"MOTChallenge rows have at least 6 columns, and the first has {width}")
         tail = ("x", "y") if width > 9 else ("class", "visibility")
-        roles = dict(zip(_START + tail, range(width), strict=False))
+        roles = dict(zip(_FIRST_COLUMNS + tail, range(width), strict=False))
         reader = RowReader(options, first.separator)
         for texts in read_columns(file, first, roles, has_names=False):
             rows = reader.read(texts)

@@ -26,7 +26,7 @@ _JSON_BLOCK = 50_000  # rows
 _SAMPLED_OBJECTS = 1000  # whose keys are taken as the columns
 
 # How the other formats start. They are only suggested, since a wrong guess would go unnoticed.
-_LOOKS = {
+_SIGNATURES = {
     "deepstream": r'"@timestamp".*"(objects|object)"\s*:',
     "scenescape": r'"translation"\s*:|"scene_rate"\s*:',
     "trajnet": r'^\s*\{\s*"(scene|track)"\s*:\s*\{',
@@ -47,8 +47,8 @@ def read(source: Path | bytes, options: ReadOptions) -> Iterator[pl.DataFrame]:
         try:
             yield from islice(blocks, 1)
         except Refusal as error:
-            for name, look in _LOOKS.items():
-                if re.search(look, start, re.DOTALL):
+            for name, signature in _SIGNATURES.items():
+                if re.search(signature, start, re.DOTALL):
                     raise Refusal(f"this is no table of t,id,x,y: try --format {name}") from error
             raise
         yield from blocks

@@ -48,7 +48,7 @@ class StatesWriter:
             return
         table, self._parts = pl.concat(self._parts), []
         if (block := self._block) is not None:
-            stamp = block["stamp"] if "stamp" in block.columns else block["t"].cast(pl.String)
+            stamp = block["t_text"] if "t_text" in block.columns else block["t"].cast(pl.String)
             given = block.select("row", pl.col("^(id|feed)$").str.strip_chars(), t=stamp)
             table = given.hstack(table)
             table = table if block["row"].is_sorted() else table.sort("row")

@@ -7,7 +7,7 @@ from streamact.core.event import Event
 from streamact.core.stats import Stats
 
 
-class Tally:
+class FeedSummary:
     """Follows one feed's events."""
 
     def __init__(self) -> None:

@@ -17,7 +17,7 @@ def messages_of(rows: pl.DataFrame) -> Iterator[Message]:
     """Yield the frames of a block in which each frame's rows are adjacent."""
     t = rows["t"].to_numpy()
     changes = (t[1:] != t[:-1]) & ~(np.isnan(t[1:]) & np.isnan(t[:-1]))
-    for name in {"feed", "stretch"}.intersection(rows.columns):
+    for name in {"feed", "run"}.intersection(rows.columns):
         changes |= (rows[name][1:] != rows[name][:-1]).to_numpy()
     edges = np.concatenate([[0], np.flatnonzero(changes) + 1, [len(rows)]])
     check_count(int(np.diff(edges).max()))

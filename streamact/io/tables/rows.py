@@ -18,7 +18,7 @@ _WIDEST_OBJECT = 6.0  # metres, the shorter way across
 
 
 class RowReader:
-    """Adds `t` in seconds and `stamp`, the time as it is shown to the user."""
+    """Adds `t` in seconds and `t_text`, the time as it is shown to the user."""
 
     def __init__(self, options: ReadOptions, separator: str = ",") -> None:
         self._options = options
@@ -33,7 +33,7 @@ class RowReader:
             # A row without a time, such as a total, is no feed of its own.
             feed = pl.when(pl.col("t").is_null()).then(feed.forward_fill()).otherwise(feed)
             rows = rows.with_columns(feed.fill_null("default"))
-        return _placed(rows, self._options.unit)
+        return _in_metres_and_edges(rows, self._options.unit)
 
     def _typed(self, texts: pl.DataFrame) -> pl.DataFrame:
         columns = {column.name: column for column in texts}
@@ -51,7 +51,7 @@ class RowReader:
                 numbers = _seconds(text, numbers / SECONDS[self._options.time_unit or "s"])
                 _check_not_days(numbers)
                 text, numbers = text.gather(runs), numbers.gather(runs)
-                columns["stamp"] = text
+                columns["t_text"] = text
             _check_readable(text, numbers)
             columns[text.name] = numbers
         return pl.DataFrame(columns)
@@ -63,7 +63,7 @@ def seconds_of_frames(options: ReadOptions) -> pl.Expr:
     return (pl.col("frame") / options.fps).round(9)
 
 
-def _placed(rows: pl.DataFrame, unit: str | None) -> pl.DataFrame:
+def _in_metres_and_edges(rows: pl.DataFrame, unit: str | None) -> pl.DataFrame:
     """Give positions in metres, and boxes by their edges."""
     width, height = pl.col("width"), pl.col("height")
     if "x" in rows.columns and unit in METRES:

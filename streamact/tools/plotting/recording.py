@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 from streamact.activity.tree import Activity
 from streamact.core.arrays import Floats
 from streamact.core.frame import TrackId
-from streamact.tools.plotting.boxes import Box, Window, flatten, lay_out
+from streamact.tools.plotting.layout import Box, Window, flatten, lay_out
 from streamact.tools.plotting.style import FAINT, GAIT_COLOURS, INK, MEET, RULE, clipped
 from streamact.tools.plotting.timeline import FILLS, ROW_INCHES, draw_timeline
 
@@ -29,7 +29,7 @@ _BACKING = {"boxstyle": "round,pad=0.08", "facecolor": "white", "alpha": 0.8, "l
 
 
 def choose_window(tree: Activity, whole: Window, start: float | None, end: float | None) -> Window:
-    """Show what was asked for, else all of a short recording, else its liveliest minute."""
+    """Show what was asked for, else all of a short recording, else its busiest minute."""
     if start is not None and end is not None:
         return Window(max(start, whole.start), min(end, whole.end))
     rest = Window(
@@ -48,12 +48,12 @@ def choose_window(tree: Activity, whole: Window, start: float | None, end: float
     since, until = np.array([whole.clip(part) for part, _ in parts]).T
     weight = np.array([3 if one.label == "MEET" else 1 for _, one in parts])
 
-    def liveliness(start: float) -> float:
+    def busyness(start: float) -> float:
         shown = until.clip(start, start + EXCERPT) - since.clip(start, start + EXCERPT)
         return weight @ np.minimum(shown, READABLE)
 
     candidates = np.unique((since - 2).round().clip(whole.start, whole.end - EXCERPT))
-    best = float(max(candidates, key=liveliness))
+    best = float(max(candidates, key=busyness))
     return Window(best, best + EXCERPT)
 
 

@@ -7,9 +7,10 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
+from streamact.activity.grammar import GAITS
 from streamact.core.atomic import replacing
 
-GAIT_COLOURS = {"STAND": "#0072b2", "WALK": "#009e73", "RUN": "#d55e00"}
+GAIT_COLOURS = dict(zip(GAITS, ("#0072b2", "#009e73", "#d55e00"), strict=True))
 MEET = "#a23b91"
 INK = "#1c2530"
 SOFT = "#5d6a79"

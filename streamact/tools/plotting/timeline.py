@@ -9,7 +9,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Rectangle
 from matplotlib.textpath import text_to_path
 
-from streamact.tools.plotting.boxes import Box, Window, flatten, is_plain
+from streamact.tools.plotting.layout import Box, Window, flatten, is_plain
 from streamact.tools.plotting.style import FAINT, GAIT_COLOURS, MEET, SOFT, clipped
 
 ROW_INCHES = 0.2

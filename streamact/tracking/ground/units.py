@@ -6,6 +6,7 @@ from statistics import median
 from typing import Any, Literal
 
 from streamact.core.arrays import AnyArray, Floats
+from streamact.core.limits import FASTEST_CROWD, SLOWEST_MOVING
 
 Verdict = Literal["plausible", "fast", "pixels"]
 
@@ -15,9 +16,8 @@ _MEMORY = 64  # strides remembered, of all tracks together
 _ENOUGH = 4
 _SETTLED = 30  # strides of mere speed, after which a feed is taken to be traffic
 
-_MOVING = 0.5  # m/s
-_FASTEST_CROWD, _FASTEST_PERSON = 7.0, 10.0
-_FASTEST_VEHICLE = 55.0
+_FASTEST_PERSON = 10.0  # m/s, a sprinter
+_FASTEST_VEHICLE = 55.0  # m/s, 200 km/h
 _HARDEST_SWERVE = 6.0  # m/s^2, which traffic does not keep up
 _SMALLEST_PICTURE = 100.0  # pixels
 
@@ -54,7 +54,7 @@ class UnitCheck:
         for id, place in places.items():
             if elapsed > 0 and id in self._places:
                 velocities[id] = velocity = (place - self._places[id]) / elapsed
-                if abs(velocity) > _MOVING:
+                if abs(velocity) > SLOWEST_MOVING:
                     self._speeds.append(abs(velocity))
                     self._reach.append(max(abs(place.real), abs(place.imag)))
                 if abs(velocity) > _FASTEST_PERSON and id in self._velocities:
@@ -67,10 +67,10 @@ class UnitCheck:
         if len(self._speeds) < _ENOUGH:
             return "plausible"
         if self.verdict == "pixels" and max(self._speeds) > _FASTEST_PERSON:
-            return "pixels"  # a lull does not make them metres
+            return "pixels"  # A pause does not make them metres.
         self.speed = median(self._speeds)
         if self.speed <= _FASTEST_PERSON:
-            return "fast" if self.speed > _FASTEST_CROWD and not known_people else "plausible"
+            return "fast" if self.speed > FASTEST_CROWD and not known_people else "plausible"
         swerving = len(self._swerves) >= 2 * _ENOUGH and median(self._swerves) > _HARDEST_SWERVE
         swerving &= self._fast_strides < _SETTLED
         impossible = known_people or swerving or self.speed > _FASTEST_VEHICLE

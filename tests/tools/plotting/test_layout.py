@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamact.activity.tree import Activity
-from streamact.tools.plotting.boxes import Window, flatten, lay_out
+from streamact.tools.plotting.layout import Window, flatten, lay_out
 from streamact.tools.plotting.recording import choose_window
 
 ids = map(str, count())

@@ -12,8 +12,8 @@ from streamact import Refusal
 from streamact.io import Decoder, ReadOptions
 from streamact.io.files import TrackFile
 from streamact.io.wire import encode
+from tests.io.formats.samples import BOX, MINIMAL, SCENE, full
 from tests.io.helpers import rows, saved
-from tests.io.samples import BOX, MINIMAL, SCENE, full
 
 PIXELS = {"scale": 1.0}
 FEET = (330.5, 230.0)
