@@ -60,12 +60,12 @@ def figures(train: Site, test: Site) -> list[float | np.floating]:
     truth = np.array([label for label in labels.values() if label != "abnormal"])
 
     whole = follow(model, normal + abnormal)
-    looks = [
+    prefixes = [
         [rows[max(math.ceil(share * len(rows)), 2) - 1] for rows in whole[: len(normal)]]
         for share in SHARES
     ]
-    right = np.array([[state[0] for state in look] for look in looks]) == truth
-    p = np.array([state[1] for look in looks for state in look])
+    right = np.array([[state[0] for state in prefix] for prefix in prefixes]) == truth
+    p = np.array([state[1] for prefix in prefixes for state in prefix])
     surplus = np.bincount(np.minimum(10 * p, 9).astype(int), p - right.ravel())
     odd = np.array([rows[-1][2] for rows in whole])
     late = follow(model, (track[int(MISSED * len(track)) :] for track in normal))

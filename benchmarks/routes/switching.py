@@ -29,7 +29,7 @@ NOISE_FACTORS = (1, 2, 5, 8, 10, 16, 20, 32, 50, 100)
 RUNS, ITERATIONS, PROJECTIONS = 8, 7, 10
 STEP_SIZES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
 GRID = Grid(0.0, 0.0, 0.1, 11, 11)
-EVERY_FRAME = Scale(stride=1e-6, notch=1e-6, speed=STEP)
+EVERY_FRAME = Scale(stride=1e-6, substep=1e-6, speed=STEP)
 
 Sample = tuple[Steps, Ints]
 
@@ -51,15 +51,15 @@ def sample(variance: float, rng: np.random.Generator) -> Sample:
 
 
 def onto_simplex(rows: Floats) -> Floats:
-    """Return the nearest rows of probabilities, kept off zero, where the slope is infinite."""
+    """Return the nearest rows of probabilities, kept off zero, where the gradient is infinite."""
     ranked = -np.sort(-rows, axis=-1)
     shifts = (np.cumsum(ranked, axis=-1) - 1) / np.arange(1, rows.shape[-1] + 1)
     nearest = np.maximum(rows - shifts.max(axis=-1, keepdims=True), 1e-3)
     return nearest / nearest.sum(axis=-1, keepdims=True)
 
 
-def projected_ascent(size: float, switching: Floats, slope: Floats) -> Floats:
-    counts = switching * slope
+def projected_ascent(size: float, switching: Floats, gradient: Floats) -> Floats:
+    counts = switching * gradient
     for _ in range(PROJECTIONS):
         switching = onto_simplex(switching + size * counts / switching)
     return switching
@@ -69,8 +69,8 @@ def fit(ascend: em.Ascent, training: list[Sample]) -> list[em.Fit]:
     fits = []
     for run, (steps, routes) in enumerate(training):
         layout, rng = em.Layout(len(MOTIONS), shared=True), np.random.default_rng(run)
-        start = em.first_guess(steps, routes, 2, GRID, layout, rng)
-        fits.append(em.after(ITERATIONS, em.improving(start, steps, routes, ascend)))
+        start = em.initial_fields(steps, routes, 2, GRID, layout, rng)
+        fits.append(em.after(ITERATIONS, em.iterate_em(start, steps, routes, ascend)))
     return fits
 
 

@@ -12,10 +12,10 @@ import numpy as np
 
 from streamact.core.arrays import Floats, Ints
 from streamact.core.jit import kernel, step
-from streamact.routes.fields import Fields, Local, blank_local, forward
+from streamact.routes.fields import Fields, Local, empty_local, forward
 from streamact.routes.grid import Corners, corners, interpolate
-from streamact.routes.occupancy import ALONG, START, Places, log_density
-from streamact.routes.steps import COURSE, LENGTH, LONG_MEMORY, MID_X, MID_Y, YOUTH, Steps, X, Y
+from streamact.routes.occupancy import ALONG, START, Occupancy, log_density
+from streamact.routes.steps import COURSE, DECAY, LENGTH, LONG_MEMORY, MID_X, MID_Y, Steps, X, Y
 
 SHORT_MEMORY = 2.0  # strides
 
@@ -23,7 +23,7 @@ SHORT_MEMORY = 2.0  # strides
 # more than this short of what is usual on the route, and sinks back elsewhere. Pace has no part.
 TOLERANCE = 1.5
 LONGEST_STEP = 3.0  # strides; a step across a gap counts for no more
-ANY_PACE = 0.01  # added to the density of a pace: anyone may pause or hurry, on any route
+PACE_FLOOR = 0.01  # added to the density of a pace: anyone may pause or hurry, on any route
 
 # What a track holds for each route. The first TERMS are weighed into its log odds. RECENT and
 # LASTING each begin five averages: of place, heading, pace, course heading and course pace.
@@ -38,7 +38,7 @@ class Densities(NamedTuple):
 
     log_shares: Floats  # (routes,) of the training tracks
     usual_fit: Floats  # (routes,) their log density of place and heading, on their own route
-    places: Places
+    occupancy: Occupancy
     motions: Fields  # of single steps, as in the paper
     courses: Fields  # the same model of the way a track has come, in which jitter cancels
 
@@ -49,35 +49,35 @@ class Scratch(NamedTuple):
     belief: Floats
 
 
-def blank_scratch(densities: Densities) -> Scratch:
+def empty_scratch(densities: Densities) -> Scratch:
     belief = np.zeros(densities.motions.used.shape[1] + 1)
-    return Scratch(blank_local(densities.motions), blank_local(densities.courses), belief)
+    return Scratch(empty_local(densities.motions), empty_local(densities.courses), belief)
 
 
-def blank(densities: Densities, tracks: int) -> Floats:
+def empty_evidence(densities: Densities, tracks: int) -> Floats:
     """Make room for the evidence of some tracks."""
     routes, count = densities.motions.used.shape
     return np.zeros((tracks, routes, BELIEFS + 2 * (count + 1)))
 
 
 @step
-def absorb(densities: Densities, taken: Floats, evidence: Floats, scratch: Scratch) -> None:
+def add_step(densities: Densities, move: Floats, evidence: Floats, scratch: Scratch) -> None:
     """Add one step to a track's evidence. A step of no length starts it afresh."""
-    _, usual_fit, places, motions, courses = densities
-    here = corners(places.grid, taken[X], taken[Y])
-    length, states = taken[LENGTH], motions.used.shape[1] + 1
+    _, usual_fit, occupancy, motions, courses = densities
+    here = corners(occupancy.grid, move[X], move[Y])
+    length, states = move[LENGTH], motions.used.shape[1] + 1
     if length == 0:
         _begin(densities, here, states, evidence)
         return
     midway, end, spare = scratch
-    _look_up(motions, taken, midway)
-    _look_up(courses, taken[COURSE:], end)
+    _interpolate_fields(motions, move, midway)
+    _interpolate_fields(courses, move[COURSE:], end)
     quickly, slowly = 1 - math.exp(-length / SHORT_MEMORY), 1 - math.exp(-length / LONG_MEMORY)
     for route in range(len(evidence)):
         own = evidence[route]
-        place = own[LAST_PLACE] = log_density(places, ALONG, here, route)
-        heading, pace = _filter(motions, midway, route, taken, own[BELIEFS:], spare)
-        course = _filter(courses, end, route, taken[COURSE:], own[BELIEFS + states :], spare)
+        place = own[LAST_PLACE] = log_density(occupancy, ALONG, here, route)
+        heading, pace = _filter(motions, midway, route, move, own[BELIEFS:], spare)
+        course = _filter(courses, end, route, move[COURSE:], own[BELIEFS + states :], spare)
         fits = place, heading, pace, course[0], course[1]
         for kind in range(len(fits)):
             own[RECENT + kind] += quickly * (fits[kind] - own[RECENT + kind])
@@ -89,33 +89,33 @@ def absorb(densities: Densities, taken: Floats, evidence: Floats, scratch: Scrat
 
 @step
 def _begin(densities: Densities, here: Corners, states: int, evidence: Floats) -> None:
-    places = densities.places
+    occupancy = densities.occupancy
     for route in range(len(evidence)):
         own = evidence[route]
         for column in range(len(own)):
             own[column] = 0.0
         own[SHARE] = densities.log_shares[route]
-        own[FIRST_PLACE] = log_density(places, START, here, route)
-        own[LAST_PLACE] = log_density(places, ALONG, here, route)
+        own[FIRST_PLACE] = log_density(occupancy, START, here, route)
+        own[LAST_PLACE] = log_density(occupancy, ALONG, here, route)
         own[BELIEFS + states - 1] = own[BELIEFS + 2 * states - 1] = 1.0
 
 
 @step
-def _look_up(fields: Fields, taken: Floats, local: Local) -> None:
-    at = corners(fields.grid, taken[MID_X], taken[MID_Y])
+def _interpolate_fields(fields: Fields, move: Floats, local: Local) -> None:
+    at = corners(fields.grid, move[MID_X], move[MID_Y])
     interpolate(fields.motion, at, 0, len(local.motion), local.motion)
     interpolate(fields.switching, at, 0, len(local.switching), local.switching)
 
 
 @step
 def _filter(
-    fields: Fields, local: Local, route: int, taken: Floats, belief: Floats, spare: Floats
+    fields: Fields, local: Local, route: int, move: Floats, belief: Floats, spare: Floats
 ) -> tuple[float, float]:
     """Move a belief on. Returns the log densities of the heading (0 if uniform) and the pace."""
-    of_heading, of_pace = forward(fields, local, route, taken, belief, spare)
+    of_heading, of_pace = forward(fields, local, route, move, belief, spare)
     for state in range(len(spare)):
         belief[state] = spare[state]
-    return math.log(2 * math.pi * of_heading), math.log(of_pace + ANY_PACE)
+    return math.log(2 * math.pi * of_heading), math.log(of_pace + PACE_FLOOR)
 
 
 @step
@@ -131,14 +131,14 @@ def final_fits(densities: Densities, steps: Steps) -> Floats:
     """Return each track's average log density of place and heading, as (tracks, routes)."""
     ends = steps.bounds[1:] - 1
     terms, _ = trace(densities, steps, ends)
-    return (terms[..., LASTING] + terms[..., LASTING + 1]) / (1 - steps.table[ends, YOUTH, None])
+    return (terms[..., LASTING] + terms[..., LASTING + 1]) / (1 - steps.table[ends, DECAY, None])
 
 
 def trace(densities: Densities, steps: Steps, rows: Ints) -> tuple[Floats, Floats]:
     """Return the terms (..., routes, TERMS) and the least misfit after some rows, which rise."""
-    evidence = blank(densities, 1)[0]
+    evidence = empty_evidence(densities, 1)[0]
     terms, misfits = np.empty((rows.size, len(evidence), TERMS)), np.empty(rows.size)
-    scratch = blank_scratch(densities)
+    scratch = empty_scratch(densities)
     _trace(densities, steps.table, rows.ravel(), evidence, scratch, terms, misfits)
     return terms.reshape(*rows.shape, -1, TERMS), misfits.reshape(rows.shape)
 
@@ -154,11 +154,11 @@ def _trace(
     misfits: Floats,
 ) -> None:
     row = 0
-    for look in range(len(rows)):
-        while row <= rows[look]:
-            absorb(densities, table[row], evidence, scratch)
+    for prefix in range(len(rows)):
+        while row <= rows[prefix]:
+            add_step(densities, table[row], evidence, scratch)
             row += 1
-        misfits[look] = least_misfit(evidence)
+        misfits[prefix] = least_misfit(evidence)
         for route in range(len(evidence)):
             for term in range(TERMS):
-                terms[look, route, term] = evidence[route, term]
+                terms[prefix, route, term] = evidence[route, term]

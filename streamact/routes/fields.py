@@ -27,12 +27,12 @@ class Fields(NamedTuple):
 
     grid: Grid
     used: Ints  # (routes, K) indices into the bank
-    motion: Floats  # (nodes, bank, 3) heading x, heading y, pace
-    spread: Floats  # (bank, 2) scale of the noise in heading and in pace
-    switching: Floats  # (nodes, routes, K + 1, K) from the state in the row to that in the column
+    motion: Floats  # (nodes, bank, 3) the paper's T: heading x, heading y and pace
+    spread: Floats  # (bank, 2) the paper's sigma: the scale of the noise in heading and in pace
+    switching: Floats  # (nodes, routes, K + 1, K) the paper's B, from row to column
 
     def stored_as(self, dtype: type) -> Fields:
-        """Fitting needs double precision. Live, time goes on fetching, and single halves that."""
+        """Change precision. Fitting needs double, and the live filter is faster in single."""
         return self._replace(
             motion=self.motion.astype(dtype), switching=self.switching.astype(dtype)
         )
@@ -45,15 +45,15 @@ class Local(NamedTuple):
     switching: Floats
 
 
-def blank_local(fields: Fields) -> Local:
+def empty_local(fields: Fields) -> Local:
     return Local(np.zeros(fields.motion.shape[1:]), np.zeros(fields.switching.shape[1:]))
 
 
 @step
-def residuals(local: Local, field: int, taken: Floats) -> tuple[float, float]:
+def residuals(local: Local, field: int, move: Floats) -> tuple[float, float]:
     """Return the squared errors of one field in a step's heading and in its pace."""
-    dx, dy = taken[HEADING_X] - local.motion[field, 0], taken[HEADING_Y] - local.motion[field, 1]
-    dpace = taken[PACE] - local.motion[field, 2]
+    dx, dy = (move[HEADING_X] - local.motion[field, 0], move[HEADING_Y] - local.motion[field, 1])
+    dpace = move[PACE] - local.motion[field, 2]
     return dx * dx + dy * dy, dpace * dpace
 
 
@@ -66,23 +66,24 @@ def density(squared_error: float, spread: float) -> float:
 
 @step
 def forward(
-    fields: Fields, local: Local, route: int, taken: Floats, before: Floats, after: Floats
+    fields: Fields, local: Local, route: int, move: Floats, before: Floats, after: Floats
 ) -> tuple[float, float]:
     """Turn the belief over a route's K + 1 states `before` a step into the one `after` it.
 
-    Returns the density of the step's heading, and that of its pace given its heading.
+    This is one factor of equation (2). Returns the density of the step's heading,
+    and that of its pace given its heading.
     """
     count = fields.used.shape[1]
     of_heading = of_both = 0.0
     for new in range(count):
-        chance = 0.0
+        probability = 0.0
         for old in range(count + 1):
-            chance += before[old] * local.switching[route, old, new]
+            probability += before[old] * local.switching[route, old, new]
         field = fields.used[route, new]
-        heading_error, pace_error = residuals(local, field, taken)
-        chance *= density(heading_error, fields.spread[field, 0])
-        of_heading += chance
-        after[new] = chance * density(pace_error, fields.spread[field, 1])
+        heading_error, pace_error = residuals(local, field, move)
+        probability *= density(heading_error, fields.spread[field, 0])
+        of_heading += probability
+        after[new] = probability * density(pace_error, fields.spread[field, 1])
         of_both += after[new]
     for new in range(count):
         after[new] /= of_both

@@ -14,35 +14,35 @@ from streamact.routes.evidence import (
     TERMS,
     Densities,
     Scratch,
-    absorb,
-    blank,
-    blank_scratch,
+    add_step,
+    empty_evidence,
+    empty_scratch,
     least_misfit,
 )
 from streamact.routes.grid import corners
 from streamact.routes.model import Alarm, RouteModel
-from streamact.routes.occupancy import ALONG, Places, log_density
+from streamact.routes.occupancy import ALONG, Occupancy, log_density
 from streamact.routes.steps import (
-    ANCHOR_COLUMNS,
+    DECAY,
     LOOPING,
+    ODOMETER_COLUMNS,
     STEP_COLUMNS,
-    YOUTH,
     Scale,
-    set_off,
+    start_track,
     take_step,
 )
 
-# A verdict is a route's index, or one of these.
-UNSURE, ODD = -1, -2
-CONFIDENT = 0.8  # a route is announced at this probability,
-OVERTAKEN = 0.65  # replaced once another reaches this,
-DOUBTED = 0.2  # and taken back if it falls below this with no successor
-FIRST_STEPS = 2  # before these, someone may only be standing where a route starts
+# A decision is a route's index, or one of these.
+UNDECIDED, ANOMALOUS = -1, -2
+ANNOUNCE_P = 0.8  # a route is announced at this probability,
+REPLACE_P = 0.65  # replaced once another reaches this,
+RETRACT_P = 0.2  # and taken back if it falls below this with no successor
+MIN_STEPS = 2  # before these, someone may only be standing where a route starts
 
 HEADROOM = 8  # times the slots in use, since moving a crowd's evidence would hold up a frame
 
 
-class Judge(NamedTuple):
+class Logit(NamedTuple):
     """Turns evidence about branches into probabilities of routes."""
 
     weights: Floats
@@ -53,35 +53,35 @@ class Judge(NamedTuple):
 class Tracks(NamedTuple):
     """Indexed by slot."""
 
-    anchor: Floats
+    odometer: Floats
     since: Floats
     steps: Ints
     evidence: Floats
-    youth: Floats
+    decay: Floats
     posterior: Floats  # after the last step
     score: Floats
-    verdict: Ints
+    decision: Ints
 
 
-class Follower:
+class RouteFilter:
     def __init__(self, model: RouteModel) -> None:
-        judge = Judge(model.weights, model.route_of, np.zeros(len(model.route_of)))
-        self._model = model.scale, model.densities, judge, model.alarm
+        logit = Logit(model.weights, model.route_of, np.zeros(len(model.route_of)))
+        self._model = model.scale, model.densities, logit, model.alarm
         self.tracks = Tracks(
-            anchor=np.zeros((0, ANCHOR_COLUMNS)),
+            odometer=np.zeros((0, ODOMETER_COLUMNS)),
             since=np.zeros(0),
             steps=np.zeros(0, np.int64),
-            evidence=blank(model.densities, 0),
-            youth=np.zeros(0),
+            evidence=empty_evidence(model.densities, 0),
+            decay=np.zeros(0),
             posterior=np.zeros((0, len(model.names))),
             score=np.zeros(0),
-            verdict=np.zeros(0, np.int64),
+            decision=np.zeros(0, np.int64),
         )
-        self._scratch = np.zeros(STEP_COLUMNS), blank_scratch(model.densities)
+        self._scratch = np.zeros(STEP_COLUMNS), empty_scratch(model.densities)
         self._changed = np.zeros(0, np.int64)
 
     def follow(self, sighting: Sighting) -> list[int]:
-        """Take one frame, and return the slots whose verdict it changed."""
+        """Take one frame, and return the slots whose decision it changed."""
         if (size := len(sighting.people)) > len(self._changed):
             room = min(HEADROOM * size, max(size, MAX_TRACKS))
             self.tracks = Tracks(*(grown(array, room) for array in self.tracks))
@@ -92,9 +92,9 @@ class Follower:
 
     def probabilities(self, slots: Ints, xy: Floats) -> Floats:
         """Return (slots, routes) for tracks that are now at `xy`, which may be in mid-step."""
-        _, densities, judge, _ = self._model
+        _, densities, logit, _ = self._model
         out = np.empty((len(slots), self.tracks.posterior.shape[1]))
-        _weigh_now(densities.places, judge, self.tracks, slots, xy, out)
+        _posteriors_now(densities.occupancy, logit, self.tracks, slots, xy, out)
         return out
 
 
@@ -102,33 +102,33 @@ class Follower:
 def _follow(
     scale: Scale,
     densities: Densities,
-    judge: Judge,
+    logit: Logit,
     alarm: Alarm,
     tracks: Tracks,
     t: float,
     slots: Ints,
     xy: Floats,
     born: Ints,
-    taken: Floats,
+    move: Floats,
     scratch: Scratch,
     changed: Ints,
 ) -> int:
     for slot in born:
-        tracks.steps[slot], tracks.since[slot], tracks.verdict[slot] = -1, t, UNSURE
-    return _advance(scale, densities, judge, alarm, tracks, t, slots, xy, taken, scratch, changed)
+        tracks.steps[slot], tracks.since[slot], tracks.decision[slot] = -1, t, UNDECIDED
+    return _advance(scale, densities, logit, alarm, tracks, t, slots, xy, move, scratch, changed)
 
 
 @step
 def _advance(
     scale: Scale,
     densities: Densities,
-    judge: Judge,
+    logit: Logit,
     alarm: Alarm,
     tracks: Tracks,
     t: float,
     slots: Ints,
     xy: Floats,
-    taken: Floats,
+    move: Floats,
     scratch: Scratch,
     changed: Ints,
 ) -> int:
@@ -136,64 +136,64 @@ def _advance(
     for row in range(len(slots)):
         slot, x, y = slots[row], xy[row, 0], xy[row, 1]
         if tracks.steps[slot] < 0:
-            set_off(tracks.anchor[slot], t, x, y, taken)
-        elif not take_step(scale, tracks.anchor[slot], t, x, y, taken):
+            start_track(tracks.odometer[slot], t, x, y, move)
+        elif not take_step(scale, tracks.odometer[slot], t, x, y, move):
             continue
         tracks.steps[slot] += 1
-        absorb(densities, taken, tracks.evidence[slot], scratch)
-        tracks.youth[slot] = taken[YOUTH]
-        _weigh(judge, taken[YOUTH], tracks.evidence[slot])
-        likeliest = _add_up(judge, tracks.posterior[slot])
+        add_step(densities, move, tracks.evidence[slot], scratch)
+        tracks.decay[slot] = move[DECAY]
+        _log_odds(logit, move[DECAY], tracks.evidence[slot])
+        likeliest = _softmax(logit, tracks.posterior[slot])
         misfit = least_misfit(tracks.evidence[slot])
-        tracks.score[slot] = alarm.per_misfit * misfit + alarm.per_loop * taken[LOOPING]
-        verdict = tracks.verdict[slot]
+        tracks.score[slot] = alarm.per_misfit * misfit + alarm.per_loop * move[LOOPING]
+        decision = tracks.decision[slot]
         if tracks.score[slot] > 1:
-            verdict = ODD
-        elif tracks.steps[slot] >= FIRST_STEPS:
-            verdict = _reconsider(verdict, likeliest, tracks.posterior[slot])
-        if verdict != tracks.verdict[slot]:
-            tracks.verdict[slot] = verdict
+            decision = ANOMALOUS
+        elif tracks.steps[slot] >= MIN_STEPS:
+            decision = _decide(decision, likeliest, tracks.posterior[slot])
+        if decision != tracks.decision[slot]:
+            tracks.decision[slot] = decision
             changed[count] = slot
             count += 1
     return count
 
 
 @kernel
-def _weigh_now(
-    places: Places, judge: Judge, tracks: Tracks, slots: Ints, xy: Floats, out: Floats
+def _posteriors_now(
+    occupancy: Occupancy, logit: Logit, tracks: Tracks, slots: Ints, xy: Floats, out: Floats
 ) -> None:
     for row in range(len(slots)):
-        youth, evidence = tracks.youth[slots[row]], tracks.evidence[slots[row]]
-        _weigh(judge, youth, evidence)
-        here = corners(places.grid, xy[row, 0], xy[row, 1])
-        weight = judge.weights[LAST_PLACE] + youth * judge.weights[TERMS + LAST_PLACE]
+        decay, evidence = tracks.decay[slots[row]], tracks.evidence[slots[row]]
+        _log_odds(logit, decay, evidence)
+        here = corners(occupancy.grid, xy[row, 0], xy[row, 1])
+        weight = logit.weights[LAST_PLACE] + decay * logit.weights[TERMS + LAST_PLACE]
         for branch in range(len(evidence)):
-            gain = log_density(places, ALONG, here, branch) - evidence[branch, LAST_PLACE]
-            judge.odds[branch] += weight * gain
-        _add_up(judge, out[row])
+            gain = log_density(occupancy, ALONG, here, branch) - evidence[branch, LAST_PLACE]
+            logit.odds[branch] += weight * gain
+        _softmax(logit, out[row])
 
 
 @step
-def _weigh(judge: Judge, youth: float, evidence: Floats) -> None:
+def _log_odds(logit: Logit, decay: float, evidence: Floats) -> None:
     """Write the log odds of each branch."""
-    weights = judge.weights
+    weights = logit.weights
     for branch in range(len(evidence)):
         odds = 0.0
         for term in range(TERMS):
-            odds += (weights[term] + youth * weights[TERMS + term]) * evidence[branch, term]
-        judge.odds[branch] = odds
+            odds += (weights[term] + decay * weights[TERMS + term]) * evidence[branch, term]
+        logit.odds[branch] = odds
 
 
 @step
-def _add_up(judge: Judge, posterior: Floats) -> int:
+def _softmax(logit: Logit, posterior: Floats) -> int:
     """Write the probability of each route, and return the likeliest."""
     highest, total, likeliest = -math.inf, 0.0, 0
-    for branch in range(len(judge.odds)):
-        highest = max(highest, judge.odds[branch])
-        posterior[judge.route_of[branch]] = 0.0
-    for branch in range(len(judge.odds)):
-        odds = math.exp(judge.odds[branch] - highest)
-        posterior[judge.route_of[branch]] += odds
+    for branch in range(len(logit.odds)):
+        highest = max(highest, logit.odds[branch])
+        posterior[logit.route_of[branch]] = 0.0
+    for branch in range(len(logit.odds)):
+        odds = math.exp(logit.odds[branch] - highest)
+        posterior[logit.route_of[branch]] += odds
         total += odds
     for route in range(len(posterior)):
         posterior[route] /= total
@@ -203,9 +203,9 @@ def _add_up(judge: Judge, posterior: Floats) -> int:
 
 
 @step
-def _reconsider(verdict: int, likeliest: int, posterior: Floats) -> int:
-    if posterior[likeliest] >= (CONFIDENT if verdict == UNSURE else OVERTAKEN):
+def _decide(decision: int, likeliest: int, posterior: Floats) -> int:
+    if posterior[likeliest] >= (ANNOUNCE_P if decision == UNDECIDED else REPLACE_P):
         return likeliest
-    if verdict != UNSURE and posterior[verdict] < DOUBTED:
-        return UNSURE
-    return verdict
+    if decision != UNDECIDED and posterior[decision] < RETRACT_P:
+        return UNDECIDED
+    return decision

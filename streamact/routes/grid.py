@@ -1,4 +1,4 @@
-"""A regular grid over the ground, with bilinear interpolation between its nodes."""
+"""A regular grid over the ground, with the bilinear interpolation of equation (3)."""
 
 import math
 from typing import NamedTuple

@@ -26,7 +26,7 @@ class Alarm(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class RouteModel:
-    """Densities and drawings know only branches. Most routes have one."""
+    """A route that covers several ways has a branch for each, and densities belong to branches."""
 
     names: tuple[str, ...]
     route_of: Ints  # (branches,) indices into `names`
@@ -34,7 +34,7 @@ class RouteModel:
     usage: Floats  # (nodes, branches, K) training steps that followed each field, for drawing
     scale: Scale
     densities: Densities
-    weights: Floats  # of each term of evidence in a route's log odds, then of each times youth
+    weights: Floats  # of each term of evidence in a route's log odds, then of each times decay
     alarm: Alarm
 
     def __post_init__(self) -> None:

@@ -13,21 +13,21 @@ from streamact.core.jit import step
 from streamact.routes.grid import Corners, Grid
 
 # Densities are relative to someone who could be anywhere in a square one usual track across.
-NOWHERE = math.log(1e-4)  # the log density far from every track, and off the grid
+LOG_FLOOR = math.log(1e-4)  # the log density far from every track, and off the grid
 START, ALONG = 0, 1
 
 LogDensities = NDArray[np.float32]
 
 
-class Places(NamedTuple):
+class Occupancy(NamedTuple):
     grid: Grid
     log_density: LogDensities  # (2, nodes, routes): of the first sighting, and of any other
 
 
 @step
-def log_density(places: Places, kind: int, at: Corners, route: int) -> float:
+def log_density(occupancy: Occupancy, kind: int, at: Corners, route: int) -> float:
     nodes, weights = at
     total = 0.0
     for corner in range(4):
-        total += weights[corner] * places.log_density[kind, nodes[corner], route]
+        total += weights[corner] * occupancy.log_density[kind, nodes[corner], route]
     return total

@@ -1,4 +1,4 @@
-"""Announces each track's route: one event a track, updated when the verdict changes."""
+"""Announces each track's route: one event a track, updated when the decision changes."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from streamact.core.arrays import Floats, Ints
 from streamact.core.budget import OVERLOAD
 from streamact.core.event_log import EventLog
 from streamact.core.sighting import Sighting
-from streamact.routes.filter import ODD, UNSURE, Follower
+from streamact.routes.filter import ANOMALOUS, UNDECIDED, RouteFilter
 from streamact.routes.model import UNUSUAL, RouteModel
 
 
@@ -16,7 +16,7 @@ class RouteStage:
     def __init__(self, event_log: EventLog, model: RouteModel) -> None:
         self._event_log = event_log
         self._model = model
-        self._follower = Follower(model)
+        self._filter = RouteFilter(model)
         self._events: dict[int, str] = {}  # by slot
         self._latest: Sighting | None = None
         self._labels = self._every_label = frozenset([*model.names, UNUSUAL])  # to announce
@@ -32,9 +32,10 @@ class RouteStage:
         for slot, event in list(self._events.items()):
             if self._event_log.open[event].label not in labels:
                 self._event_log.end(self._events.pop(slot), OVERLOAD, self._event_log.t)
-        verdicts, said = self._follower.tracks.verdict, list(self._events)
-        kept = verdicts[said]
-        verdicts[:], verdicts[said] = UNSURE, kept  # the others come up again with their next step
+        decisions, said = self._filter.tracks.decision, list(self._events)
+        kept = decisions[said]
+        # The others are decided again at their next step.
+        decisions[:], decisions[said] = UNDECIDED, kept
 
     def observe(self, sighting: Sighting) -> None:
         self._latest = sighting
@@ -47,7 +48,7 @@ class RouteStage:
             return
         if self.resting:  # the way that anyone came is not known
             sighting, self.resting = sighting._replace(born=np.arange(len(sighting.people))), False
-        for slot in self._follower.follow(sighting):
+        for slot in self._filter.follow(sighting):
             self._announce(sighting, slot)
 
     def close(self, reason: str) -> None:
@@ -58,27 +59,27 @@ class RouteStage:
     def probabilities(self, slots: Ints) -> Floats:
         """Return (slots, routes), in the order of the model's names."""
         xy = self._latest.last_xy[slots] if self._latest else np.empty((0, 2))
-        return self._follower.probabilities(slots, xy)
+        return self._filter.probabilities(slots, xy)
 
     def columns(self, slots: Ints) -> dict[str, list[Any]]:
         posterior, names = self.probabilities(slots), self._model.names
         return {
             "route": [names[route] for route in posterior.argmax(axis=1).tolist()],
             "route_p": posterior.max(axis=1).round(4).tolist(),
-            "unusual": np.round(self._follower.tracks.score[slots], 3).tolist(),
+            "unusual": np.round(self._filter.tracks.score[slots], 3).tolist(),
         }
 
     def _announce(self, sighting: Sighting, slot: int) -> None:
-        tracks = self._follower.tracks
-        verdict = tracks.verdict.item(slot)
-        if verdict == UNSURE:
+        tracks = self._filter.tracks
+        decision = tracks.decision.item(slot)
+        if decision == UNDECIDED:
             if slot in self._events:
                 self._end(sighting, slot, "retracted")
             return
-        if verdict == ODD:
+        if decision == ANOMALOUS:
             label, p = UNUSUAL, 1 - self._model.alarm.false_alarms
         else:
-            label, p = self._model.names[verdict], tracks.posterior.item(slot, verdict)
+            label, p = self._model.names[decision], tracks.posterior.item(slot, decision)
         if label not in self._labels:
             if slot in self._events:
                 self._end(sighting, slot, OVERLOAD)
@@ -95,7 +96,7 @@ class RouteStage:
         label, final = self._event_log.open[event].label, {}
         if label != UNUSUAL:
             route = self._model.names.index(label)
-            final["p"] = round(self._follower.tracks.posterior.item(slot, route), 3)
+            final["p"] = round(self._filter.tracks.posterior.item(slot, route), 3)
         until = sighting.last_seen.item(slot)
         self._event_log.end(event, reason, until, None, position=_position(sighting, slot), **final)
 

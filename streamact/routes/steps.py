@@ -20,22 +20,23 @@ COURSE = 5
 X, Y = COURSE + MID_X, COURSE + MID_Y
 # When it ends, and its length in strides.
 T, LENGTH = 10, 11
-# Of the track so far: its youth, which fades from 1 to 0, and its looping, from 0 to 1. That is
-# the most by which the way walked in one step was longer than the step, in strides.
-YOUTH, LOOPING = 12, 13
+# Two values describe the track so far. Its decay is exp(-strides walked / LONG_MEMORY). Its looping
+# is the most by which the path within one step was longer than the step, up to one stride.
+DECAY, LOOPING = 12, 13
 STEP_COLUMNS = 14
 
-# An anchor holds where the last step ended, the way walked since, notch by notch, the seconds
-# and metres of the course, and the track's youth and looping.
-_T, _X, _Y, _NOTCH_X, _NOTCH_Y, _WALKED, _COURSE_T, _COURSE_X, _COURSE_Y = range(9)
-_YOUTH, _LOOPING = 9, 10
-ANCHOR_COLUMNS = 11
+# A track's odometer holds where its last step ended, the path walked since then in substeps, the
+# seconds and metres of its course, and its decay and looping.
+_T, _X, _Y, _SUBSTEP_X, _SUBSTEP_Y, _WALKED, _COURSE_T, _COURSE_X, _COURSE_Y = range(9)
+_DECAY, _LOOPING = 9, 10
+ODOMETER_COLUMNS = 11
 
-LONG_MEMORY = 16.0  # the strides over which the course, youth and lasting evidence fade
+LONG_MEMORY = 16.0  # the strides over which the course and lasting evidence fade
 STRIDES_PER_TRACK = 32
-NOTCHES_PER_STRIDE = 4
-NOISES_PER_STRIDE = 4.0  # a shorter stride would take jitter for a heading,
-NOISES_PER_NOTCH = 6.0  # and a shorter notch would take it for walking
+SUBSTEPS_PER_STRIDE = 4
+SIGMAS_PER_STRIDE = 4.0  # a shorter stride would take jitter for a heading,
+SIGMAS_PER_SUBSTEP = 6.0  # and a shorter substep would take it for walking
+MEDIAN_BEND = 2.88  # the median length of white noise's second difference, in standard deviations
 SLOWEST, FASTEST = 1 / 8, 100.0  # times the usual speed; a slower step had a pause in it
 
 
@@ -43,7 +44,7 @@ class Scale(NamedTuple):
     """A site's own units: every other length and time in the model is a multiple of these."""
 
     stride: float  # metres
-    notch: float  # metres
+    substep: float  # metres
     speed: float  # metres a second
 
 
@@ -93,11 +94,10 @@ def measure_scale(tracks: Sequence[Floats]) -> Scale:
     usual_reach = float(reach[np.searchsorted(weight, weight[-1] / 2)])
     owners = np.repeat(np.arange(len(tracks)), counts)
     bends = np.hypot(*np.diff(points, 2, axis=0)[owners[2:] == owners[:-2]].T)
-    # Under white noise the median second difference is 2.88 standard deviations long.
-    noise = float(np.median(bends)) / 2.88 if len(bends) else 0.0
-    stride = max(usual_reach / STRIDES_PER_TRACK, NOISES_PER_STRIDE * noise, 1e-6)
+    noise = float(np.median(bends)) / MEDIAN_BEND if len(bends) else 0.0
+    stride = max(usual_reach / STRIDES_PER_TRACK, SIGMAS_PER_STRIDE * noise, 1e-6)
     # At so low a usual speed, nothing counts as a pause.
-    scale = Scale(stride, max(stride / NOTCHES_PER_STRIDE, NOISES_PER_NOTCH * noise), 1e-9)
+    scale = Scale(stride, max(stride / SUBSTEPS_PER_STRIDE, SIGMAS_PER_SUBSTEP * noise), 1e-9)
     table = cut(tracks, scale).table
     moved = np.flatnonzero(table[:, LENGTH] > 0)
     speeds = stride * table[moved, LENGTH] / (table[moved, T] - table[moved - 1, T])
@@ -109,77 +109,77 @@ def cut(tracks: Sequence[Floats], scale: Scale) -> Steps:
     ends = np.cumsum([len(track) for track in tracks])
     table = np.zeros((len(points), STEP_COLUMNS))
     bounds = np.zeros(len(tracks) + 1, np.int64)
-    _cut(points, ends, scale, np.zeros(ANCHOR_COLUMNS), table, bounds)
+    _cut(points, ends, scale, np.zeros(ODOMETER_COLUMNS), table, bounds)
     return Steps(table[: bounds[-1]].copy(), bounds)
 
 
 @kernel
 def _cut(
-    points: Floats, ends: Ints, scale: Scale, anchor: Floats, table: Floats, bounds: Ints
+    points: Floats, ends: Ints, scale: Scale, odometer: Floats, table: Floats, bounds: Ints
 ) -> None:
     row = first = 0
     for track in range(len(ends)):
         for i in range(first, ends[track]):
             t, x, y = points[i, 0], points[i, 1], points[i, 2]
             if i == first:
-                set_off(anchor, t, x, y, table[row])
+                start_track(odometer, t, x, y, table[row])
                 row += 1
-            elif take_step(scale, anchor, t, x, y, table[row]):
+            elif take_step(scale, odometer, t, x, y, table[row]):
                 row += 1
         first = ends[track]
         bounds[track + 1] = row
 
 
 @step
-def set_off(anchor: Floats, t: float, x: float, y: float, out: Floats) -> None:
+def start_track(odometer: Floats, t: float, x: float, y: float, out: Floats) -> None:
     """Write a track's first sighting to `out`, and measure its next step from there."""
-    anchor[_COURSE_T] = anchor[_COURSE_X] = anchor[_COURSE_Y] = out[LENGTH] = 0.0
-    anchor[_YOUTH], anchor[_LOOPING] = 1.0, 0.0
-    _arrive(anchor, t, x, y, out)
+    odometer[_COURSE_T] = odometer[_COURSE_X] = odometer[_COURSE_Y] = out[LENGTH] = 0.0
+    odometer[_DECAY], odometer[_LOOPING] = 1.0, 0.0
+    _end_step(odometer, t, x, y, out)
 
 
 @step
-def take_step(scale: Scale, anchor: Floats, t: float, x: float, y: float, out: Floats) -> bool:
-    """If the track has gone far enough from its anchor, write that step to `out`."""
-    seconds, dx, dy = t - anchor[_T], x - anchor[_X], y - anchor[_Y]
-    from_notch = math.sqrt((x - anchor[_NOTCH_X]) ** 2 + (y - anchor[_NOTCH_Y]) ** 2)
+def take_step(scale: Scale, odometer: Floats, t: float, x: float, y: float, out: Floats) -> bool:
+    """If the track has gone a stride since its last step, write that step to `out`."""
+    seconds, dx, dy = t - odometer[_T], x - odometer[_X], y - odometer[_Y]
+    from_substep = math.sqrt((x - odometer[_SUBSTEP_X]) ** 2 + (y - odometer[_SUBSTEP_Y]) ** 2)
     # Given long enough, jitter alone covers one stride, so a pause takes two to end.
     paused = seconds * scale.speed * SLOWEST > scale.stride
     needed = 2 * scale.stride if paused else scale.stride
     if dx * dx + dy * dy < needed * needed or seconds <= 0:
-        if from_notch >= scale.notch:
-            anchor[_NOTCH_X], anchor[_NOTCH_Y] = x, y
-            anchor[_WALKED] += from_notch
+        if from_substep >= scale.substep:
+            odometer[_SUBSTEP_X], odometer[_SUBSTEP_Y] = x, y
+            odometer[_WALKED] += from_substep
         return False
     metres = math.sqrt(dx * dx + dy * dy)
-    slack = (anchor[_WALKED] + from_notch - metres) / scale.stride
-    anchor[_LOOPING] = min(max(anchor[_LOOPING], slack), 1.0)
+    slack = (odometer[_WALKED] + from_substep - metres) / scale.stride
+    odometer[_LOOPING] = min(max(odometer[_LOOPING], slack), 1.0)
     out[LENGTH] = metres / scale.stride
     out[MID_X], out[MID_Y] = x - dx / 2, y - dy / 2
-    _describe(scale, seconds, dx, dy, out)
+    _set_motion(scale, seconds, dx, dy, out)
     kept = math.exp(-out[LENGTH] / LONG_MEMORY)
-    anchor[_YOUTH] *= kept
+    odometer[_DECAY] *= kept
     if paused:  # the course leaves a pause out
         seconds = metres / scale.speed
-    anchor[_COURSE_T] = kept * anchor[_COURSE_T] + seconds
-    anchor[_COURSE_X] = kept * anchor[_COURSE_X] + dx
-    anchor[_COURSE_Y] = kept * anchor[_COURSE_Y] + dy
-    _describe(scale, anchor[_COURSE_T], anchor[_COURSE_X], anchor[_COURSE_Y], out[COURSE:])
-    _arrive(anchor, t, x, y, out)
+    odometer[_COURSE_T] = kept * odometer[_COURSE_T] + seconds
+    odometer[_COURSE_X] = kept * odometer[_COURSE_X] + dx
+    odometer[_COURSE_Y] = kept * odometer[_COURSE_Y] + dy
+    _set_motion(scale, odometer[_COURSE_T], odometer[_COURSE_X], odometer[_COURSE_Y], out[COURSE:])
+    _end_step(odometer, t, x, y, out)
     return True
 
 
 @step
-def _arrive(anchor: Floats, t: float, x: float, y: float, out: Floats) -> None:
-    out[T] = anchor[_T] = t
-    out[X] = anchor[_X] = anchor[_NOTCH_X] = x
-    out[Y] = anchor[_Y] = anchor[_NOTCH_Y] = y
-    out[YOUTH], out[LOOPING] = anchor[_YOUTH], anchor[_LOOPING]
-    anchor[_WALKED] = 0.0
+def _end_step(odometer: Floats, t: float, x: float, y: float, out: Floats) -> None:
+    out[T] = odometer[_T] = t
+    out[X] = odometer[_X] = odometer[_SUBSTEP_X] = x
+    out[Y] = odometer[_Y] = odometer[_SUBSTEP_Y] = y
+    out[DECAY], out[LOOPING] = odometer[_DECAY], odometer[_LOOPING]
+    odometer[_WALKED] = 0.0
 
 
 @step
-def _describe(scale: Scale, seconds: float, dx: float, dy: float, out: Floats) -> None:
+def _set_motion(scale: Scale, seconds: float, dx: float, dy: float, out: Floats) -> None:
     metres = max(math.sqrt(dx * dx + dy * dy), 1e-12)
     out[HEADING_X], out[HEADING_Y] = dx / metres, dy / metres
     out[PACE] = math.log(min(max(metres / seconds / scale.speed, SLOWEST), FASTEST))

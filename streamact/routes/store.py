@@ -18,7 +18,7 @@ from streamact.routes.evidence import TERMS, Densities
 from streamact.routes.fields import Fields
 from streamact.routes.grid import Grid
 from streamact.routes.model import Alarm, RouteModel
-from streamact.routes.occupancy import Places
+from streamact.routes.occupancy import Occupancy
 from streamact.routes.steps import Scale
 
 FORMAT = "streamact routes"
@@ -29,14 +29,14 @@ MAX_MODEL_BYTES = 2**29  # unpacked; the largest model that training makes is un
 
 def save_routes(model: RouteModel, path: str | os.PathLike[str]) -> None:
     """Write a model. A file already at `path` is replaced only by a complete one."""
-    log_shares, usual_fit, places, motions, courses = model.densities
+    log_shares, usual_fit, occupancy, motions, courses = model.densities
     header = {
         "format": FORMAT,
         "version": VERSION,
         "names": model.names,
         "scale": model.scale,
         "alarm": model.alarm,
-        "place_grid": places.grid,
+        "place_grid": occupancy.grid,
         "field_grid": motions.grid,
     }
     arrays: dict[str, AnyArray] = {
@@ -46,7 +46,7 @@ def save_routes(model: RouteModel, path: str | os.PathLike[str]) -> None:
         "weights": model.weights,
         "log_shares": log_shares,
         "usual_fit": usual_fit,
-        "log_density": places.log_density,
+        "log_density": occupancy.log_density,
         "used": motions.used,
     }
     for kind, fields in (("motions", motions), ("courses", courses)):
@@ -118,9 +118,11 @@ def _model(header: dict[str, Any], array: Callable[..., AnyArray]) -> RouteModel
         motion = array(f"{kind}/motion", (grid.size, bank, 3), np.float32)
         return Fields(grid, used, motion, spread, switching)
 
-    places = Places(place_grid, array("log_density", (2, place_grid.size, routes), np.float32))
+    occupancy = Occupancy(
+        place_grid, array("log_density", (2, place_grid.size, routes), np.float32)
+    )
     log_shares, usual_fit = array("log_shares", (routes,)), array("usual_fit", (routes,))
-    densities = Densities(log_shares, usual_fit, places, fields("motions"), fields("courses"))
+    densities = Densities(log_shares, usual_fit, occupancy, fields("motions"), fields("courses"))
     scale, alarm = Scale(*map(float, header["scale"])), Alarm(*map(float, header["alarm"]))
     _require(all(0 < value < np.inf for value in scale), "its scale is out of range")
     _require(all(0 < value < 1 for value in alarm), "its alarm is out of range")

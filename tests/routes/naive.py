@@ -14,9 +14,9 @@ def basis(grid, x, y):
     return np.prod(np.maximum(1 - np.abs(grid.nodes() - (x, y)) / grid.cell, 0), axis=1)
 
 
-def emission(fields, field, taken):
-    mean = basis(fields.grid, taken[MID_X], taken[MID_Y]) @ fields.motion[:, field]
-    error = taken[HEADING_X : PACE + 1] - mean
+def emission(fields, field, move):
+    mean = basis(fields.grid, move[MID_X], move[MID_Y]) @ fields.motion[:, field]
+    error = move[HEADING_X : PACE + 1] - mean
     sizes = np.hypot(*error[:2]), error[2]
     return np.prod(stats.t.pdf(sizes, FREEDOM, scale=fields.spread[field]))
 
@@ -24,11 +24,9 @@ def emission(fields, field, taken):
 def sequences(fields, route, table):
     """Return the joint density of a track's steps with each sequence of states."""
     count, table = fields.used.shape[1], table[1:]
-    weights = [basis(fields.grid, taken[MID_X], taken[MID_Y]) for taken in table]
+    weights = [basis(fields.grid, move[MID_X], move[MID_Y]) for move in table]
     switches = [np.tensordot(weight, fields.switching[:, route], 1) for weight in weights]
-    emissions = [
-        [emission(fields, field, taken) for field in fields.used[route]] for taken in table
-    ]
+    emissions = [[emission(fields, field, move) for field in fields.used[route]] for move in table]
     return {
         path: np.prod(
             [switches[i][(count, *path)[i], new] * emissions[i][new] for i, new in enumerate(path)]

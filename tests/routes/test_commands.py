@@ -59,7 +59,7 @@ def test_rename_changes_only_the_names():
     assert run("rename new.routes up=down down=up café=left --out back.routes").exit_code == 0
     back, old = load_routes("back.routes"), load_routes("old.routes")
     assert back.names == old.names
-    assert (back.densities.places.log_density == old.densities.places.log_density).all()
+    assert (back.densities.occupancy.log_density == old.densities.occupancy.log_density).all()
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from streamact.routes.fields import FREEDOM, blank_local, forward
+from streamact.routes.fields import FREEDOM, empty_local, forward
 from streamact.routes.grid import Grid, corners, interpolate
 from streamact.routes.steps import HEADING_X, LENGTH, MID_X, MID_Y, PACE, STEP_COLUMNS, Steps
 from streamact.routes.training import em
@@ -26,7 +26,7 @@ def test_the_forward_filter_equals_enumeration(shared):
     rng = np.random.default_rng(1)
     fields = naive.random_fields(rng, shared)
     table = naive.random_steps(rng, fields.grid, [6]).table
-    belief, likelihood, local = np.array([0.0, 0.0, 0.0, 1.0]), 1.0, blank_local(fields)
+    belief, likelihood, local = np.array([0.0, 0.0, 0.0, 1.0]), 1.0, empty_local(fields)
     for i in range(1, len(table)):
         at, before = corners(fields.grid, table[i, MID_X], table[i, MID_Y]), belief.copy()
         interpolate(fields.motion, at, 0, len(local.motion), local.motion)
@@ -45,20 +45,20 @@ def test_forward_backward_equals_enumeration(shared):
     steps = naive.random_steps(rng, fields.grid, [5, 2, 6, 1])
     likelihood, sums = expect(fields, steps, routes)
 
-    total, followed, slope = 0.0, np.zeros(len(fields.spread)), np.zeros_like(fields.switching)
+    total, followed, gradient = 0.0, np.zeros(len(fields.spread)), np.zeros_like(fields.switching)
     for route, table in zip(routes, np.split(steps.table, steps.bounds[1:-1]), strict=True):
         joint = naive.sequences(fields, route, table)
         evidence = sum(joint.values())
         total += np.log(evidence)
-        weights = [naive.basis(fields.grid, taken[MID_X], taken[MID_Y]) for taken in table[1:]]
+        weights = [naive.basis(fields.grid, move[MID_X], move[MID_Y]) for move in table[1:]]
         for path, density in joint.items():
             for weight, old, new in zip(weights, (3, *path), path, strict=False):
                 followed[fields.used[route, new]] += density / evidence
-                chance = weight @ fields.switching[:, route, old, new]
-                slope[:, route, old, new] += density / evidence * weight / chance
+                probability = weight @ fields.switching[:, route, old, new]
+                gradient[:, route, old, new] += density / evidence * weight / probability
     assert likelihood == pytest.approx(total)
     assert sums.steps == pytest.approx(followed)
-    np.testing.assert_allclose(sums.slope, slope, atol=1e-12)
+    np.testing.assert_allclose(sums.gradient, gradient, atol=1e-12)
 
 
 @either_layout
@@ -67,7 +67,7 @@ def test_em_never_lowers_its_objective(shared, sides):
     rng = np.random.default_rng(sides)
     fields = naive.random_fields(rng, shared, grid=Grid(0.0, 0.0, 1.0, *sides))
     steps = naive.random_steps(rng, fields.grid, rng.integers(1, 20, 30))
-    fits = list(islice(em.improving(fields, steps, np.arange(30) % 2), 25))
+    fits = list(islice(em.iterate_em(fields, steps, np.arange(30) % 2), 25))
     gains = np.diff([fit.objective for fit in fits])
     assert gains.min() > -1e-8
     assert gains.sum() > 10
@@ -80,11 +80,11 @@ def test_em_ends_where_no_small_change_to_a_field_helps(sides):
     rng = np.random.default_rng(3)
     fields = naive.random_fields(rng, True, 1, 1, Grid(0.0, 0.0, 1.0, *sides))
     steps, routes = naive.random_steps(rng, fields.grid, [20] * 10), np.zeros(10, np.int64)
-    best = em.after(200, em.improving(fields, steps, routes))
+    best = em.after(200, em.iterate_em(fields, steps, routes))
     for _ in range(20):
         nudge = rng.normal(0, 1e-4, fields.motion.shape)
         moved = best.fields._replace(motion=best.fields.motion + nudge)
-        assert next(em.improving(moved, steps, routes)).objective < best.objective
+        assert next(em.iterate_em(moved, steps, routes)).objective < best.objective
 
 
 def true_motion(field, x):
@@ -94,7 +94,7 @@ def true_motion(field, x):
 
 
 def test_em_recovers_known_fields_and_where_they_switch():
-    """Route 0 keeps to the first field. Route 1 leaves it with chance 0.3, but only past x = 5."""
+    """Route 0 keeps to the first field. Route 1 leaves it with probability 0.3 past x = 5."""
     rng, tracks, length = np.random.default_rng(4), 600, 21
     routes, table = np.arange(tracks) % 2, np.zeros((tracks, length, STEP_COLUMNS))
     field = np.zeros(tracks, bool)

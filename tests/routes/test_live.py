@@ -44,11 +44,11 @@ def test_ordinary_tracks_are_named_and_raise_no_alarm(options, disturb):
 def test_the_frame_rate_hardly_changes_the_probabilities():
     track = one(WAYS["left"], fps=40, noise=0.01)
     fast, slow = (follow(junction().model, {0: track[::every]})[1][0] for every in (1, 8))
-    chance = [
+    probability = [
         [row["route_p"] if row["route"] == "left" else 1 - row["route_p"] for row in rows]
         for rows in (fast[::8], slow)
     ]
-    assert np.abs(np.subtract(*chance)).mean() < 0.05
+    assert np.abs(np.subtract(*probability)).mean() < 0.05
 
 
 def test_routes_that_share_a_start_are_even_until_they_part():

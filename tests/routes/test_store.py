@@ -46,8 +46,8 @@ def test_a_version_1_model_still_opens_and_means_what_it_did():
     tracks, _ = traffic(1, seed=1)
     _, states = follow(load_routes(FROZEN), tracks | {4: backwards(tracks[0])})
     assert [states[id][-1]["route"] for id in tracks] == list(WAYS)
-    chances = [states[1][row]["route_p"] for row in (0, 40, 80)]
-    assert chances == pytest.approx([0.513, 0.537, 0.668], abs=2e-3)
+    probabilities = [states[1][row]["route_p"] for row in (0, 40, 80)]
+    assert probabilities == pytest.approx([0.513, 0.537, 0.668], abs=2e-3)
     assert states[4][-1]["unusual"] == pytest.approx(6.79, abs=0.01)
 
 

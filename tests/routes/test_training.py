@@ -5,7 +5,7 @@ import pytest
 
 from streamact import train_routes
 from streamact.core.errors import Refusal
-from streamact.routes.training.calibration import USUAL_WEIGHTS, fit_alarm, fit_weights
+from streamact.routes.training.calibration import PRIOR_WEIGHTS, fit_alarm, fit_weights
 from tests.routes.sites import WAYS, backwards, follow, junction, traffic, walk
 
 
@@ -143,7 +143,7 @@ def test_what_gives_no_model_is_refused_with_the_cause(tracks, labels, cause):
 
 def test_calibration_recovers_the_weights_that_drew_the_routes():
     rng = np.random.default_rng(0)
-    true = rng.normal(0, 0.4, len(USUAL_WEIGHTS))
+    true = rng.normal(0, 0.4, len(PRIOR_WEIGHTS))
     terms = rng.normal(size=(8000, 4, len(true)))
     routes = np.argmax(terms @ true + rng.gumbel(size=(8000, 4)), axis=1)
     assert fit_weights(terms, routes, 1.0)[0] == pytest.approx(true, abs=0.07)
@@ -153,9 +153,9 @@ def test_calibration_recovers_the_weights_that_drew_the_routes():
 def test_the_alarm_keeps_its_false_alarm_rate_on_new_tracks(tracks, rate):
     rng = np.random.default_rng(0)
 
-    def oddities(count):
+    def anomalies(count):
         return np.column_stack([rng.exponential(20, count), rng.random(count) ** 4])
 
-    alarms = [fit_alarm(oddities(tracks), rate) for _ in range(200)]
-    raised = np.mean(oddities(20_000) @ np.array(alarms)[:, :2].T > 1)
+    alarms = [fit_alarm(anomalies(tracks), rate) for _ in range(200)]
+    raised = np.mean(anomalies(20_000) @ np.array(alarms)[:, :2].T > 1)
     assert 0.6 * rate < raised < 1.2 * rate

@@ -7,7 +7,7 @@ model for all of them would let a track begin on one way and end on another.
 import numpy as np
 
 from streamact.core.arrays import Floats, Ints
-from streamact.routes.discovery.clustering import STRAY, apart, discover
+from streamact.routes.discovery.clustering import STRAY, discover, path_distances
 
 MAX_EXTRA_BRANCHES = 16  # in a model; live, each costs as much as a route
 ENOUGH_TO_DIVIDE = 400  # tracks
@@ -25,6 +25,6 @@ def find_branches(paths: Floats, routes: Ints, seed: int) -> tuple[Ints, Ints]:
         if 0 < found.max() <= spare and np.mean(found == STRAY) <= MOST_STRAYS:
             counts[route], spare = found.max() + 1, spare - int(found.max())
             means = np.array([sample[found == each].mean(axis=0) for each in range(counts[route])])
-            within[own] = apart(paths[own], means).argmin(axis=1)
+            within[own] = path_distances(paths[own], means).argmin(axis=1)
             within[own[::every][found != STRAY]] = found[found != STRAY]
     return (np.cumsum(counts) - counts)[routes] + within, np.repeat(np.arange(len(counts)), counts)

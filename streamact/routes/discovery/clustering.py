@@ -9,7 +9,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import cdist, squareform
 
 from streamact.core.arrays import Floats, Ints
-from streamact.routes.discovery.mixture import Heaps, fit_heaps
+from streamact.routes.discovery.mixture import Mixture, fit_mixture
 from streamact.routes.model import MAX_ROUTES
 
 POINTS = 16
@@ -38,7 +38,7 @@ def discover(paths: Floats, seed: int) -> Ints:
     groups = _rejoined(paths, sorted(groups, key=len, reverse=True)[:MAX_ROUTES])
     if not groups:
         return np.full(len(paths), STRAY)
-    distances = apart(paths, np.array([paths[group].mean(axis=0) for group in groups]))
+    distances = path_distances(paths, np.array([paths[group].mean(axis=0) for group in groups]))
     routes = distances.argmin(axis=1)
     routes[distances.min(axis=1) > NEAR] = STRAY
     for route, group in enumerate(groups):
@@ -53,7 +53,7 @@ def _length(paths: Floats) -> Floats:
     return np.linalg.norm(np.diff(paths, axis=-2), axis=-1).sum(axis=-1)
 
 
-def apart(paths: Floats, others: Floats) -> Floats:
+def path_distances(paths: Floats, others: Floats) -> Floats:
     """Return the root mean square distance of every pair, over the pair's mean length."""
     distances = cdist(paths.reshape(len(paths), -1), others.reshape(len(others), -1))
     return distances / (np.add.outer(_length(paths), _length(others)) * (POINTS**0.5 / 2) + 1e-9)
@@ -62,7 +62,7 @@ def apart(paths: Floats, others: Floats) -> Floats:
 def _bundles(paths: Floats, tracks: Ints) -> list[Ints]:
     if len(tracks) < 2:
         return [tracks]
-    distances = squareform(apart(paths[tracks], paths[tracks]), checks=False)
+    distances = squareform(path_distances(paths[tracks], paths[tracks]), checks=False)
     bundle = fcluster(linkage(distances, "average"), NEAR, "distance")
     return [tracks[bundle == each] for each in np.unique(bundle)]
 
@@ -83,21 +83,21 @@ def _divided(paths: Floats, tracks: Ints, fewest: int, is_lane: bool = False) ->
     return [each for group in groups for each in _divided(paths, group, fewest, is_lane)]
 
 
-def _fork(paths: Floats, fewest: int) -> Heaps | None:
-    shapes = _main_axes(paths.reshape(len(paths), -1), 2)
-    fork = fit_heaps(shapes, 2)
-    clear = _gain(fork, fit_heaps(shapes, 1)) > FORK_GAIN and fork.separation > FORK_SEPARATION
+def _fork(paths: Floats, fewest: int) -> Mixture | None:
+    shapes = _principal_components(paths.reshape(len(paths), -1), 2)
+    fork = fit_mixture(shapes, 2)
+    clear = _gain(fork, fit_mixture(shapes, 1)) > FORK_GAIN and fork.separation > FORK_SEPARATION
     return fork if clear and fork.smallest >= fewest else None
 
 
-def _lanes(paths: Floats, fewest: int) -> Heaps | None:
+def _lanes(paths: Floats, fewest: int) -> Mixture | None:
     line = np.median(paths, axis=0)
     heading = np.gradient(line, axis=0)
     left = heading[:, ::-1] * (-1, 1) / (np.linalg.norm(heading, axis=1, keepdims=True) + 1e-12)
-    sideways = _main_axes(np.sum(_offsets(paths, line) * left, axis=2), 1)
-    best, highest, one = None, LANE_GAIN, fit_heaps(sideways, 1)
+    sideways = _principal_components(np.sum(_offsets(paths, line) * left, axis=2), 1)
+    best, highest, one = None, LANE_GAIN, fit_mixture(sideways, 1)
     for count in range(2, min(MAX_LANES, len(paths) // fewest) + 1):
-        lanes = fit_heaps(sideways, count)
+        lanes = fit_mixture(sideways, count)
         gain = _gain(lanes, one) - GAIN_PER_LANE * (count - 1)
         needed = LANE_SEPARATION if count <= MAX_FAINT_LANES else PLAIN_SEPARATION
         if gain > highest and lanes.separation > needed and lanes.smallest >= fewest:
@@ -105,7 +105,7 @@ def _lanes(paths: Floats, fewest: int) -> Heaps | None:
     return best
 
 
-def _gain(divided: Heaps, whole: Heaps) -> float:
+def _gain(divided: Mixture, whole: Mixture) -> float:
     return (divided.log_likelihood - whole.log_likelihood) * min(1, DECISIVE / len(whole.members))
 
 
@@ -131,7 +131,7 @@ def _within(offsets: Floats) -> bool:
     return bool(np.linalg.norm(offsets.mean(axis=0)) < 1.5 * np.linalg.norm(offsets.std(axis=0)))
 
 
-def _main_axes(rows: Floats, count: int) -> Floats:
+def _principal_components(rows: Floats, count: int) -> Floats:
     """Return the rows' first principal components, scaled to a distance at each point."""
     left, sizes, _ = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
     return left[:, :count] * sizes[:count] / POINTS**0.5

@@ -1,4 +1,4 @@
-"""Tests whether points fall into a few separate heaps, with a small Gaussian mixture."""
+"""Tests whether points fall into a few separate clusters, with a small Gaussian mixture."""
 
 from itertools import combinations
 from typing import NamedTuple
@@ -7,19 +7,19 @@ import numpy as np
 
 from streamact.core.arrays import Floats, Ints
 
-STRAYS = 0.02  # the share of points expected to belong to no heap
+STRAYS = 0.02  # the share of points expected to belong to no cluster
 FINEST = 0.05  # differences smaller than this are not told apart
 
 
-class Heaps(NamedTuple):
+class Mixture(NamedTuple):
     log_likelihood: float
-    members: Ints  # each point's heap
-    separation: float  # between the two closest heaps, in standard deviations
+    members: Ints  # each point's cluster
+    separation: float  # between the two closest clusters, in standard deviations
     smallest: int  # the number of points in the smallest
 
 
-def fit_heaps(points: Floats, count: int) -> Heaps:
-    """Fit heaps of one shape, starting from several ways to cut the first coordinate."""
+def fit_mixture(points: Floats, count: int) -> Mixture:
+    """Fit clusters of one shape, starting from several ways to cut the first coordinate."""
     first, even = points[:, 0], np.arange(1, count) / count
     low, high = np.quantile(first, [STRAYS, 1 - STRAYS])
     starts = [low + even * (high - low)]
@@ -29,7 +29,7 @@ def fit_heaps(points: Floats, count: int) -> Heaps:
     return max(fits, key=lambda fit: fit.log_likelihood)
 
 
-def _improve(points: Floats, shares: Floats) -> Heaps:
+def _improve(points: Floats, shares: Floats) -> Mixture:
     count, floor = shares.shape[1], FINEST**2 * np.eye(points.shape[1])
     stray_density = STRAYS / np.prod(np.ptp(points, axis=0) + 1)
     previous = -np.inf
@@ -51,4 +51,4 @@ def _improve(points: Floats, shares: Floats) -> Heaps:
     members = log_densities.argmax(axis=1)
     gaps = [float(np.linalg.norm((a - b) @ whiten)) for a, b in combinations(means, 2)]
     smallest = int(np.bincount(members, minlength=count).min())
-    return Heaps(log_likelihood, members, min(gaps, default=np.inf), smallest)
+    return Mixture(log_likelihood, members, min(gaps, default=np.inf), smallest)

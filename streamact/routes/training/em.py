@@ -1,4 +1,4 @@
-"""Fits fields and switching by maximum a posteriori EM: section 3 of Nascimento et al."""
+"""Fits fields and switching by maximum a posteriori EM: equation (4) of Nascimento et al."""
 
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -14,11 +14,11 @@ from streamact.routes.steps import HEADING_X, LENGTH, PACE, Steps
 from streamact.routes.training.expectation import NEIGHBOURS, Expected, expect
 
 # Precision of the difference between neighbouring nodes, in heading and in pace.
-STIFFNESS = np.array([15.0, 15.0])
-ANCHORING = 1e-6  # keeps a field that explains no step solvable
+SMOOTHNESS = np.array([15.0, 15.0])
+RIDGE = 1e-6  # keeps a field that explains no step solvable
 # Tracks that agree too well, such as simulated ones, must not make any other seem impossible.
 LEAST_SPREAD = np.array([0.03, 0.08])
-STAY = 0.8  # the prior chance of keeping a field, beyond an even share of the rest
+STAY = 0.8  # the prior probability of keeping a field, beyond an even share of the rest
 PRIOR_SWITCHES = 4.0  # that prior's weight at each node, in steps
 # EM is stopped early: past these, fields start to copy single tracks and predict new ones worse.
 TRIAL_ITERATIONS, ITERATIONS = 3, 2
@@ -36,12 +36,12 @@ class Fit(NamedTuple):
     fields: Fields
 
 
-def natural_ascent(switching: Floats, slope: Floats) -> Floats:
-    """Take the natural-gradient step of equations (7) and (8), of size 1 / (slope . switching).
+def natural_ascent(switching: Floats, gradient: Floats) -> Floats:
+    """Take the natural-gradient step of equations (7) and (8), of size 1 / (gradient . switching).
 
     That size keeps every row on the simplex and never lowers Q, so there is none to tune.
     """
-    moved = switching * slope
+    moved = switching * gradient
     return moved / moved.sum(axis=-1, keepdims=True)
 
 
@@ -52,21 +52,21 @@ def fit_fields(
     rng = np.random.default_rng(seed)
     trials = []
     for _ in range(starts if layout.fields > 1 else 1):
-        start = first_guess(steps, routes, route_count, grid, layout, rng)
-        trials.append(after(TRIAL_ITERATIONS, improving(start, steps, routes)))
+        start = initial_fields(steps, routes, route_count, grid, layout, rng)
+        trials.append(after(TRIAL_ITERATIONS, iterate_em(start, steps, routes)))
     best = max(trials, key=lambda fit: fit.objective)
-    return after(ITERATIONS, improving(best.fields, steps, routes)).fields
+    return after(ITERATIONS, iterate_em(best.fields, steps, routes)).fields
 
 
 def after(iterations: int, fits: Iterator[Fit]) -> Fit:
     return next(islice(fits, iterations, None))
 
 
-def improving(
+def iterate_em(
     fields: Fields, steps: Steps, routes: Ints, ascend: Ascent = natural_ascent
 ) -> Iterator[Fit]:
     """Yield the fields given, and then the result of each EM iteration, without end."""
-    prior = PRIOR_SWITCHES * _usual_switching(fields.used.shape[1])
+    prior = PRIOR_SWITCHES * _prior_switching(fields.used.shape[1])
     while True:
         likelihood, sums = expect(fields, steps, routes)
         log_prior = np.sum(prior * np.log(fields.switching)) - _roughness(fields) / 2
@@ -75,12 +75,12 @@ def improving(
         spread = np.maximum(np.sqrt(variance), LEAST_SPREAD)
         fields = fields._replace(
             spread=spread,
-            motion=_smoothest_motion(fields.grid, sums, spread),
-            switching=ascend(fields.switching, sums.slope + prior / fields.switching),
+            motion=_solve_fields(fields.grid, sums, spread),
+            switching=ascend(fields.switching, sums.gradient + prior / fields.switching),
         )
 
 
-def first_guess(
+def initial_fields(
     steps: Steps,
     routes: Ints,
     route_count: int,
@@ -94,15 +94,15 @@ def first_guess(
     owners = np.repeat(routes, steps.counts)[moved]
     pools = [motions] if layout.shared else [motions[owners == r] for r in range(route_count)]
     bank = np.vstack(
-        [_unlike(pool if len(pool) else motions, layout.fields, rng) for pool in pools]
+        [_kmeans_plus_plus(pool if len(pool) else motions, layout.fields, rng) for pool in pools]
     )
     used = np.arange(route_count * layout.fields).reshape(route_count, -1) % len(bank)
-    switching = np.tile(_usual_switching(layout.fields), (grid.size, route_count, 1, 1))
+    switching = np.tile(_prior_switching(layout.fields), (grid.size, route_count, 1, 1))
     motion = np.tile(bank, (grid.size, 1, 1))
     return Fields(grid, used, motion, np.full((len(bank), 2), 0.5), switching)
 
 
-def _unlike(motions: Floats, count: int, rng: np.random.Generator) -> Floats:
+def _kmeans_plus_plus(motions: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Draw rows as k-means++ does."""
     motions = rng.choice(motions, min(len(motions), 2000))
     chosen, distance = [], np.full(len(motions), 1e3)
@@ -112,25 +112,25 @@ def _unlike(motions: Floats, count: int, rng: np.random.Generator) -> Floats:
     return np.array(chosen)
 
 
-def _usual_switching(count: int) -> Floats:
+def _prior_switching(count: int) -> Floats:
     even = np.full(count, 1 / count)
     return np.vstack([STAY * np.eye(count) + (1 - STAY) * even, even])
 
 
 def _roughness(fields: Fields) -> float:
     motion = fields.motion.reshape(fields.grid.rows, fields.grid.columns, -1, 3)
-    squares = ANCHORING * np.sum(motion**2, axis=(0, 1, 2))
+    squares = RIDGE * np.sum(motion**2, axis=(0, 1, 2))
     for axis in (0, 1):
         squares += np.sum(np.diff(motion, axis=axis) ** 2, axis=(0, 1, 2))
-    return float(squares @ STIFFNESS[[0, 0, 1]])
+    return float(squares @ SMOOTHNESS[[0, 0, 1]])
 
 
-def _smoothest_motion(grid: Grid, sums: Expected, spread: Floats) -> Floats:
+def _solve_fields(grid: Grid, sums: Expected, spread: Floats) -> Floats:
     """Solve each field's penalised least squares, whose matrix is banded."""
     row, column = np.divmod(np.arange(grid.size), grid.columns)
     right, above = column < grid.columns - 1, row < grid.rows - 1
     laplacian = np.zeros((grid.size, len(NEIGHBOURS)))
-    laplacian[:, NEIGHBOURS.index((0, 0))] = ANCHORING + right + above + (column > 0) + (row > 0)
+    laplacian[:, NEIGHBOURS.index((0, 0))] = RIDGE + right + above + (column > 0) + (row > 0)
     laplacian[:, NEIGHBOURS.index((0, 1))] -= right
     laplacian[:, NEIGHBOURS.index((1, 0))] -= above
     rank, coupled, entries = _banding(grid)
@@ -138,11 +138,11 @@ def _smoothest_motion(grid: Grid, sums: Expected, spread: Floats) -> Floats:
     motion = np.empty((grid.size, len(spread), 3))
     for field, variances in enumerate(spread**2):
         for part, channels in enumerate((slice(0, 2), slice(2, 3))):
-            couplings = sums.overlap[field, part] + laplacian * (STIFFNESS[part] * variances[part])
+            couplings = sums.gram[field, part] + laplacian * (SMOOTHNESS[part] * variances[part])
             bands = np.zeros((width, grid.size), order="F")
             bands[entries] = couplings[coupled]
-            pull = sums.pull[field, order, channels]
-            motion[order, field, channels] = solveh_banded(bands, pull, True, lower=True)
+            moments = sums.moments[field, order, channels]
+            motion[order, field, channels] = solveh_banded(bands, moments, True, lower=True)
     return motion
 
 

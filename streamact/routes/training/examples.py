@@ -7,10 +7,10 @@ import numpy as np
 from streamact.core.arrays import Floats, Ints
 from streamact.routes.evidence import Densities, final_fits
 from streamact.routes.grid import Grid, covering
-from streamact.routes.occupancy import Places
+from streamact.routes.occupancy import Occupancy
 from streamact.routes.steps import Scale, Steps, X, Y
 from streamact.routes.training.em import Layout, fit_fields
-from streamact.routes.training.smoothing import fit_places
+from streamact.routes.training.smoothing import fit_occupancy
 
 PATH_POINTS = 64
 # Cells are in strides. The limits on nodes bound the time and the model on a site of any size.
@@ -31,19 +31,23 @@ class Examples(NamedTuple):
     def take(self, tracks: Ints) -> Examples:
         return self._replace(steps=self.steps.take(tracks), routes=self.routes[tracks])
 
-    def places(self) -> Places:
+    def occupancy(self) -> Occupancy:
         paths = self.steps.paths(PATH_POINTS)
-        return fit_places(paths, self.routes, self.route_count, self.place_grid, self.scale.stride)
+        return fit_occupancy(
+            paths, self.routes, self.route_count, self.place_grid, self.scale.stride
+        )
 
-    def densities(self, places: Places, layout: Layout, seed: int, starts: int = 1) -> Densities:
-        """Places are passed in, since they are the same for every layout."""
+    def densities(
+        self, occupancy: Occupancy, layout: Layout, seed: int, starts: int = 1
+    ) -> Densities:
+        """The occupancy is passed in, since it is the same for every layout."""
         motions, courses = (
             fit_fields(steps, self.routes, self.route_count, self.field_grid, layout, starts, seed)
             for steps in (self.steps, self.steps.courses())
         )
         fields = motions.stored_as(np.float32), courses.stored_as(np.float32)
         log_shares = np.log(np.bincount(self.routes) / len(self.routes))
-        densities = Densities(log_shares, np.zeros(self.route_count), places, *fields)
+        densities = Densities(log_shares, np.zeros(self.route_count), occupancy, *fields)
         return densities._replace(usual_fit=self._usual_fit(densities))
 
     def _usual_fit(self, densities: Densities) -> Floats:

@@ -1,4 +1,4 @@
-"""The E-step: forward-backward over every track, summed into what the M-step needs."""
+"""The E-step: forward-backward gives the weights of equation (5), summed for the M-step."""
 
 import math
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 
 from streamact.core.arrays import Floats, Ints
 from streamact.core.jit import kernel, step
-from streamact.routes.fields import FREEDOM, Fields, Local, blank_local, density, forward, residuals
+from streamact.routes.fields import FREEDOM, Fields, Local, density, empty_local, forward, residuals
 from streamact.routes.grid import Corners, corners, interpolate
 from streamact.routes.steps import HEADING_X, HEADING_Y, MID_X, MID_Y, PACE, Steps
 
@@ -19,10 +19,10 @@ class Expected(NamedTuple):
 
     steps: Floats  # (bank,)
     errors: Floats  # (bank, 2) squared errors
-    # The normal equations of a field's nodes. `overlap` couples a node with its NEIGHBOURS.
-    overlap: Floats  # (bank, 2, nodes, NEIGHBOURS)
-    pull: Floats  # (bank, nodes, 3)
-    slope: Floats  # shaped like `switching`: the differential of the paper's Q
+    # The normal equations of a field's nodes. `gram` couples a node with its NEIGHBOURS.
+    gram: Floats  # (bank, 2, nodes, NEIGHBOURS)
+    moments: Floats  # (bank, nodes, 3)
+    gradient: Floats  # shaped like `switching`: the differential of Q in equation (5)
 
 
 def expect(fields: Fields, steps: Steps, routes: Ints) -> tuple[float, Expected]:
@@ -39,13 +39,13 @@ def expect(fields: Fields, steps: Steps, routes: Ints) -> tuple[float, Expected]
     beliefs = np.zeros((steps.counts.max(), count + 1))
     beliefs[0, count] = 1.0
     scratch = np.zeros(len(beliefs)), np.zeros(count + 1), np.zeros(count + 1)
-    return _expect(fields, steps, routes, blank_local(fields), beliefs, *scratch, sums), sums
+    return _expect(fields, steps, routes, empty_local(fields), beliefs, *scratch, sums), sums
 
 
 def usage(fields: Fields, steps: Steps, routes: Ints) -> Floats:
     """Return the expected number of steps that follow each field, as (nodes, routes, K)."""
     _, sums = expect(fields.stored_as(np.float64), steps, routes)
-    return np.sum(fields.switching * sums.slope, axis=2)
+    return np.sum(fields.switching * sums.gradient, axis=2)
 
 
 @kernel
@@ -56,8 +56,8 @@ def _expect(
     local: Local,
     beliefs: Floats,
     densities: Floats,
-    future: Floats,
-    earlier: Floats,
+    beta: Floats,
+    beta_before: Floats,
     sums: Expected,
 ) -> float:
     total = 0.0
@@ -65,15 +65,15 @@ def _expect(
         table = steps.table[steps.bounds[track] : steps.bounds[track + 1]]
         total += _forward_pass(fields, table, routes[track], local, beliefs, densities)
         _backward_pass(
-            fields, table, routes[track], local, beliefs, densities, future, earlier, sums
+            fields, table, routes[track], local, beliefs, densities, beta, beta_before, sums
         )
     return total
 
 
 @step
-def _look_up(fields: Fields, route: int, taken: Floats, local: Local) -> Corners:
+def _interpolate_fields(fields: Fields, route: int, move: Floats, local: Local) -> Corners:
     """Interpolate only what one route needs."""
-    at = corners(fields.grid, taken[MID_X], taken[MID_Y])
+    at = corners(fields.grid, move[MID_X], move[MID_Y])
     interpolate(fields.switching, at, route, route + 1, local.switching)
     for state in range(fields.used.shape[1]):
         field = fields.used[route, state]
@@ -87,7 +87,7 @@ def _forward_pass(
 ) -> float:
     total = 0.0
     for i in range(1, len(table)):
-        _look_up(fields, route, table[i], local)
+        _interpolate_fields(fields, route, table[i], local)
         of_heading, of_pace = forward(fields, local, route, table[i], beliefs[i - 1], beliefs[i])
         densities[i] = of_heading * of_pace
         total += math.log(densities[i])
@@ -102,33 +102,33 @@ def _backward_pass(
     local: Local,
     beliefs: Floats,
     densities: Floats,
-    future: Floats,
-    earlier: Floats,
+    beta: Floats,
+    beta_before: Floats,
     sums: Expected,
 ) -> None:
-    """`future` is Rabiner's scaled beta: how well each state explains the steps still to come."""
+    """`beta` is Rabiner's scaled beta: how well each state explains the steps still to come."""
     count = fields.used.shape[1]
     for state in range(count + 1):
-        future[state] = 1.0
+        beta[state] = 1.0
     for i in range(len(table) - 1, 0, -1):
-        at = _look_up(fields, route, table[i], local)
+        at = _interpolate_fields(fields, route, table[i], local)
         nodes, weights = at
         for old in range(count + 1):
-            earlier[old] = 0.0
+            beta_before[old] = 0.0
         for new in range(count):
             field = fields.used[route, new]
             errors = residuals(local, field, table[i])
-            _add_step(fields, at, field, table[i], errors, beliefs[i, new] * future[new], sums)
-            onward = future[new] / densities[i]
+            _add_step(fields, at, field, table[i], errors, beliefs[i, new] * beta[new], sums)
+            onward = beta[new] / densities[i]
             for part in range(2):
                 onward *= density(errors[part], fields.spread[field, part])
             for old in range(count + 1):
                 if beliefs[i - 1, old] > 0:
-                    earlier[old] += local.switching[route, old, new] * onward
-                    slope = beliefs[i - 1, old] * onward
+                    beta_before[old] += local.switching[route, old, new] * onward
+                    gradient = beliefs[i - 1, old] * onward
                     for corner in range(4):
-                        sums.slope[nodes[corner], route, old, new] += weights[corner] * slope
-        future, earlier = earlier, future
+                        sums.gradient[nodes[corner], route, old, new] += weights[corner] * gradient
+        beta, beta_before = beta_before, beta
 
 
 @step
@@ -136,7 +136,7 @@ def _add_step(
     fields: Fields,
     at: Corners,
     field: int,
-    taken: Floats,
+    move: Floats,
     errors: tuple[float, float],
     posterior: float,
     sums: Expected,
@@ -145,22 +145,22 @@ def _add_step(
     sums.steps[field] += posterior
     for part in range(2):
         # Student's t is a Gaussian of hidden precision, and this holds its expectation.
-        trust = (
+        precision = (
             posterior * (FREEDOM + 1) / (FREEDOM + errors[part] / fields.spread[field, part] ** 2)
         )
-        sums.errors[field, part] += trust * errors[part]
-        overlap = sums.overlap[field, part]
+        sums.errors[field, part] += precision * errors[part]
+        gram = sums.gram[field, part]
         for corner in range(4):
-            node, share = nodes[corner], trust * weights[corner]
-            overlap[node, 0] += share * weights[corner]
+            node, share = nodes[corner], precision * weights[corner]
+            gram[node, 0] += share * weights[corner]
             if part == 0:
-                sums.pull[field, node, 0] += share * taken[HEADING_X]
-                sums.pull[field, node, 1] += share * taken[HEADING_Y]
+                sums.moments[field, node, 0] += share * move[HEADING_X]
+                sums.moments[field, node, 1] += share * move[HEADING_Y]
             else:
-                sums.pull[field, node, 2] += share * taken[PACE]
-        overlap[nodes[0], 1] += trust * weights[0] * weights[1]
-        overlap[nodes[2], 1] += trust * weights[2] * weights[3]
-        overlap[nodes[1], 2] += trust * weights[1] * weights[2]
-        overlap[nodes[0], 3] += trust * weights[0] * weights[2]
-        overlap[nodes[1], 3] += trust * weights[1] * weights[3]
-        overlap[nodes[0], 4] += trust * weights[0] * weights[3]
+                sums.moments[field, node, 2] += share * move[PACE]
+        gram[nodes[0], 1] += precision * weights[0] * weights[1]
+        gram[nodes[2], 1] += precision * weights[2] * weights[3]
+        gram[nodes[1], 2] += precision * weights[1] * weights[2]
+        gram[nodes[0], 3] += precision * weights[0] * weights[2]
+        gram[nodes[1], 3] += precision * weights[1] * weights[3]
+        gram[nodes[0], 4] += precision * weights[0] * weights[3]

@@ -21,18 +21,18 @@ FEWEST_TRACKS = 3  # of one route: two to learn from while one is held out
 JUMP_STRIDES, JUMP_PACE = 6.0, 10.0
 
 
-class Usable(NamedTuple):
+class UsableTracks(NamedTuple):
     ids: list[TrackId]  # an id that the tracker gave out twice has two tracks
     steps: Steps
     scale: Scale
 
-    def take(self, tracks: Ints) -> Usable:
-        return Usable([self.ids[i] for i in tracks], self.steps.take(tracks), self.scale)
+    def take(self, tracks: Ints) -> UsableTracks:
+        return UsableTracks([self.ids[i] for i in tracks], self.steps.take(tracks), self.scale)
 
 
 def with_labels(
     tracks: Mapping[TrackId, Floats], labels: Mapping[TrackId, str], skipped: Counter[str]
-) -> tuple[Usable, list[str]]:
+) -> tuple[UsableTracks, list[str]]:
     """Return the tracks to learn from, and the name of each one's route."""
     known = {id: str(labels[id]) for id in tracks if id in labels}
     if not known:
@@ -58,7 +58,7 @@ def with_labels(
 
 def without_labels(
     tracks: Mapping[TrackId, Floats], seed: int, skipped: Counter[str]
-) -> tuple[Usable, list[str]]:
+) -> tuple[UsableTracks, list[str]]:
     """Return the tracks that follow a discovered route, and the name of each one's route."""
     usable = _long_enough(tracks, skipped)
     paths = usable.steps.paths(discovery.POINTS) / usable.scale.stride
@@ -73,7 +73,7 @@ def without_labels(
     return usable.take(kept), [names[route] for route in routes[kept]]
 
 
-def _long_enough(tracks: Mapping[TrackId, Floats], skipped: Counter[str]) -> Usable:
+def _long_enough(tracks: Mapping[TrackId, Floats], skipped: Counter[str]) -> UsableTracks:
     """Cut tracks into steps, leaving out those that hardly move."""
     ids = list(tracks)
     rows, owners = _sound_rows(tracks)
@@ -85,7 +85,7 @@ def _long_enough(tracks: Mapping[TrackId, Floats], skipped: Counter[str]) -> Usa
             JUMP_STRIDES * scale.stride, JUMP_PACE * scale.speed * seconds
         )
         starts = np.flatnonzero(np.concatenate([[True], breaks]))
-        usable = Usable(
+        usable = UsableTracks(
             [ids[i] for i in owners[starts]], cut(np.split(rows, starts[1:]), scale), scale
         )
         usable = usable.take(np.flatnonzero(usable.steps.counts > FEWEST_STEPS))

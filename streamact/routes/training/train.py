@@ -70,12 +70,12 @@ def train_routes(
 
     layout = validation.choose_layout(examples, seed, advance)
     held_out = validation.hold_out(examples, layout, seed, advance)
-    densities = examples.densities(examples.places(), layout, seed, RESTARTS)
+    densities = examples.densities(examples.occupancy(), layout, seed, RESTARTS)
     done = total - 1  # not every layout and fold is needed
     advance()
 
     weights, _ = held_out.weights()
-    alarm = fit_alarm(held_out.oddities, false_alarms)
+    alarm = fit_alarm(held_out.anomalies, false_alarms)
     drawn = _typical_paths(examples), usage(densities.motions, usable.steps, branches)
     model = RouteModel(names, route_of, *drawn, usable.scale, densities, weights, alarm)
     guesses = {share: held_out.guesses(weights, route_of, share) for share in REPORTED_SHARES}

@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from streamact.core.arrays import Floats, Ints
 from streamact.routes.evidence import Densities, trace
-from streamact.routes.steps import LOOPING, YOUTH, Steps, cut
+from streamact.routes.steps import DECAY, LOOPING, Steps, cut
 from streamact.routes.training.calibration import fit_weights
 from streamact.routes.training.em import Layout
 from streamact.routes.training.examples import Examples
@@ -25,6 +25,7 @@ ENOUGH_TO_CHOOSE, ENOUGH_TO_FIT_A_CHOICE, ENOUGH_TO_CALIBRATE = 1_000, 2_000, 2_
 SHARES = np.array([0.0, 0.1, 0.25, 0.35, 0.5, 0.75, 1.0])
 LATE_SHARES = np.array([0.25, 0.75, 1.0])
 MOST_MISSED = 0.6
+TRACK_WEIGHT = 3  # a track's prefixes are far from independent, so they count as only this many
 
 Advance = Callable[[], None]
 
@@ -32,15 +33,16 @@ Advance = Callable[[], None]
 class HeldOut(NamedTuple):
     routes: Ints  # (tracks,)
     terms: Floats  # (tracks, SHARES then LATE_SHARES, routes, 2 * TERMS)
-    oddities: Floats  # (tracks, 2) misfit and looping, in the end
+    anomalies: Floats  # (tracks, 2) misfit and looping, in the end
 
     def weights(self) -> tuple[Floats, Floats]:
         """Return the best weights for these tracks, and each track's log loss."""
-        looks = self.terms.shape[1]
+        prefixes = self.terms.shape[1]
         terms = self.terms.reshape(-1, *self.terms.shape[2:])
-        # A track's looks are far from independent: together they count as about three.
-        weights, losses = fit_weights(terms, np.repeat(self.routes, looks), 3 / looks)
-        return weights, losses.reshape(-1, looks).mean(axis=1)
+        weights, losses = fit_weights(
+            terms, np.repeat(self.routes, prefixes), TRACK_WEIGHT / prefixes
+        )
+        return weights, losses.reshape(-1, prefixes).mean(axis=1)
 
     def guesses(self, weights: Floats, route_of: Ints, share: float) -> Ints:
         of_branches = softmax(self.terms[:, SHARES.tolist().index(share)] @ weights, axis=1)
@@ -54,14 +56,14 @@ def choose_layout(examples: Examples, seed: int, advance: Advance) -> Layout:
     """
     rng = np.random.default_rng(seed)
     splits = list(_splits(_sample(examples, rng), ENOUGH_TO_CHOOSE, rng))
-    places = [seen.places() for seen, _ in splits]
+    occupancy = [seen.occupancy() for seen, _ in splits]
     losses = {}
     for family in FAMILIES:
         previous = np.inf
         for layout in family:
             tried = [
-                _try(seen.densities(own_places, layout, seed), unseen, seed)
-                for (seen, unseen), own_places in zip(splits, places, strict=True)
+                _evaluate(seen.densities(own_occupancy, layout, seed), unseen, seed)
+                for (seen, unseen), own_occupancy in zip(splits, occupancy, strict=True)
             ]
             losses[layout] = _joined(tried).weights()[1]
             advance()
@@ -89,7 +91,7 @@ def _sample(examples: Examples, rng: np.random.Generator) -> Examples:
 def hold_out(examples: Examples, layout: Layout, seed: int, advance: Advance) -> HeldOut:
     tried = []
     for seen, unseen in _splits(examples, ENOUGH_TO_CALIBRATE, np.random.default_rng(seed + 1)):
-        tried.append(_try(seen.densities(seen.places(), layout, seed), unseen, seed))
+        tried.append(_evaluate(seen.densities(seen.occupancy(), layout, seed), unseen, seed))
         advance()
     return _joined(tried)
 
@@ -111,22 +113,22 @@ def _interleaved(routes: Ints, rng: np.random.Generator) -> Ints:
     return np.lexsort((rng.random(len(routes)), routes))
 
 
-def _try(densities: Densities, unseen: Examples, seed: int) -> HeldOut:
+def _evaluate(densities: Densities, unseen: Examples, seed: int) -> HeldOut:
     missed = np.random.default_rng(seed).uniform(0, MOST_MISSED, len(unseen.routes))
-    whole, oddities = _look(densities, unseen.steps, SHARES)
+    whole, anomalies = _prefixes(densities, unseen.steps, SHARES)
     tracks = zip(unseen.steps.points(), missed, strict=True)
     late_steps = cut([each[int(share * len(each)) :] for each, share in tracks], unseen.scale)
-    late, _ = _look(densities, late_steps, LATE_SHARES)
-    return HeldOut(unseen.routes, np.concatenate([whole, late], axis=1), oddities)
+    late, _ = _prefixes(densities, late_steps, LATE_SHARES)
+    return HeldOut(unseen.routes, np.concatenate([whole, late], axis=1), anomalies)
 
 
-def _look(densities: Densities, steps: Steps, shares: Floats) -> tuple[Floats, Floats]:
-    """Return each track's terms after some shares of its steps, and its oddities in the end."""
+def _prefixes(densities: Densities, steps: Steps, shares: Floats) -> tuple[Floats, Floats]:
+    """Return each track's terms after some shares of its steps, and its anomalies in the end."""
     rows = steps.bounds[:-1, None] + np.outer(steps.counts - 1, shares).round().astype(np.int64)
     terms, misfits = trace(densities, steps, rows)
-    youth = steps.table[rows, YOUTH][..., None, None]
-    oddities = np.column_stack([misfits[:, -1], steps.table[rows[:, -1], LOOPING]])
-    return np.concatenate([terms, youth * terms], axis=-1), oddities
+    decay = steps.table[rows, DECAY][..., None, None]
+    anomalies = np.column_stack([misfits[:, -1], steps.table[rows[:, -1], LOOPING]])
+    return np.concatenate([terms, decay * terms], axis=-1), anomalies
 
 
 def _joined(parts: list[HeldOut]) -> HeldOut:

@@ -7,10 +7,10 @@ import numpy as np
 from streamact.core.arrays import Floats
 from streamact.routes.model import RouteModel
 
-SELDOM = 0.05  # of the traffic at a route's busiest node
+MIN_TRAFFIC = 0.05  # of the traffic at a route's busiest node
 
 
-class Portrait(NamedTuple):
+class FieldMap(NamedTuple):
     """One row for each node of the grid that the route's tracks pass."""
 
     cell: float  # metres between nodes
@@ -18,17 +18,17 @@ class Portrait(NamedTuple):
     traffic: Floats  # (n,) 1 at the busiest node
     velocity: Floats  # (n, K, 2) of each field, in metres a second
     share: Floats  # (n, K) of the steps there that follow each field
-    switching: Floats  # (n,) the chance that a step there changes field
+    switching: Floats  # (n,) the probability that a step there changes field
 
 
-def portrait(model: RouteModel, branch: int) -> Portrait:
+def field_map(model: RouteModel, branch: int) -> FieldMap:
     fields, usage = model.densities.motions, model.usage[:, branch]
     traffic = usage.sum(axis=1)
-    nodes = np.flatnonzero(traffic >= SELDOM * traffic.max())
+    nodes = np.flatnonzero(traffic >= MIN_TRAFFIC * traffic.max())
     share = usage[nodes] / traffic[nodes, None]
     motion = fields.motion[nodes][:, fields.used[branch]]
     staying = np.diagonal(fields.switching[nodes, branch], axis1=1, axis2=2)
-    return Portrait(
+    return FieldMap(
         cell=fields.grid.cell,
         xy=fields.grid.nodes()[nodes],
         traffic=traffic[nodes] / traffic.max(),

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from streamact.routes.model import RouteModel
-from streamact.tools.plotting.fields import Portrait, portrait
+from streamact.tools.plotting.fields import FieldMap, field_map
 from streamact.tools.plotting.style import INK, RULE, clipped
 
 FIELD_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#a23b91", "#56b4e9", "#5d6a79")
@@ -22,18 +22,18 @@ _SQUARE = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 
 
 def draw_routes(model: RouteModel, title: str) -> Figure:
-    portraits = [portrait(model, branch) for branch in range(len(model.route_of))]
-    nodes, cell = np.concatenate([one.xy for one in portraits]), portraits[0].cell
+    maps = [field_map(model, branch) for branch in range(len(model.route_of))]
+    nodes, cell = np.concatenate([one.xy for one in maps]), maps[0].cell
     low, high = nodes.min(axis=0) - cell, nodes.max(axis=0) + cell
     aspect = float(np.clip((high - low)[1] / (high - low)[0], 0.3, 1.6))
-    columns = min(ceil(sqrt(1.5 * len(portraits) * aspect)), len(portraits))
-    rows = ceil(len(portraits) / columns)
+    columns = min(ceil(sqrt(1.5 * len(maps) * aspect)), len(maps))
+    rows = ceil(len(maps) / columns)
     width = float(np.clip(15 / columns, 2.6, 6))
     size = (columns * width + 1, rows * (width * aspect + 0.25) + 1.1)
     figure = Figure(size, layout="compressed")
     panels = figure.subplots(rows, columns, squeeze=False).ravel()
-    shade = Normalize(0, max(0.1, *(np.quantile(one.switching, 0.98) for one in portraits)))
-    for number, (axes, one) in enumerate(zip(panels, portraits, strict=False)):
+    shade = Normalize(0, max(0.1, *(np.quantile(one.switching, 0.98) for one in maps)))
+    for number, (axes, one) in enumerate(zip(panels, maps, strict=False)):
         axes.add_collection(
             LineCollection(list(model.branch_paths), colors=RULE, linewidths=1, zorder=1)
         )
@@ -45,12 +45,12 @@ def draw_routes(model: RouteModel, title: str) -> Figure:
         axes.plot(*model.branch_paths[number].T, color=INK, linewidth=1, marker="o", markevery=[0])
         axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
         axes.set_title(_name(model, number))
-        left, bottom = number % columns == 0, number + columns >= len(portraits)
+        left, bottom = number % columns == 0, number + columns >= len(maps)
         axes.tick_params(left=left, labelleft=left, bottom=bottom, labelbottom=bottom)
-    for axes in panels[len(portraits) :]:
+    for axes in panels[len(maps) :]:
         axes.remove()
 
-    fields = portraits[0].share.shape[1]
+    fields = maps[0].share.shape[1]
     keys = [Line2D([], [], color=INK, linewidth=1, marker="o", label="typical path and its start")]
     keys.append(Line2D([], [], color=RULE, label="other routes"))
     for field in range(fields):
@@ -58,7 +58,7 @@ def draw_routes(model: RouteModel, title: str) -> Figure:
         keys.append(Line2D([], [], color=_colour(field), marker=">", label=label))
     figure.legend(handles=keys, loc="outside lower center", ncols=min(len(keys), 2 * columns + 1))
     if fields > 1:
-        label = "chance that a step switches field"
+        label = "probability that a step switches field"
         scale = ScalarMappable(shade, SWITCHING)
         figure.colorbar(scale, ax=figure.axes, label=label, shrink=min(1, 2 / rows), aspect=30)
     figure.suptitle(f"{title}: the velocity fields of each route (axes in metres)\n", fontsize=11)
@@ -73,7 +73,7 @@ def _name(model: RouteModel, branch: int) -> str:
     return f"{clipped(model.names[route], 26)} ({siblings.index(branch) + 1} of {len(siblings)})"
 
 
-def _draw_fields(axes: Axes, route: Portrait, usual_speed: float) -> None:
+def _draw_fields(axes: Axes, route: FieldMap, usual_speed: float) -> None:
     """An arrow is one cell long at the site's usual speed, and darker where more people go."""
     shown = route.share > LEAST_SHARE
     speed = np.linalg.norm(route.velocity, axis=2, keepdims=True) / usual_speed
