@@ -10,7 +10,7 @@ _MEMBERS_SHOWN = 8
 
 
 def line(event: dict[str, Any]) -> str:
-    from streamact.service.log import printable
+    from streamact.io.log import printable
 
     members = [str(member) for member in event["members"]]
     if len(members) > _MEMBERS_SHOWN:

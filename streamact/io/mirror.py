@@ -10,9 +10,20 @@ EventMap = dict[str, Any]
 
 
 def ending(event: EventMap, reason: str, t: float) -> EventMap:
-    """The end of an open event, for when the engine that started it cannot say so."""
+    """Make the end of an open event, for when the engine that started it cannot."""
     t = max(t, event["t"])
     return event | {"change": "end", "reason": reason, "t": t, "until": max(t, event["since"])}
+
+
+class OpenEvents(dict[str, EventMap]):
+    """One feed's open events by id, each as it last stood."""
+
+    def apply(self, event: EventMap) -> EventMap:
+        if event["change"] == "end":
+            del self[event["id"]]
+        else:
+            self[event["id"]] = event
+        return event
 
 
 class Mirror:
@@ -20,7 +31,7 @@ class Mirror:
 
     def __init__(self) -> None:
         self.run: str | None = None
-        self.open: defaultdict[str, dict[str, EventMap]] = defaultdict(dict)  # by feed and id
+        self.open: defaultdict[str, OpenEvents] = defaultdict(OpenEvents)  # by feed
         self.missed = 0
         self.restarts = 0
         self._seq: dict[str, int] = {}
@@ -59,10 +70,10 @@ class Mirror:
 
         if event["id"] not in self.open[feed] and event["change"] != "start":
             start = {key: value for key, value in event.items() if key not in ("reason", "until")}
-            told.append(self._note(start | {"change": "start", "recovered": True}))
+            told.append(self.open[feed].apply(start | {"change": "start", "recovered": True}))
             if event["change"] == "update":
                 return told
-        return [*told, self._note(event)]
+        return [*told, self.open[feed].apply(event)]
 
     def settle(self) -> list[EventMap]:
         """Return what the offered state adds, now that nothing more is on its way."""
@@ -98,7 +109,7 @@ class Mirror:
         for id, event in theirs.items():
             if id not in ours or ours[id]["seq"] < event["seq"]:
                 change = "update" if id in ours else "start"
-                told.append(self._note(event | {"change": change, "recovered": True}))
+                told.append(ours.apply(event | {"change": change, "recovered": True}))
         return told
 
     def _advance(self, feed: str, seq: int) -> int:
@@ -111,11 +122,4 @@ class Mirror:
         return skipped
 
     def _end(self, event: EventMap, reason: str, t: float) -> EventMap:
-        return self._note(ending(event, reason, t) | {"recovered": True})
-
-    def _note(self, event: EventMap) -> EventMap:
-        if event["change"] == "end":
-            del self.open[event["feed"]][event["id"]]
-        else:
-            self.open[event["feed"]][event["id"]] = event
-        return event
+        return self.open[event["feed"]].apply(ending(event, reason, t) | {"recovered": True})

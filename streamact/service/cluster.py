@@ -12,7 +12,7 @@ from unittest import mock
 from streamact.config.site import Site
 from streamact.core.errors import Refusal
 from streamact.routes.model import RouteModel
-from streamact.service.workers import Engines, Order, Report
+from streamact.service.workers import Engines, Result, Task
 
 
 class RayWorker:
@@ -21,31 +21,31 @@ class RayWorker:
     def __init__(self, actor: Any, wake: Callable[[], None]) -> None:
         self._actor = actor
         self._wake = wake
-        self._orders: list[Order] = []
-        self._call: Future[list[Report]] | None = None
+        self._tasks: list[Task] = []
+        self._call: Future[list[Result]] | None = None
 
     @property
     def free(self) -> bool:
         return self._call is None
 
-    def submit(self, orders: list[Order]) -> None:
+    def submit(self, tasks: list[Task]) -> None:
         # A batch is never run twice: it may be what killed the actor. An empty one is retried,
         # which is how to wait for a restart while frames gather in their backlogs.
-        run = self._actor.run if orders else self._actor.run.options(max_task_retries=-1)
-        call: Future[list[Report]] = run.remote(orders).future()
+        run = self._actor.run if tasks else self._actor.run.options(max_task_retries=-1)
+        call: Future[list[Result]] = run.remote(tasks).future()
         call.add_done_callback(lambda _: self._wake())
-        self._orders, self._call = orders, call
+        self._tasks, self._call = tasks, call
 
-    def collect(self) -> list[Report]:
+    def collect(self) -> list[Result]:
         if self._call is None or not self._call.done():
             return []
-        call, orders, self._call = self._call, self._orders, None
+        call, tasks, self._call = self._call, self._tasks, None
         if (error := call.exception()) is None:
             return call.result()
-        if not orders:
+        if not tasks:
             raise Refusal(f"Ray cannot restart a worker: {error}")
         self.submit([])
-        return [Report(o.feed, failure=str(error), unfinished=len(o.messages)) for o in orders]
+        return [Result(t.feed, failure=str(error), unfinished=len(t.messages)) for t in tasks]
 
 
 @contextmanager

@@ -9,16 +9,16 @@ from streamact.config.feeds import settings_for
 from streamact.config.site import Site
 from streamact.core.message import SECONDS
 from streamact.core.stats import Stats
-from streamact.io.mirror import EventMap, ending
-from streamact.service.envelope import Parcel
-from streamact.service.overload.backlog import Backlog, Room, Waiting
+from streamact.io.mirror import EventMap, OpenEvents, ending
+from streamact.service.envelope import Envelope
+from streamact.service.overload.backlog import Backlog, QueuedFrame, Quota
 from streamact.service.overload.needs import budget_for
-from streamact.service.overload.policy import Pressure
-from streamact.service.workers import Order, Report
+from streamact.service.overload.policy import Level
+from streamact.service.workers import Result, Task
 
 
 @dataclass(frozen=True)
-class Reading:
+class Snapshot:
     """A feed at one moment, safe to hand to another thread."""
 
     name: str
@@ -45,7 +45,7 @@ class Feed:
         self._check_silence = False
         self._has_engine = False
         # Kept here too, so that events can be ended and numbered on when the engine is lost.
-        self._open: dict[str, EventMap] = {}
+        self._open = OpenEvents()
         self._seq = 0
         self._t = 0.0
         self._stats = self._earlier = Stats()  # the latter of engines that were lost
@@ -55,8 +55,8 @@ class Feed:
     def has_work(self) -> bool:
         return bool(self.backlog) or self._check_silence or self.wants_stats
 
-    def receive(self, parcel: Parcel, room: Room, now: float) -> None:
-        message = parcel.heading
+    def receive(self, envelope: Envelope, quota: Quota, now: float) -> None:
+        message = envelope.header
         lost = 0
         if message.seq is not None:
             if self._sender_seq is not None:  # a step back is a tracker that has restarted
@@ -64,46 +64,48 @@ class Feed:
             self._sender_seq = message.seq
         self._lost += lost
         t = message.t / self._per_second if math.isfinite(message.t) else 0.0
-        self.backlog.add(Waiting(parcel.content, t, now, parcel.size, room), after_loss=lost > 0)
+        self.backlog.add(
+            QueuedFrame(envelope.content, t, now, envelope.size, quota), after_loss=lost > 0
+        )
 
     def review(self, now: float) -> None:
         self.backlog.review(now)
         self._check_silence = True
 
-    def order(self, now: float, size: int, close: str | None = None) -> Order | None:
+    def task(self, now: float, size: int, close: str | None = None) -> Task | None:
         """Return what the engine has to do next, if anything."""
         if not (self.has_work or close):
             return None
-        order = Order(self.name, self._seq + len(self._open), close=close)
-        governor = self.backlog.governor
-        order.budget = budget_for(self._site, self.name, governor.effort, governor.breadth)
+        task = Task(self.name, self._seq + len(self._open), close=close)
+        policy = self.backlog.policy
+        task.budget = budget_for(self._site, self.name, policy.effort, policy.breadth)
         frames = self.backlog.take(size)
-        order.messages = [frame.message for frame in frames]
+        task.messages = [frame.message for frame in frames]
         self.arrivals = [frame.arrived for frame in frames]
         self.bytes_handed = sum(frame.size for frame in frames)
-        order.stats, order.state = self.wants_stats, self.wants_state
+        task.stats, task.state = self.wants_stats, self.wants_state
         if self._check_silence:
-            order.silence, self._check_silence = now - self._heard_at, False
-        return order
+            task.silence, self._check_silence = now - self._heard_at, False
+        return task
 
-    def absorb(self, report: Report, now: float) -> list[EventMap]:
+    def take_result(self, result: Result, now: float) -> list[EventMap]:
         """Take in the engine's answer, and return the events to publish."""
-        events = self.abandon("engine_lost") if report.new_engine else []
+        events = self.abandon("engine_lost") if result.new_engine else []
         self._has_engine = True
-        events += self._note(report.events)
-        if report.heard:
+        events += self._note(result.events)
+        if result.heard:
             self._heard_at, self.status = now, "live"
-        if report.silent:
+        if result.silent:
             self.status = "silent"
-        for cause, _ in report.refusals:
+        for cause, _ in result.refusals:
             self._refused[cause] += 1
-        if report.stats is not None:
-            self._stats = _continued(self._earlier, report.stats)
-            if report.state is not None:
-                self._state, self.wants_state = report.state, False
+        if result.stats is not None:
+            self._stats = _continued(self._earlier, result.stats)
+            if result.state is not None:
+                self._state, self.wants_state = result.state, False
             self.wants_stats = self.wants_state
-        if report.failure is not None:
-            self._unfinished += report.unfinished
+        if result.failure is not None:
+            self._unfinished += result.unfinished
             events += self.abandon("engine_lost")
         return events
 
@@ -113,21 +115,16 @@ class Feed:
         self._has_engine = self.wants_stats = self.wants_state = False
         self._state = {}
         self._stats = self._earlier = _continued(self._stats, Stats())
-        t = self.backlog.taken_t
-        return self._note(
-            [
-                ending(event, reason, t) | {"seq": seq}
-                for seq, event in enumerate(reversed(self._open.values()), self._seq + 1)
-            ]
-        )
+        ends = [ending(e, reason, self.backlog.taken_t) for e in reversed(self._open.values())]
+        return self._note([end | {"seq": seq} for seq, end in enumerate(ends, self._seq + 1)])
 
-    def read(self, now: float) -> Reading:
+    def read(self, now: float) -> Snapshot:
         rejected = self._refused + self._stats.frames_rejected
         health = {
-            "status": "overloaded" if self.backlog.governor.effort < 1 else self.status,
+            "status": "overloaded" if self.backlog.policy.effort < 1 else self.status,
             "idle_seconds": max(now - self._heard_at, 0.0),
             "lag_seconds": self.backlog.lag(now),
-            "effort": self.backlog.governor.effort,
+            "effort": self.backlog.policy.effort,
             "frames": self._stats.frames,
             "lost": self._lost,
             "dropped": self.backlog.dropped + self._unfinished,
@@ -135,23 +132,20 @@ class Feed:
         }
         state = {"feed": self.name, "t": self._t, "people": [], "tree": None} | self._state
         state |= {"seq": self._seq, "open": list(self._open.values()), "health": health}
-        return Reading(self.name, state, self._stats, rejected, len(self.backlog), self._restarts)
+        return Snapshot(self.name, state, self._stats, rejected, len(self.backlog), self._restarts)
 
     def _note(self, events: list[EventMap]) -> list[EventMap]:
         for event in events:
-            if event["change"] == "end":
-                del self._open[event["id"]]
-            else:
-                self._open[event["id"]] = event
+            self._open.apply(event)
         if events:
             self._seq, self._t = events[-1]["seq"], events[-1]["t"]
         return events
 
 
-def _highest_pressure(site: Site, feed: str) -> Pressure:
+def _highest_pressure(site: Site, feed: str) -> Level:
     if site.service.pull:
-        return Pressure.QUARTER_EFFORT
-    return Pressure.FOCUS if site.watches_tracks(feed) else Pressure.THIN
+        return Level.QUARTER_EFFORT
+    return Level.FOCUS if site.watches_tracks(feed) else Level.THIN
 
 
 def _continued(earlier: Stats, latest: Stats) -> Stats:

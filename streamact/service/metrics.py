@@ -7,17 +7,17 @@ from typing import Any
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from streamact.service.feed import Reading
+from streamact.service.feed import Snapshot
 
 Values = float | Mapping[Any, float]  # a mapping is keyed by the labels after `feed`
-Series = tuple[str, tuple[str, ...], str, Callable[[Reading], Values]]
+Series = tuple[str, tuple[str, ...], str, Callable[[Snapshot], Values]]
 
 
-def _health(key: str) -> Callable[[Reading], Values]:
+def _health(key: str) -> Callable[[Snapshot], Values]:
     return lambda feed: feed.state["health"][key]
 
 
-def _moves(column: int) -> Callable[[Reading], Values]:
+def _moves(column: int) -> Callable[[Snapshot], Values]:
     return lambda feed: {move: counts[column] for move, counts in feed.stats.move_counts.items()}
 
 
@@ -70,7 +70,7 @@ class Metrics:
         return self._families
 
     def render(
-        self, ready: bool, feeds: list[Reading], published: Mapping[tuple[str, str], int]
+        self, ready: bool, feeds: list[Snapshot], published: Mapping[tuple[str, str], int]
     ) -> bytes:
         families = {}
         for name, labels, meaning, read in _SERIES:

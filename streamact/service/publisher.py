@@ -16,7 +16,7 @@ SUBSCRIBER_QUEUE = 100_000
 _MORE = int(zmq.SNDMORE)
 
 
-class Outlet:
+class Publisher:
     def __init__(self, socket: Socket, alert: Callable[[EventMap], None]) -> None:
         self.run = secrets.token_hex(6)
         self.published: Counter[tuple[str, str]] = Counter()  # by feed and type

@@ -11,8 +11,8 @@ from zmq.auth.thread import ThreadAuthenticator
 
 from streamact.config.service import ServiceSettings
 from streamact.core.errors import Refusal
+from streamact.io.log import ThrottledLog
 from streamact.io.sockets import Context, ServerKeys, is_local, is_loopback
-from streamact.service.log import Repeats
 
 log = logging.getLogger(__name__)
 
@@ -61,11 +61,11 @@ class AllowList:
             raise Refusal(f"cannot read the allowed keys in {folder}: {error}") from error
         if not self._keys:
             raise Refusal(f"{folder} holds no .key file, so no client could connect")
-        self._repeats = Repeats(log)
+        self._throttled = ThrottledLog(log)
 
     def callback(self, domain: str, key: bytes) -> bool:
         if key not in self._keys:
-            self._repeats.warn("", "key", f"refused a client whose key is unknown: {key.decode()}")
+            self._throttled.warn("key", f"refused a client whose key is unknown: {key.decode()}")
         return key in self._keys
 
 

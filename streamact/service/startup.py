@@ -18,17 +18,17 @@ from streamact.engine import Engine
 from streamact.io.options import ReadOptions
 from streamact.io.sockets import Context, bound_endpoint, check_endpoint, open_socket
 from streamact.routes.model import RouteModel
-from streamact.service.envelope import Sorter
-from streamact.service.http.access import Guard
-from streamact.service.http.queries import Desk
-from streamact.service.http.routes import Web
-from streamact.service.http.server import Rationed, http_thread, listen, split_address, url_of
+from streamact.service.envelope import EnvelopeReader
+from streamact.service.http.access import AccessControl
+from streamact.service.http.queries import Queries
+from streamact.service.http.routes import Api
+from streamact.service.http.server import CpuLimit, http_thread, listen, split_address, url_of
 from streamact.service.loop import Loop
 from streamact.service.metrics import Metrics
-from streamact.service.publisher import SUBSCRIBER_QUEUE, Outlet
-from streamact.service.receiver import Inlet
+from streamact.service.publisher import SUBSCRIBER_QUEUE, Publisher
+from streamact.service.receiver import Receiver
 from streamact.service.security import check_exposure, gatekeeper, read_token
-from streamact.service.wakeup import Bell
+from streamact.service.wakeup import Wakeup
 from streamact.service.workers import Engines, LocalWorker, Worker
 from streamact.sinks.dispatcher import Dispatcher, default_state_dir
 
@@ -61,17 +61,17 @@ def open_service(
     if settings.workers and not find_spec("ray"):
         raise Refusal("--workers needs Ray: install streamact with its `cluster` extra")
     Engine(routes, site)  # refuses now, not at the first frame, a rule that names no known route
-    sorters = {endpoint: Sorter(reading) for endpoint in settings.feeds}
+    readers = {endpoint: EnvelopeReader(reading) for endpoint in settings.feeds}
 
     with ExitStack() as stack:
-        bell = stack.enter_context(closing(Bell()))
-        desk, metrics = Desk(bell), Metrics()
-        stopper = stack.enter_context(_stopper(bell))
-        listener = stack.enter_context(listen(host, port))
         context: Context = zmq.Context()
         stack.callback(context.destroy)
+        wakeup = stack.enter_context(closing(Wakeup(context)))
+        queries, metrics = Queries(wakeup), Metrics()
+        stopper = stack.enter_context(_stopper(wakeup))
+        listener = stack.enter_context(listen(host, port))
         keys = stack.enter_context(gatekeeper(context, settings))
-        publisher = open_socket(
+        socket = open_socket(
             context,
             zmq.PUB,
             settings.publish,
@@ -83,24 +83,25 @@ def open_service(
         )
         dispatcher = Dispatcher(site.sinks, _state_dir(site, site_path), metrics.registry)
         stack.callback(dispatcher.close, SINK_SECONDS)
-        outlet = Outlet(publisher, dispatcher.submit)
-        web = Web(site, routes, desk, outlet, metrics)
-        app = Guard(web.app, token, settings.hosts)
-        rationed = Rationed(app, lambda: time.thread_time() + desk.seconds_spent)
-        stack.enter_context(http_thread(rationed, listener))
-        stack.callback(web.close)
+        publisher = Publisher(socket, dispatcher.submit)
+        api = Api(site, routes, queries, publisher, metrics)
+        app = AccessControl(api.app, token, settings.hosts)
+        limited = CpuLimit(app, lambda: time.thread_time() + queries.engine_seconds)
+        stack.enter_context(http_thread(limited, listener))
+        stack.callback(api.close)
 
         log.info("loading the compiled engine; the first start compiles it, for up to a minute")
-        workers = _workers(stack, site, routes, seed, bell)
-        inlets = [
-            Inlet(context, endpoint, settings, keys, sorter) for endpoint, sorter in sorters.items()
+        workers = _workers(stack, site, routes, seed, wakeup)
+        receivers = [
+            Receiver(context, endpoint, settings, keys, reader)
+            for endpoint, reader in readers.items()
         ]
-        loop = Loop(site, inlets, workers, outlet, metrics, desk, bell)
+        loop = Loop(site, receivers, workers, publisher, metrics, queries, wakeup)
         gc.freeze()  # or a full collection would walk all of numba, and hold up several frames
         stopper.starting = False
         yield Service(
-            [inlet.endpoint for inlet in inlets],
-            bound_endpoint(publisher),
+            [receiver.endpoint for receiver in receivers],
+            bound_endpoint(socket),
             url_of(listener),
             lambda: loop.run(lambda: stopper.asked),
             stopper.stop,
@@ -114,31 +115,31 @@ def _state_dir(site: Site, site_path: Path | None) -> Path:
 
 
 def _workers(
-    stack: ExitStack, site: Site, routes: RouteModel | None, seed: int, bell: Bell
+    stack: ExitStack, site: Site, routes: RouteModel | None, seed: int, wakeup: Wakeup
 ) -> Sequence[Worker]:
     if not site.service.workers:
         return [LocalWorker(Engines(site, routes, seed))]
     from streamact.service.cluster import ray_workers
 
-    return stack.enter_context(ray_workers(site, routes, seed, bell.ring))
+    return stack.enter_context(ray_workers(site, routes, seed, wakeup.set))
 
 
 class _Stopper:
-    def __init__(self, bell: Bell) -> None:
+    def __init__(self, wakeup: Wakeup) -> None:
         self.starting = True
         self.asked = False
-        self._bell = bell
+        self._wakeup = wakeup
 
     def stop(self, *signal_and_frame: object) -> None:
         self.asked = True
-        self._bell.ring()
+        self._wakeup.set()
         if self.starting:  # nothing is open yet, so there is no need to finish compiling
             raise SystemExit(0)
 
 
 @contextmanager
-def _stopper(bell: Bell) -> Iterator[_Stopper]:
-    stopper = _Stopper(bell)
+def _stopper(wakeup: Wakeup) -> Iterator[_Stopper]:
+    stopper = _Stopper(wakeup)
     before = {sign: signal.signal(sign, stopper.stop) for sign in (signal.SIGTERM, signal.SIGINT)}
     try:
         yield stopper

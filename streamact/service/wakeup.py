@@ -1,26 +1,29 @@
 """Wakes the service's loop from another thread or a signal handler."""
 
-import socket
+import threading
 from contextlib import suppress
 
+import zmq
 
-class Bell:
-    def __init__(self) -> None:
-        self._ear, self._rope = socket.socketpair()
-        self._ear.setblocking(False)
-        self._rope.setblocking(False)
+from streamact.io.sockets import Context, open_socket
 
-    def fileno(self) -> int:
-        return self._ear.fileno()
 
-    def ring(self) -> None:
-        with suppress(OSError):  # it is already ringing, or the service has stopped
-            self._rope.send(b"!")
+class Wakeup:
+    """Like `threading.Event`, but the loop polls its `socket` beside those of the feeds."""
 
-    def hush(self) -> None:
-        with suppress(BlockingIOError):
-            self._ear.recv(4096)
+    def __init__(self, context: Context) -> None:
+        self.socket = open_socket(context, zmq.PULL, "inproc://wakeup", bind=True)
+        self._sender = open_socket(context, zmq.PUSH, "inproc://wakeup", linger=0)
+        self._lock = threading.RLock()  # a ZeroMQ socket takes one thread at a time
+
+    def set(self) -> None:
+        with self._lock, suppress(zmq.ZMQError):  # it is set already, or the service has stopped
+            self._sender.send(b"", zmq.NOBLOCK)
+
+    def clear(self) -> None:
+        while self.socket.poll(0):
+            self.socket.recv()
 
     def close(self) -> None:
-        self._ear.close()
-        self._rope.close()
+        with self._lock:
+            self._sender.close()

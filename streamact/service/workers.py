@@ -23,7 +23,7 @@ _SLOW_TURN_SECONDS = 0.05
 
 
 @dataclass(slots=True)
-class Order:
+class Task:
     """What to do next for one feed, in the order of the fields."""
 
     feed: str
@@ -37,7 +37,7 @@ class Order:
 
 
 @dataclass(slots=True)
-class Report:
+class Result:
     feed: str
     new_engine: str | None = None  # where it runs, if one was made
     heard: bool = False  # a frame reached the engine
@@ -47,22 +47,22 @@ class Report:
     notice: str | None = None
     stats: Stats | None = None
     state: dict[str, Any] | None = None
-    seconds_looking: float = 0.0  # spent on those two
+    query_seconds: float = 0.0  # spent on those two
     failure: str | None = None  # why the engine is gone
     unfinished: int = 0  # messages that went with it
 
 
 class Worker(Protocol):
-    """Somewhere to run engines. It has one batch of orders at a time."""
+    """Somewhere to run engines. It has one batch of tasks at a time."""
 
     batch_bytes: int  # how much of its feeds' backlogs to hand over at once
 
     @property
     def free(self) -> bool: ...
 
-    def submit(self, orders: list[Order]) -> None: ...
+    def submit(self, tasks: list[Task]) -> None: ...
 
-    def collect(self) -> list[Report]: ...
+    def collect(self) -> list[Result]: ...
 
 
 class Engines:
@@ -71,46 +71,46 @@ class Engines:
         self._feeds: dict[str, Engine] = {}
         warm_up(routes)
 
-    def run(self, orders: list[Order]) -> list[Report]:
-        reports = []
-        for order in orders:
-            report = Report(order.feed, unfinished=len(order.messages))
+    def run(self, tasks: list[Task]) -> list[Result]:
+        results = []
+        for task in tasks:
+            result = Result(task.feed, unfinished=len(task.messages))
             try:
-                self._carry_out(order, report)
+                self._run_task(task, result)
             except Exception:  # a fault that one feed provokes must not stop the others
-                self._feeds.pop(order.feed, None)
-                report.failure = traceback.format_exc()
-            reports.append(report)
-        return reports
+                self._feeds.pop(task.feed, None)
+                result.failure = traceback.format_exc()
+            results.append(result)
+        return results
 
-    def _carry_out(self, order: Order, report: Report) -> None:
+    def _run_task(self, task: Task, result: Result) -> None:
         def say(events: list[Event]) -> None:
-            report.events += map(Event.as_dict, events)
+            result.events += map(Event.as_dict, events)
 
-        if order.feed not in self._feeds:
-            report.new_engine = f"process {os.getpid()} on {platform.node()}"
-            self._feeds[order.feed] = self._new(order.feed, order.first_seq)
-        engine = self._feeds[order.feed]
-        engine.budget = order.budget
-        for message in order.messages:
+        if task.feed not in self._feeds:
+            result.new_engine = f"process {os.getpid()} on {platform.node()}"
+            self._feeds[task.feed] = self._new(task.feed, task.first_seq)
+        engine = self._feeds[task.feed]
+        engine.budget = task.budget
+        for message in task.messages:
             try:
                 say(engine.push(decode(message) if isinstance(message, bytes) else message))
-                report.heard = True
+                result.heard = True
             except Refusal as refusal:
                 cause = refusal.cause if isinstance(refusal, BadMessage) else "malformed"
-                report.refusals.append((cause, str(refusal)))
-            report.unfinished -= 1
-        if order.silence is not None and not report.heard:
-            say(engine.silence(order.silence))
-        if order.close is not None:
-            say(engine.close(order.close))
-        report.silent, report.notice = engine.silent, engine.take_notice()
+                result.refusals.append((cause, str(refusal)))
+            result.unfinished -= 1
+        if task.silence is not None and not result.heard:
+            say(engine.silence(task.silence))
+        if task.close is not None:
+            say(engine.close(task.close))
+        result.silent, result.notice = engine.silent, engine.take_notice()
         began = time.thread_time()
-        if order.stats:
-            report.stats = engine.stats()
-        if order.state:
-            report.state = engine.state()
-        report.seconds_looking = time.thread_time() - began if order.stats else 0.0
+        if task.stats:
+            result.stats = engine.stats()
+        if task.state:
+            result.state = engine.state()
+        result.query_seconds = time.thread_time() - began if task.stats else 0.0
 
     def _new(self, feed: str, seq: int) -> Engine:
         return Engine(self._routes, self._site, self._seed, feed, time.perf_counter, seq)
@@ -124,15 +124,15 @@ class LocalWorker:
     def __init__(self, engines: Engines) -> None:
         self.batch_bytes = 1
         self._engines = engines
-        self._reports: list[Report] = []
+        self._results: list[Result] = []
 
-    def submit(self, orders: list[Order]) -> None:
+    def submit(self, tasks: list[Task]) -> None:
         began = time.monotonic()
-        self._reports = self._engines.run(orders)
+        self._results = self._engines.run(tasks)
         # Nothing is read or answered meanwhile, so slow frames go one at a time.
         slow = time.monotonic() > began + _SLOW_TURN_SECONDS
         self.batch_bytes = 1 if slow else min(2 * self.batch_bytes, _LOCAL_BATCH_BYTES)
 
-    def collect(self) -> list[Report]:
-        reports, self._reports = self._reports, []
-        return reports
+    def collect(self) -> list[Result]:
+        results, self._results = self._results, []
+        return results

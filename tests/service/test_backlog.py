@@ -7,8 +7,8 @@ from itertools import pairwise
 import pytest
 
 from streamact.core.message import Message
-from streamact.service.overload.backlog import ROOM_BYTES, Backlog, Room, Waiting
-from streamact.service.overload.policy import HOPELESS_WITH_RULES, Governor, Pressure
+from streamact.service.overload.backlog import QUOTA_BYTES, Backlog, QueuedFrame, Quota
+from streamact.service.overload.policy import HOPELESS_WITH_RULES, Level, Policy
 
 FPS = 25
 
@@ -18,17 +18,17 @@ class Run:
     taken: list = field(default_factory=list)
     efforts: list = field(default_factory=list)
     lags: list = field(default_factory=list)
-    least_room: int = ROOM_BYTES
+    least_free: int = QUOTA_BYTES
     dropped: int = 0
     lost: int = 0
 
 
 def play(
-    seconds, cost, sent_at=lambda t: t, size=25_000, buffer=None, highest=Pressure.THIN, stamp=None
+    seconds, cost, sent_at=lambda t: t, size=25_000, buffer=None, highest=Level.THIN, stamp=None
 ):
     """Frame `t` is sent at `sent_at(t)` and takes `cost(t)`. A sender with a `buffer` is lossy."""
     random.seed(0)
-    backlog, room, run = Backlog(highest), Room(), Run()
+    backlog, quota, run = Backlog(highest), Quota(), Run()
     unsent = [i / FPS for i in reversed(range(int(seconds * FPS)))]
     on_the_way, now, review_at, last = [], 0.0, 0.0, -1 / FPS
     while unsent or on_the_way or backlog:
@@ -38,24 +38,24 @@ def play(
                 on_the_way.append(t)
             else:
                 run.lost += 1
-        while on_the_way and room.free > 0:
+        while on_the_way and quota.free > 0:
             t = on_the_way.pop(0)
-            frame = Waiting(Message(t, []), stamp(t) if stamp else t, now, size, room)
+            frame = QueuedFrame(Message(t, []), stamp(t) if stamp else t, now, size, quota)
             backlog.add(frame, after_loss=t - last > 1.5 / FPS)
             last = t
-        run.least_room = min(run.least_room, room.free)
+        run.least_free = min(run.least_free, quota.free)
         if now >= review_at:
             backlog.review(now)
             review_at = now + 0.5
         frames = backlog.take(1)
         for frame in frames:
             run.taken.append(frame.message.t)
-            run.efforts.append(backlog.governor.effort)
+            run.efforts.append(backlog.policy.effort)
             run.lags.append(now - sent_at(frame.message.t))
             now += cost(frame.message.t)
         now += 0 if frames else 0.005
     run.dropped = backlog.dropped
-    assert room.free == ROOM_BYTES
+    assert quota.free == QUOTA_BYTES
     assert len(run.taken) + run.dropped + run.lost == seconds * FPS
     return run
 
@@ -70,7 +70,7 @@ def untouched(run):
 def test_a_fast_sender_that_waits_is_not_overload_however_slow_the_engine(cost, speed, size):
     run = play(120, lambda t: cost, sent_at=lambda t: t / speed, size=size)
     assert untouched(run)
-    assert run.least_room > -size
+    assert run.least_free > -size
 
 
 def test_one_stall_of_the_engine_is_not_overload():
@@ -110,27 +110,27 @@ def test_a_lasting_overload_is_not_tried_at_full_rate_over_and_over():
 
 @pytest.mark.parametrize("cost, step", [(0.6, 0.8), (1.2, 1.6)])
 def test_frames_that_are_still_too_many_are_thinned_further_and_evenly(cost, step):
-    run = play(200, lambda t: cost, highest=Pressure.FOCUS)
+    run = play(200, lambda t: cost, highest=Level.FOCUS)
     assert max(b - a for a, b in pairwise(run.taken)) == pytest.approx(step)
     assert max(run.lags) < HOPELESS_WITH_RULES and min(run.efforts) < 0.25
 
 
 def test_a_crowd_is_taken_back_by_steps_and_a_failed_try_is_small():
-    governor = Governor(Pressure.FOCUS)
+    policy = Policy(Level.FOCUS)
     for _ in range(3):
-        governor.press(0, severe=True)
-    assert (governor.pressure, governor.breadth) == (Pressure.FOCUS, 0)
-    governor.relax(0.5, lighter=False)
-    assert governor.breadth == 0
-    governor.relax(30, lighter=False)
-    assert 0 < governor.breadth < 0.1
-    governor.press(31, severe=False)
-    assert governor.breadth == 0
+        policy.press(0, severe=True)
+    assert (policy.level, policy.breadth) == (Level.FOCUS, 0)
+    policy.relax(0.5, lighter=False)
+    assert policy.breadth == 0
+    policy.relax(30, lighter=False)
+    assert 0 < policy.breadth < 0.1
+    policy.press(31, severe=False)
+    assert policy.breadth == 0
 
     steps = []
-    while governor.pressure:
-        governor.relax(31, lighter=True)
-        steps.append((governor.breadth, governor.effort))
+    while policy.level:
+        policy.relax(31, lighter=True)
+        steps.append((policy.breadth, policy.effort))
     assert steps == sorted(steps) and steps[-1] == (1, 1)
 
 
@@ -172,15 +172,15 @@ def test_a_fast_sender_that_loses_frames_is_overload():
 
 
 def test_no_frame_is_dropped_where_none_may_be():
-    run = play(30, lambda t: 0.4, highest=Pressure.QUARTER_EFFORT)
+    run = play(30, lambda t: 0.4, highest=Level.QUARTER_EFFORT)
     assert run.dropped == 0 and min(run.efforts) < 1
 
 
 def test_a_feed_whose_worker_is_away_does_not_fill_the_room_that_it_shares():
-    backlog, room = Backlog(Pressure.THIN), Room()
+    backlog, quota = Backlog(Level.THIN), Quota()
     for number in range(600 * FPS):
         now = number / FPS
-        backlog.add(Waiting(Message(now, []), now, now, 25_000, room))
+        backlog.add(QueuedFrame(Message(now, []), now, now, 25_000, quota))
         if number % 12 == 0:
             backlog.review(now)
-        assert not room.crowded
+        assert not quota.crowded

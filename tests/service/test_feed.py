@@ -7,11 +7,11 @@ import pytest
 
 from streamact.config.site import Site
 from streamact.engine import Engine
+from streamact.io.log import QUIET_SECONDS, ThrottledLog
 from streamact.io.wire import from_map
-from streamact.service.envelope import Parcel
+from streamact.service.envelope import Envelope
 from streamact.service.feed import Feed
-from streamact.service.log import QUIET_SECONDS, Repeats
-from streamact.service.overload.backlog import Room
+from streamact.service.overload.backlog import Quota
 from streamact.service.workers import Engines
 from tests.service.scenes import RULE, huddle
 from tests.serving import check_life_cycles
@@ -22,9 +22,9 @@ SITE = Site.model_validate(tomllib.loads(RULE))
 def run(engines, feed, frames, now=0.0, close=None):
     for frame in frames:
         message = from_map(frame)
-        feed.receive(Parcel(message, message, 1), Room(), now)
-    (report,) = engines.run([feed.order(now, 10**6, close)])
-    return [event | {"run": "only"} for event in feed.absorb(report, now)]
+        feed.receive(Envelope(message, message, 1), Quota(), now)
+    (result,) = engines.run([feed.task(now, 10**6, close)])
+    return [event | {"run": "only"} for event in feed.take_result(result, now)]
 
 
 @pytest.mark.parametrize("fault", ["raises", "vanishes"])
@@ -58,16 +58,16 @@ def test_a_feed_whose_every_frame_is_refused_counts_as_silent():
 
 def test_repeated_trouble_is_logged_at_a_bounded_rate_and_as_one_line(caplog):
     now = 0.0
-    repeats = Repeats(logging.getLogger("streamact.test"), lambda: now)
+    throttled = ThrottledLog(logging.getLogger("streamact.test"), clock=lambda: now)
     for _ in range(1000):
-        repeats.warn("hall", "cause", "bad\n\x1b[2J")
-    repeats.warn("hall", "another", "worse")
+        throttled.warn("cause", "bad\n\x1b[2J")
+    throttled.warn("another", "worse")
     now = QUIET_SECONDS
-    repeats.warn("hall", "cause", "bad")
+    throttled.warn("cause", "bad")
     assert caplog.messages == [
-        r"feed 'hall': bad\n\x1b[2J",
-        "feed 'hall': worse",
-        "feed 'hall': bad (and 999 more like it)",
+        r"bad\n\x1b[2J",
+        "worse",
+        "bad (and 999 more like it)",
     ]
 
 

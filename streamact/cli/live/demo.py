@@ -36,8 +36,8 @@ def command(speed: float, loop: bool, http: str) -> None:
     """
     from streamact.config.service import ServiceSettings
     from streamact.config.site import load_site
+    from streamact.io.log import log_to_stderr
     from streamact.routes.store import load_routes
-    from streamact.service.log import log_to_stderr
     from streamact.service.startup import open_service
 
     log_to_stderr()

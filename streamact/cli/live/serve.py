@@ -53,7 +53,7 @@ def command(
 ) -> None:
     """Run the live engine, until SIGTERM or Ctrl-C."""
     from streamact.config.site import Site, load_site
-    from streamact.service.log import log_to_stderr
+    from streamact.io.log import log_to_stderr
     from streamact.service.startup import open_service
 
     log_to_stderr()

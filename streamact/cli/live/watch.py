@@ -30,7 +30,7 @@ def command(endpoint: str, http: str | None, keys: ClientKeys | None) -> None:
     """
     import orjson
 
-    from streamact.service.log import log_to_stderr
+    from streamact.io.log import log_to_stderr
     from streamact.subscriber import Subscriber
 
     log_to_stderr()

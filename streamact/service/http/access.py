@@ -21,7 +21,7 @@ HEADERS = {
 }
 
 
-class Guard:
+class AccessControl:
     def __init__(self, app: ASGIApp, token: str | None, hosts: Collection[str]) -> None:
         self._app = app
         self._token = token

@@ -17,9 +17,9 @@ from starlette.staticfiles import StaticFiles
 from streamact.config.site import Site
 from streamact.io.mirror import EventMap
 from streamact.routes.model import RouteModel
-from streamact.service.http.queries import Desk
+from streamact.service.http.queries import Queries
 from streamact.service.metrics import Metrics
-from streamact.service.publisher import Outlet
+from streamact.service.publisher import Publisher
 
 VIEW = Path(__file__).parents[2] / "view"
 MAX_BROWSERS = 64
@@ -28,12 +28,17 @@ STREAM_SECONDS = 0.05
 KEEPALIVE_SECONDS = 15.0
 
 
-class Web:
+class Api:
     def __init__(
-        self, site: Site, routes: RouteModel | None, desk: Desk, outlet: Outlet, metrics: Metrics
+        self,
+        site: Site,
+        routes: RouteModel | None,
+        queries: Queries,
+        publisher: Publisher,
+        metrics: Metrics,
     ) -> None:
         self._closing = False
-        self._desk, self._outlet, self._metrics = desk, outlet, metrics
+        self._queries, self._publisher, self._metrics = queries, publisher, metrics
         paths = zip(routes.names, routes.paths, strict=True) if routes else ()
         self._map = {
             **site.model_dump(mode="json", include={"zones", "lines"}),
@@ -61,44 +66,46 @@ class Web:
         return await self._files.get_response("index.html", request.scope)
 
     async def healthz(self, request: Request) -> Response:
-        if self._desk.stuck:
+        if self._queries.stuck:
             return PlainTextResponse("the engine is stuck\n", 503)
         return PlainTextResponse("ok\n")
 
     async def readyz(self, request: Request) -> Response:
-        return PlainTextResponse("ready\n") if self._desk.ready else _not_ready()
+        return PlainTextResponse("ready\n") if self._queries.ready else _not_ready()
 
     async def metrics(self, request: Request) -> Response:
-        ready = self._desk.ready
-        feeds = await asyncio.wrap_future(self._desk.ask(None, False)) if ready else []
-        text = self._metrics.render(ready, feeds, self._outlet.published)
+        ready = self._queries.ready
+        feeds = await asyncio.wrap_future(self._queries.ask(None, False)) if ready else []
+        text = self._metrics.render(ready, feeds, self._publisher.published)
         return Response(text, media_type="text/plain; version=0.0.4")
 
     async def state(self, request: Request) -> Response:
-        if not self._desk.ready:
+        if not self._queries.ready:
             return _not_ready()
-        readings = await asyncio.wrap_future(self._desk.ask(request.query_params.get("feed"), True))
-        feeds = {reading.name: reading.state for reading in readings}
+        snapshots = await asyncio.wrap_future(
+            self._queries.ask(request.query_params.get("feed"), True)
+        )
+        feeds = {snapshot.name: snapshot.state for snapshot in snapshots}
         if request.query_params.get("brief", "0") != "0":
             for state in feeds.values():
                 del state["people"], state["tree"]
-        answer = {"run": self._outlet.run, "time": time.time(), "feeds": feeds}
-        if len(readings) == 1:
-            answer |= {key: readings[0].state[key] for key in ("seq", "open")}
+        answer = {"run": self._publisher.run, "time": time.time(), "feeds": feeds}
+        if len(snapshots) == 1:
+            answer |= {key: snapshots[0].state[key] for key in ("seq", "open")}
         return _json(answer)
 
     async def site(self, request: Request) -> Response:
         return _json(self._map)
 
     async def events(self, request: Request) -> Response:
-        if len(self._outlet.browsers) >= MAX_BROWSERS:
+        if len(self._publisher.browsers) >= MAX_BROWSERS:
             return PlainTextResponse(f"at most {MAX_BROWSERS} clients may stream events\n", 503)
         stream = self._stream(request.query_params.get("feed"))
         return StreamingResponse(stream, media_type="text/event-stream")
 
     async def _stream(self, feed: str | None) -> AsyncIterator[bytes]:
         queue: deque[EventMap] = deque(maxlen=BROWSER_QUEUE)
-        self._outlet.browsers += (queue,)
+        self._publisher.browsers += (queue,)
         try:
             yield b"retry: 1000\n\n"
             quiet_since = time.monotonic()
@@ -111,7 +118,7 @@ class Web:
                     quiet_since = time.monotonic()
                 await asyncio.sleep(STREAM_SECONDS)
         finally:
-            self._outlet.browsers = tuple(q for q in self._outlet.browsers if q is not queue)
+            self._publisher.browsers = tuple(q for q in self._publisher.browsers if q is not queue)
 
 
 def _json(value: Any) -> Response:

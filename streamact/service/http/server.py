@@ -17,7 +17,7 @@ BURST_SECONDS = 0.25
 MAX_CONNECTIONS = 512
 
 
-class Rationed:
+class CpuLimit:
     """Holds HTTP to a share of the time, however eager its clients: it shares the engine's GIL."""
 
     def __init__(

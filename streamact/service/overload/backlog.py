@@ -2,7 +2,7 @@
 
 A long backlog alone is not overload. A sender that plays a file runs ahead of its own clock and
 waits when the service stops reading, so it gets every frame at full effort. A live tracker cannot
-wait: while its backlog keeps growing, the pressure rises.
+wait: while its backlog keeps growing, the level rises.
 """
 
 import math
@@ -11,45 +11,45 @@ from dataclasses import dataclass
 
 from streamact.core.message import Message
 from streamact.service.overload.pace import Pace
-from streamact.service.overload.policy import HOPELESS_SECONDS, THINNED_SECONDS, Governor, Pressure
+from streamact.service.overload.policy import HOPELESS_SECONDS, THINNED_SECONDS, Level, Policy
 
-ROOM_BYTES = 16 << 20
-THINNED_ROOM = 16  # times as much, since the few frames that are left must not be lost too
+QUOTA_BYTES = 16 << 20
+THINNED_QUOTA = 16  # times as much, since the few frames that are left must not be lost too
 CALM_SECONDS = 0.1
 PRESSED_SECONDS = 0.5
 SEVERE = 4  # times slower than the feed's own clock
 
 
 @dataclass(slots=True)
-class Room:
+class Quota:
     """The memory that one endpoint's waiting frames share. A full endpoint is not read."""
 
-    free: int = ROOM_BYTES
+    free: int = QUOTA_BYTES
     full_at: float = -math.inf
 
     @property
     def crowded(self) -> bool:
-        return self.free < ROOM_BYTES // 2
+        return self.free < QUOTA_BYTES // 2
 
 
 @dataclass(slots=True)
-class Waiting:
+class QueuedFrame:
     message: Message | bytes
     t: float  # finite, and in seconds
     arrived: float
     size: int
-    room: Room
-    charge: int = 0  # to the room
+    quota: Quota
+    charge: int = 0  # to the quota
 
 
 class Backlog:
     """Reads no clock: `now` and `arrived` are the caller's."""
 
-    def __init__(self, highest: Pressure) -> None:
-        self.governor = Governor(highest)
+    def __init__(self, highest: Level) -> None:
+        self.policy = Policy(highest)
         self.dropped = 0
         self.taken_t = 0.0
-        self._queue: deque[Waiting] = deque()
+        self._queue: deque[QueuedFrame] = deque()
         self._pace = Pace()
         self._losing = False
         self._at_review = -math.inf, 0.0, 0  # the time, `taken_t` and the length
@@ -62,23 +62,23 @@ class Backlog:
     def lag(self, now: float) -> float:
         return now - self._queue[0].arrived if self._queue else 0.0
 
-    def add(self, frame: Waiting, after_loss: bool = False) -> None:
-        room = frame.room
+    def add(self, frame: QueuedFrame, after_loss: bool = False) -> None:
+        quota = frame.quota
         if not self._queue:
             self._pace.caught_up()
-        self._pace.observe(frame.t, frame.arrived, room.full_at)
-        if after_loss and room.crowded:  # the engine must know before it comes to the gap
+        self._pace.observe(frame.t, frame.arrived, quota.full_at)
+        if after_loss and quota.crowded:  # the engine must know before it comes to the gap
             self._losing = True
-            while self.governor.effort == 1:
-                self.governor.press(frame.arrived, severe=True)
+            while self.policy.effort == 1:
+                self.policy.press(frame.arrived, severe=True)
         self._offered += frame.size
         self._keep(frame)
-        if room.free <= 0:
-            room.full_at = frame.arrived
+        if quota.free <= 0:
+            quota.full_at = frame.arrived
 
-    def take(self, size: int) -> list[Waiting]:
+    def take(self, size: int) -> list[QueuedFrame]:
         """Return the oldest frames, about `size` bytes of them."""
-        taken, step = [], self.governor.frame_step
+        taken, step = [], self.policy.frame_step
         while self._queue and size > 0:
             while len(self) > 1 and 0 <= self._queue[0].t - self.taken_t < step:
                 self._drop()
@@ -89,44 +89,44 @@ class Backlog:
         return taken
 
     def review(self, now: float) -> None:
-        """Raise or lower the pressure. Called about twice a second."""
-        governor, lag, (then, t, length) = self.governor, self.lag(now), self._at_review
-        governor.observe(lag, now - then)
+        """Raise or lower the level. Called about twice a second."""
+        policy, lag, (then, t, length) = self.policy, self.lag(now), self._at_review
+        policy.observe(lag, now - then)
         if lag < CALM_SECONDS:
             self._losing = False
-            governor.relax(now, lighter=self._offered <= self._capacity)
+            policy.relax(now, lighter=self._offered <= self._capacity)
         elif self._losing or (lag > PRESSED_SECONDS and not self._pace.is_recording):
-            growing = len(self) > length or self._queue[-1].room.crowded
+            growing = len(self) > length or self._queue[-1].quota.crowded
             if growing or lag > HOPELESS_SECONDS:
                 self._press(now, self._losing or SEVERE * abs(self.taken_t - t) < now - then)
-        while governor.thinning and self.lag(now) > governor.hopeless:
+        while policy.thinning and self.lag(now) > policy.hopeless:
             self._drop()
         self._at_review = now, self.taken_t, len(self)
         self._offered = self._taken = 0
 
     def _press(self, now: float, severe: bool) -> None:
-        was_thinning = self.governor.thinning
-        self.governor.press(now, severe)
-        if self.governor.thinning and not was_thinning:
+        was_thinning = self.policy.thinning
+        self.policy.press(now, severe)
+        if self.policy.thinning and not was_thinning:
             self._capacity = self._taken
             for frame in [self._pop() for _ in range(len(self))]:
                 self._keep(frame)
 
-    def _keep(self, frame: Waiting) -> None:
-        thinning = self.governor.thinning
+    def _keep(self, frame: QueuedFrame) -> None:
+        thinning = self.policy.thinning
         step = frame.t - (self._queue[-1].t if self._queue else self.taken_t)
         if thinning and 0 <= step < THINNED_SECONDS:
             self.dropped += 1
         else:
-            frame.charge = frame.size // THINNED_ROOM if thinning else frame.size
-            frame.room.free -= frame.charge
+            frame.charge = frame.size // THINNED_QUOTA if thinning else frame.size
+            frame.quota.free -= frame.charge
             self._queue.append(frame)
 
     def _drop(self) -> None:
         self._pop()
         self.dropped += 1
 
-    def _pop(self) -> Waiting:
+    def _pop(self) -> QueuedFrame:
         frame = self._queue.popleft()
-        frame.room.free += frame.charge
+        frame.quota.free += frame.charge
         return frame

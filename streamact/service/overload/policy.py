@@ -15,7 +15,7 @@ LONGEST_HOLD_SECONDS = 30.0
 FIRST_BREADTH = 1 / 16
 
 
-class Pressure(IntEnum):
+class Level(IntEnum):
     """Each level also gives up what those below it do."""
 
     NONE = 0
@@ -26,11 +26,11 @@ class Pressure(IntEnum):
     FOCUS = 5  # and the models leave out those whom no rule is about
 
 
-class Governor:
-    def __init__(self, highest: Pressure) -> None:
-        self.pressure = Pressure.NONE
+class Policy:
+    def __init__(self, highest: Level) -> None:
+        self.level = Level.NONE
         self.breadth = 1.0  # as for `Engine`
-        self.hopeless = HOPELESS_WITH_RULES if highest == Pressure.FOCUS else HOPELESS_SECONDS
+        self.hopeless = HOPELESS_WITH_RULES if highest == Level.FOCUS else HOPELESS_SECONDS
         self._highest = highest
         self._usual_lag = self._lasting_lag = 0.0
         self._hold = 1.0
@@ -38,13 +38,13 @@ class Governor:
 
     @property
     def thinning(self) -> bool:
-        return self.pressure >= Pressure.THIN
+        return self.level >= Level.THIN
 
     @property
     def effort(self) -> float:
         if self.thinning:
             return 0.25 / (1 << bisect(LESS_EFFORT_AT, self._lasting_lag))
-        return {Pressure.HALF_EFFORT: 0.5, Pressure.QUARTER_EFFORT: 0.25}.get(self.pressure, 1.0)
+        return {Level.HALF_EFFORT: 0.5, Level.QUARTER_EFFORT: 0.25}.get(self.level, 1.0)
 
     @property
     def frame_step(self) -> float:
@@ -57,13 +57,13 @@ class Governor:
 
     def press(self, now: float, severe: bool) -> None:
         """Go up one level. Under a `severe` overload the milder ones would only waste time."""
-        if self.pressure == self._highest and self.breadth in (0, 1):
+        if self.level == self._highest and self.breadth in (0, 1):
             return
-        level = self.pressure + 1
-        if severe and self.pressure:
-            level = Pressure.FOCUS if level > Pressure.QUARTER_EFFORT else Pressure.QUARTER_EFFORT
-        self.pressure = Pressure(min(level, self._highest))
-        if self.pressure == Pressure.FOCUS:
+        level = self.level + 1
+        if severe and self.level:
+            level = Level.FOCUS if level > Level.QUARTER_EFFORT else Level.QUARTER_EFFORT
+        self.level = Level(min(level, self._highest))
+        if self.level == Level.FOCUS:
             self.breadth = 0.0
         if self.thinning:
             # Going back too soon loses frames, so it is tried ever less often, and not by all
@@ -80,4 +80,4 @@ class Governor:
         # Taking a whole crowd back costs seconds of full effort, so a failed try has to be small.
         self.breadth = min(max(2 * self.breadth, FIRST_BREADTH), 1.0)
         if self.breadth == 1:
-            self.pressure = Pressure(max(self.pressure - 1, Pressure.NONE))
+            self.level = Level(max(self.level - 1, Level.NONE))

@@ -4,8 +4,8 @@ import httpx
 import pytest
 from starlette.responses import PlainTextResponse
 
-from streamact.service.http.access import Guard
-from streamact.service.http.server import BURST_SECONDS, SHARE, Rationed
+from streamact.service.http.access import AccessControl
+from streamact.service.http.server import BURST_SECONDS, SHARE, CpuLimit
 
 TOKEN = "0123456789abcdef;="
 TRACKS = PlainTextResponse("tracks")
@@ -15,7 +15,7 @@ def get(path="/state", token=None, hosts=(), **headers):
     """Ask in memory, following redirects as a browser would."""
 
     async def ask():
-        transport = httpx.ASGITransport(Guard(TRACKS, token, hosts))
+        transport = httpx.ASGITransport(AccessControl(TRACKS, token, hosts))
         async with httpx.AsyncClient(transport=transport, follow_redirects=True) as client:
             return await client.get(f"http://127.0.0.1:8765{path}", headers=headers)
 
@@ -78,9 +78,9 @@ def test_eager_clients_get_only_their_share_of_the_time():
 
     async def ask(times):
         for _ in range(times):
-            await rationed({}, None, None)
+            await limited({}, None, None)
 
-    rationed = Rationed(costly, lambda: spent, lambda: now, sleep)
+    limited = CpuLimit(costly, lambda: spent, lambda: now, sleep)
     asyncio.run(ask(5))
     assert now == spent
 

@@ -1,4 +1,4 @@
-"""Reading only a large frame's heading must agree with reading all of it."""
+"""Reading only a large frame's header must agree with reading all of it."""
 
 import msgpack
 from hypothesis import given, settings
@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from streamact.core.message import BadMessage
 from streamact.io.options import ReadOptions
 from streamact.io.wire import decode
-from streamact.service.envelope import Sorter
+from streamact.service.envelope import EnvelopeReader
 
 CROWD = {"ids": list(range(300)), "x": [0.5] * 300, "y": [1.5] * 300}
 ANYTHING = st.sampled_from([None, True, 7, 2.5, "hall", "a\nb", b"t", [1], {"t": 1}])
@@ -22,10 +22,10 @@ def outcome(read, payload):
 
 
 def as_served(payload):
-    (parcel,) = Sorter(ReadOptions()).sort(payload)
-    assert parcel.content is payload
-    whole = decode(parcel.content)
-    assert (whole.t, whole.feed, whole.seq) == outcome(lambda _: parcel.heading, payload)
+    (envelope,) = EnvelopeReader(ReadOptions()).read(payload)
+    assert envelope.content is payload
+    whole = decode(envelope.content)
+    assert (whole.t, whole.feed, whole.seq) == outcome(lambda _: envelope.header, payload)
     return whole
 
 
