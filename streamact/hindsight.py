@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
 
-from streamact.activity.grammar import GRAMMAR, ROOT
-from streamact.activity.hindsight.explanation import Telling
+from streamact.activity.hindsight.explanation import Export
 from streamact.activity.hindsight.leaves import LeafFinder, Track
 from streamact.activity.hindsight.parse import parse
 from streamact.activity.recogniser import Recogniser
 from streamact.activity.tree import COLUMNS, Activity
+from streamact.config.grammar import GRAMMAR, ROOT
 from streamact.config.site import Site
 from streamact.core.arrays import Ints
 from streamact.core.frame import Frame
@@ -83,9 +83,9 @@ class _Run:
             return ()
         self._finder.finish(self._last)
         root, paths = parse(self._finder.leaves, GRAMMAR)
-        telling = Telling(root, paths, self._finder.times, GRAMMAR, numbers)
+        export = Export(root, paths, self._finder.times, GRAMMAR, numbers)
         for t, tracks, states in self._seen:
             if tracks:
-                columns = zip(*[telling.cells(track, t) for track in tracks], strict=True)
+                columns = zip(*[export.cells(track, t) for track in tracks], strict=True)
                 states |= zip(COLUMNS, map(list, columns), strict=True)
-        return telling.activities
+        return export.activities

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.special import logit
 
 from benchmarks.activity.labelled import LabelledScene, follow
-from streamact.activity.grammar import GAITS
 from streamact.activity.parameters import Parameters
-from streamact.activity.window import NOBODY
+from streamact.config.grammar import GAITS
 from streamact.core.arrays import Bools, Floats
+from streamact.core.records import NOBODY
 
 COMES_TRUE_WITHIN = 10.0  # seconds
 STILL = 0.3  # metres a second
@@ -49,15 +49,20 @@ def collect(scene: LabelledScene, parameters: Parameters) -> tuple[Examples, Exa
             person = people[row]
             if person["has_velocity"] and hypot(person["vx"], person["vy"]) < STILL:
                 resting[id][t] = person["x"], person["y"]
-            if (host := ids.get(person["host"])) is not None:
-                friends = not scene.is_crowd or (min(id, host), max(id, host)) in companions
-                approaches.append((person["features"].copy(), t, id, host, friends))
+            if (target := ids.get(person["target"])) is not None:
+                friends = not scene.is_crowd or (min(id, target), max(id, target)) in companions
+                approaches.append((person["features"].copy(), t, id, target, friends))
 
-    def arrives(t: float, guest: int, host: int) -> bool:
-        stops = [s for s in resting[guest] if t < s < t + COMES_TRUE_WITHIN and s in resting[host]]
-        return sum(dist(resting[guest][s], resting[host][s]) < BESIDE for s in stops) >= 3
+    def arrives(t: float, approacher: int, target: int) -> bool:
+        stops = [
+            s for s in resting[approacher] if t < s < t + COMES_TRUE_WITHIN and s in resting[target]
+        ]
+        return sum(dist(resting[approacher][s], resting[target][s]) < BESIDE for s in stops) >= 3
 
-    arrived = [friends and arrives(t, guest, host) for _, t, guest, host, friends in approaches]
+    arrived = [
+        friends and arrives(t, approacher, target)
+        for _, t, approacher, target, friends in approaches
+    ]
     return (
         Examples(np.array(pair_features), np.array(together, bool)),
         Examples(np.array([features for features, *_ in approaches]), np.array(arrived, bool)),

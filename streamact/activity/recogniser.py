@@ -7,26 +7,27 @@ import numpy as np
 
 from streamact.activity.evidence.candidates import mark_wanted, set_aside
 from streamact.activity.evidence.detectors import detect, end_tracks
-from streamact.activity.grammar import GRAMMAR, TICK_SECONDS, Grammar, states
+from streamact.activity.grammar import TICK_SECONDS, states
 from streamact.activity.inference.sampler import MOVES
 from streamact.activity.inference.slide import slide
 from streamact.activity.parameters import Parameters, build_model, default_parameters
 from streamact.activity.window import (
     ALL,
+    AREA,
     CHAIN,
     LENGTH,
+    MAX_AREAS,
     MAX_LINKS,
-    MAX_PLACES,
     PAIR,
     PERSON,
-    PLACE,
     RING,
     SUMS,
     TRACK,
-    Record,
     Window,
 )
+from streamact.config.grammar import GRAMMAR, Grammar
 from streamact.core.arrays import Floats, grown
+from streamact.core.records import Record
 from streamact.core.sighting import Sighting
 
 EARLY = 0.23  # a frame this share of a tick too early still counts, so that jitter skips none
@@ -38,15 +39,15 @@ class Recogniser:
     ) -> None:
         chain: Record = np.zeros(1, CHAIN)[0]
         chain.random = np.random.SeedSequence(seed % 2**64).generate_state(1, np.uint64)[0]
-        chain.editable, chain.heat = ALL, 1.0
+        chain.editable, chain.temperature = ALL, 1.0
         model = build_model(parameters or default_parameters(), grammar)
         self.grammar, self.states = grammar, states(grammar)
-        self.hosts: list[bool] = model["hosts"].tolist()
+        self.gathers: list[bool] = model["gathers"].tolist()
         self.window = Window(
             np.zeros(0, PERSON), np.zeros(0, PAIR), np.zeros((RING, 1), SUMS), chain, model
         )
         self.tracks: Record = np.zeros(0, TRACK)
-        self.places: Record = np.zeros(MAX_PLACES, PLACE)
+        self.areas: Record = np.zeros(MAX_AREAS, AREA)
         self.t = 0.0  # of the newest tick
         self._epoch: float | None = None
         self._now = self._origin = 0.0
@@ -113,7 +114,7 @@ class Recogniser:
             t = self._origin + tick * TICK_SECONDS
             self.t = float(self.window.chain["epoch"]) + t
             self._make_room()
-            slide(self.window, self.tracks, self.places, t)
+            slide(self.window, self.tracks, self.areas, t)
             yield
 
     def move_counts(self) -> dict[str, tuple[int, int]]:

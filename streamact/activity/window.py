@@ -8,39 +8,29 @@ and people who are together are in the same state.
 Evidence is stored as running sums in rings, so that any stretch of ticks costs one subtraction.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-
-from streamact.activity.grammar import GAITS
 from streamact.activity.ticks import edges
+from streamact.config.grammar import GAITS
 from streamact.core.jit import step
-
-Record = Any  # one element of a structured array, or such an array
+from streamact.core.records import NOBODY, Record, record
 
 LENGTH = 30  # ticks in the window
 ALL = (1 << LENGTH) - 1
 RING = 32
 MAX_STATES = 8
 MAX_LINKS = 24  # neighbours to a person, which bounds both a group's size and the work per person
-MAX_PLACES = 4096
+MAX_AREAS = 4096
 MAX_EDITED = 4 * MAX_LINKS
 PAIR_FEATURES = 14
 APPROACH_FEATURES = 9
 MOVE_KINDS = 8
 REDRAWN = 4  # ticks
-NOBODY = -1
-
-
-def record(*groups: tuple[Any, ...]) -> np.dtype[Any]:
-    """Build a structured type from groups of (type, names...)."""
-    fields = [(name, kind) for kind, *names in groups for name in names]
-    return np.dtype((np.record, np.dtype(fields, align=True)))
 
 
 # By slot, updated on every frame.
 TRACK = record(
-    ("f8", "t", "born", "x", "y", "vx", "vy", "calm_vx", "calm_vy"),
+    ("f8", "t", "born", "x", "y", "vx", "vy", "smooth_vx", "smooth_vy"),
     ("f8", "var_x", "cov_xv", "var_v", "racing"),
     (("f8", len(GAITS)), "belief"),
     ("i8", "cluster", "row"),
@@ -54,18 +44,18 @@ PERSON = record(
     (("i8", MAX_STATES), "doing", "saved_doing"),
     ("?", "approaching", "saved_approaching", "edited"),
     ("f8", "share", "saved_share"),  # of the log posterior
-    ("f8", "appeal"),  # of all links together
+    ("f8", "doubt"),  # of all links together
     ("i8", "degree", "cell"),
     (("i4", MAX_LINKS), "links", "neighbours"),
-    ("i8", "slot", "seen", "cluster", "place"),
+    ("i8", "slot", "seen", "cluster", "area"),
     ("?", "has_velocity", "was_there"),
-    ("f8", "born", "x", "y", "vx", "vy", "calm_vx", "calm_vy"),
+    ("f8", "born", "x", "y", "vx", "vy", "smooth_vx", "smooth_vy"),
     ("f8", "crossers", "log_crossers", "log_traffic", "effort"),
     (("f8", len(GAITS)), "belief"),
     (("f8", 2), "step", "last_step"),  # the last two displacements, as velocities
-    (("f8", 2), "last_jolt"),
+    (("f8", 2), "last_change"),
     ("f8", "shake", "speed"),
-    ("i8", "host", "trial_host", "trial_tick", "arrival_tick"),
+    ("i8", "target", "trial_target", "trial_tick", "arrival_tick"),
     ("f8", "log_approach", "log_pass", "eta", "pace", "course", "goal_x", "goal_y"),
     ("?", "oncoming", "trial_oncoming"),
     (("f8", APPROACH_FEATURES), "features"),
@@ -79,39 +69,51 @@ PERSON = record(
         "p_approach",
     ),
     (("f8", MAX_STATES), "state_tally", "p_state"),
-    ("i8", "said_band", "said_party", "said_state", "said_host", "grace"),
-    ("f8", "said_x", "said_y", "said_arrival", "said_p_state", "said_p_company", "said_p_guest"),
-    ("f8", "p_guest", "arrival"),  # as last forecast
+    ("i8", "published_group", "published_meeting", "published_state", "published_target", "grace"),
+    (
+        "f8",
+        "published_x",
+        "published_y",
+        "published_arrival",
+        "published_p_state",
+        "published_p_company",
+        "published_p_forecast",
+    ),
+    ("f8", "p_forecast", "arrival"),  # as last forecast
 )
-JOLT = len(GAITS)  # a person's sums: the speed evidence for each gait, then the squared jolt
+INNOVATION = len(
+    GAITS
+)  # a person's sums: the speed evidence for each gait, then the squared innovation
 
 PAIR = record(
     ("i8", "together", "saved_together", "span"),  # span: the ticks at which they are linked
     ("i4", "a", "b", "cell"),
-    ("?", "edited", "said"),
-    ("f8", "odds", "appeal", "samples", "tally", "p"),
+    ("?", "edited", "published"),
+    ("f8", "odds", "doubt", "samples", "tally", "p"),
     ("i8", "near_tick"),
-    ("f8", "memory", "mean_gap", "mean_slip", "mean_clustered", "walked", "stayed"),
+    ("f8", "memory", "mean_gap", "mean_relative", "mean_clustered", "walked", "stayed"),
     ("f8", "usual_distance", "usual_weight"),
     (("f4", PAIR_FEATURES), "features"),
 )
-AFFINITY, JOLT_GAP, STRAIN, CARRIED = range(4)  # a pair's sums, and the odds carried into a tick
+AFFINITY, INNOVATION_GAP, STRAIN, CARRIED = range(
+    4
+)  # a pair's sums, and the odds carried into a tick
 
 SUMS = record((("f8", 4), "of"))
 
-PLACE = record(
+AREA = record(
     ("f8", "x", "y", "spacing", "spacing_weight"),
-    (("f8", 2), "arrival_rate", "trials"),  # at a host who stands, and at one who is oncoming
+    (("f8", 2), "arrival_rate", "trials"),  # at a target who stands, and at one who is oncoming
     ("f8", "traffic", "traffic_weight", "jitter", "jitter_weight"),
     ("i8", "tick", "people"),
 )
 
 CHAIN = record(
-    ("i8", "tick", "editable", "rows", "pairs", "places", "cells", "edited_rows", "edited_pairs"),
+    ("i8", "tick", "editable", "rows", "pairs", "areas", "cells", "edited_rows", "edited_pairs"),
     ("i8", "free_row", "free_pair"),  # where the search for an unused one resumes
-    ("i8", "fleet_lead"),  # by how many the tracks too fast for people have lately led the others
+    ("i8", "vehicle_lead"),  # by how many the tracks too fast for people have lately led the others
     ("u8", "random"),
-    ("f8", "heat", "epoch"),
+    ("f8", "temperature", "epoch"),
     (("i8", MAX_EDITED), "row_journal"),
     (("i8", MAX_EDITED * MAX_LINKS), "pair_journal"),
     (("i8", 2), "side_size"),

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from streamact.scoring.tables import GAITS, INTENTIONS, side_by_side
+from streamact.config.grammar import GAITS
+from streamact.scoring.tables import INTENTIONS, side_by_side
 
 
 class Tally(NamedTuple):

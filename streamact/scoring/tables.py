@@ -7,13 +7,13 @@ from typing import Any
 import polars as pl
 
 from streamact.activity.tree import COLUMNS
+from streamact.config.grammar import GAITS
 from streamact.core.errors import Refusal
 from streamact.core.frame import Frame
 from streamact.io.tables.cells import MISSING, parse_id
 from streamact.io.tables.delimited import read_table
 from streamact.io.tables.times import parse_time
 
-GAITS = ("STAND", "WALK", "RUN")
 INTENTIONS = ("MOVE_TO", "MEET")
 TOLERANCE_SECONDS = 0.25
 

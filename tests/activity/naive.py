@@ -63,7 +63,7 @@ def log_step(run, age, earlier, later):
 def log_forecast(run, leaves, approaching):
     model, people, score = run.window.model, run.people[-1], 0.0
     for rows, state in leaves:
-        able = [row for row in rows if people["host"][row] >= 0 and model["travels"][state]]
+        able = [row for row in rows if people["target"][row] >= 0 and model["travels"][state]]
         if rows & approaching and not (rows <= approaching and len(able) == len(rows)):
             return -np.inf
         column = "log_approach" if rows & approaching else "log_pass"
@@ -111,7 +111,7 @@ def _dynamics(model, n, gait):
     """A leaf's next velocities are `A @ velocities + B @ positions`, plus noise."""
     mean = np.full((n, n), 1 / n)
     contrast = np.eye(n) - mean
-    noise = model["group_jolt"][gait] ** 2 + model["own_jolt"][gait] ** 2 * np.eye(n)
+    noise = model["group_noise"][gait] ** 2 + model["own_noise"][gait] ** 2 * np.eye(n)
     return model["inertia"] * mean + model["damping"] * contrast, -model["spring"] * contrast, noise
 
 
@@ -131,16 +131,18 @@ def _log_motion(run, age, rows, gait):
 def dense_log_likelihood(run, tree):
     """One Gaussian over every measured position, with its full covariance matrix.
 
-    Each position is written as its mean plus a linear map of all the jolts before it.
+    Each position is written as its mean plus a linear map of all the innovations before it.
     """
     model, ages = run.window.model, list(reversed(range(len(tree))))
     cells = [(age, row) for age in ages for row in _measured(run, age, run.present(age))]
-    mean, jolts = {}, {}
+    mean, innovations = {}, {}
 
     def known(age, rows):
         given = _positions(run, age, rows)
         means = [mean.get((age, row), given[k]) for k, row in enumerate(rows)]
-        return np.hstack([means, [jolts.get((age, row), np.zeros(len(cells))) for row in rows]])
+        return np.hstack(
+            [means, [innovations.get((age, row), np.zeros(len(cells))) for row in rows]]
+        )
 
     for age, leaves in zip(ages, tree, strict=True):
         for members, state in leaves:
@@ -151,9 +153,9 @@ def dense_log_likelihood(run, tree):
                 fresh = [2 + cells.index((age, row)) for row in rows]
                 now[:, fresh] = TICK_SECONDS * np.linalg.cholesky(noise)
                 for row, value in zip(rows, now, strict=True):
-                    mean[age, row], jolts[age, row] = value[:2], value[2:]
+                    mean[age, row], innovations[age, row] = value[:2], value[2:]
 
-    root = np.array([jolts[cell] for cell in cells])
+    root = np.array([innovations[cell] for cell in cells])
     offsets = np.array([_positions(run, age, [row])[0] - mean[age, row] for age, row in cells])
     density = stats.multivariate_normal(cov=root @ root.T).logpdf(offsets.T).sum()
     return density + 2 * len(cells) * log(TICK_SECONDS)  # as a density of velocities

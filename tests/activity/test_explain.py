@@ -5,8 +5,8 @@ import pytest
 from click.testing import CliRunner
 
 from streamact import Frame, explain
-from streamact.activity.grammar import GAITS, GRAMMAR, START
 from streamact.cli import main
+from streamact.config.grammar import GAITS, GRAMMAR, START
 from streamact.scoring import pooled, score, states_table
 from streamact.simulation import simulate
 from tests.engine.feeds import film

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from streamact import explain
-from streamact.activity.grammar import END, GRAMMAR, ROOT, START, Role, Rule, leaf_chain, states
+from streamact.activity.grammar import leaf_chain, states
+from streamact.config.grammar import END, GRAMMAR, ROOT, START, Definition, Role
 from tests.engine.feeds import film, pick, play
 
 
@@ -27,7 +28,7 @@ def test_a_journey_cannot_begin_with_a_pause():
 
 
 def test_a_new_activity_is_a_change_to_the_table(monkeypatch):
-    flee = Rule({"FLEER": Role(1.0, {START: {"RUN": 1.0}, "RUN": {END: 1.0}})}, {"RUN": 30.0})
+    flee = Definition({"FLEER": Role(1.0, {START: {"RUN": 1.0}, "RUN": {END: 1.0}})}, {"RUN": 30.0})
     anyone = {
         START: {"MEET": 0.25, "MOVE_TO": 0.7, "FLEE": 0.05},
         "MEET": {"MOVE_TO": 0.5, "FLEE": 0.5},

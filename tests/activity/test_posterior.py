@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from streamact.activity.evidence.base_rates import JITTER_PRIOR_TICKS
-from streamact.activity.grammar import GRAMMAR, TICK_SECONDS
+from streamact.activity.grammar import TICK_SECONDS
 from streamact.activity.inference.likelihood import log_likelihood
 from streamact.activity.inference.sampler import revise
+from streamact.config.grammar import GRAMMAR
 from streamact.core.frame import Frame
 from tests.activity import naive
 from tests.activity.windows import milling, random_tree, run_of
@@ -43,8 +44,8 @@ def test_speed_is_less_the_jitter_that_the_tracks_own_jolts_show(noise):
         Frame(k * TICK_SECONDS, [1], [rng.normal((0.3 * k, 0), noise)]) for k in range(ticks)
     )
     (track,) = np.stack(run.people, axis=1)
-    jolts = np.diff(np.column_stack([track["x"], track["y"]]), 2, axis=0) / TICK_SECONDS
-    undone = -(jolts[1:] * jolts[:-1]).sum(axis=1)
+    innovations = np.diff(np.column_stack([track["x"], track["y"]]), 2, axis=0) / TICK_SECONDS
+    undone = -(innovations[1:] * innovations[:-1]).sum(axis=1)
     jitter = max(undone.sum() / (len(undone) + JITTER_PRIOR_TICKS), 0)
 
     last = track[-1]

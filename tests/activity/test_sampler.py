@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from streamact.activity.grammar import GRAMMAR
 from streamact.activity.inference.draws import below
 from streamact.activity.inference.edits import settle
 from streamact.activity.inference.posterior import log_share
 from streamact.activity.inference.sampler import MOVES, propose, revise
 from streamact.activity.window import LENGTH
+from streamact.config.grammar import GRAMMAR
 from streamact.core.frame import Frame
 from tests.activity import naive
 from tests.activity.windows import milling, run_of
@@ -80,7 +80,7 @@ def small_scene():
     weights = 0.25 * run_of([]).window.model["affinity"]
     run = run_of(frames, grammar=brief, regroup_cost=0.5, speed_power=0.25, affinity=weights)
     for people in (run.window.people, run.people[-1]):
-        people["host"][:3] = [2, -1, -1]
+        people["target"][:3] = [2, -1, -1]
         people["log_approach"][0], people["log_pass"][0] = np.log([0.75, 0.25])
     revise(run.window, 0, False)
     return run
@@ -165,7 +165,7 @@ def test_a_broken_ratio_fails_that_test(exact, move, fault):
 def test_every_move_and_every_slide_leaves_a_valid_tree(seed, people, size):
     rng = np.random.default_rng(seed)
     run = run_of([], seed)
-    run.window.chain["heat"] = 8.0  # so that nearly every possible proposal is accepted
+    run.window.chain["temperature"] = 8.0  # so that nearly every possible proposal is accepted
     for tick, frame in enumerate(milling(rng, people, LENGTH + 15, size)):
         run.push(frame)
         assert np.isfinite(revise(run.window, 0, False))

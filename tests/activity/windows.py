@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from streamact.activity.grammar import GRAMMAR, TICK_SECONDS
+from streamact.activity.grammar import TICK_SECONDS
 from streamact.activity.parameters import default_parameters
 from streamact.activity.recogniser import Recogniser
-from streamact.activity.window import LENGTH, NOBODY
+from streamact.activity.window import LENGTH
+from streamact.config.grammar import GRAMMAR
 from streamact.core.frame import Frame
+from streamact.core.records import NOBODY
 from tests.tracking.scenes import Tracking
 
 

@@ -4,10 +4,10 @@ import numpy as np
 
 from streamact.activity.evidence.dbscan import dbscan
 from streamact.activity.evidence.detectors import has_velocity, release
-from streamact.activity.window import NOBODY, Record
 from streamact.core.arrays import Floats, Ints
 from streamact.core.budget import ANY_GAIT
 from streamact.core.jit import kernel, step
+from streamact.core.records import NOBODY, Record
 
 # Generous, since the sampler still has the last word: people who keep in step may be far apart.
 LEAST_BELIEF = 0.3
@@ -25,8 +25,8 @@ def mark_wanted(tracks: Record, people: Record, profiles: Floats, t: float) -> N
         for slot, track in enumerate(tracks):
             if _fits(track, profile):
                 points[n, 0], points[n, 1] = track.x, track.y
-                points[n, 2] = track.calm_vx * VELOCITY_SECONDS
-                points[n, 3] = track.calm_vy * VELOCITY_SECONDS
+                points[n, 2] = track.smooth_vx * VELOCITY_SECONDS
+                points[n, 3] = track.smooth_vy * VELOCITY_SECONDS
                 slots[n] = slot
                 n += 1
         company = profile[-1]
@@ -42,12 +42,12 @@ def mark_wanted(tracks: Record, people: Record, profiles: Floats, t: float) -> N
 @kernel
 def _sizes_said(tracks: Record, people: Record) -> Ints:
     """Return, by slot, the size of the group that each track is said to be in."""
-    bands, sizes = np.full(len(tracks), NOBODY), np.zeros(len(people) + 1, np.int64)
+    groups, sizes = np.full(len(tracks), NOBODY), np.zeros(len(people) + 1, np.int64)
     for slot, track in enumerate(tracks):
         if track.live and track.row != NOBODY:
-            bands[slot] = people[track.row].said_band
-            sizes[bands[slot]] += bands[slot] != NOBODY
-    return sizes[bands]
+            groups[slot] = people[track.row].published_group
+            sizes[groups[slot]] += groups[slot] != NOBODY
+    return sizes[groups]
 
 
 @step

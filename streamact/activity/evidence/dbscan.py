@@ -4,10 +4,10 @@ from math import sqrt
 
 import numpy as np
 
-from streamact.activity.evidence.spatial_hash import bucket, empty_grid, insert
-from streamact.activity.window import NOBODY
 from streamact.core.arrays import Floats, Ints
 from streamact.core.jit import kernel, step
+from streamact.core.records import NOBODY
+from streamact.core.spatial_hash import bucket, empty_grid, insert
 
 RADIUS = 1.2  # metres
 VELOCITY_SECONDS = 2.0  # turns a velocity into a distance

@@ -4,18 +4,19 @@ import numpy as np
 
 from streamact.activity.evidence.dbscan import RADIUS, VELOCITY_SECONDS, carry_identities, dbscan
 from streamact.activity.evidence.gait import PRIOR, filter_gait
-from streamact.activity.evidence.spatial_hash import length
 from streamact.activity.grammar import TICK_SECONDS
-from streamact.activity.window import NOBODY, Record
 from streamact.core.arrays import Bools, Floats, Ints
 from streamact.core.jit import kernel, step
+from streamact.core.limits import FASTEST_CROWD, SLOWEST_MOVING
+from streamact.core.records import NOBODY, Record
+from streamact.core.spatial_hash import length
 
 POSITION_VARIANCE = 0.1**2  # of a tick's worth of frames
 FIRST_VELOCITY_VARIANCE = 2.0**2
 VELOCITY_KNOWN_AFTER = 0.15  # seconds
 SPRINT = 12.0  # metres a second: whatever keeps up more for a second is no person
-# Where most who come are faster than FLEET, those at a running pace are slow vehicles, or pixels.
-FLEET, JOG, MOVING = 7.0, 2.5, 0.5
+# Where most who come are faster than people, those at a running pace are slow vehicles, or pixels.
+JOG = 2.5
 LEAD_FOR_TRAFFIC, LONGEST_LEAD = 8, 20  # tracks
 
 
@@ -46,17 +47,17 @@ def detect(
             seconds = t - track.t
             _filter_motion(model, track, t, xy[k, 0], xy[k, 1])
             speed = length(track.vx, track.vy)
-            if t - seconds < track.born + 0.5 <= t and speed > MOVING:
-                vote = 1 if speed > FLEET else -1
-                chain.fleet_lead = min(max(chain.fleet_lead + vote, 0), LONGEST_LEAD)
-            fastest = JOG if chain.fleet_lead >= LEAD_FOR_TRAFFIC else SPRINT
+            if t - seconds < track.born + 0.5 <= t and speed > SLOWEST_MOVING:
+                vote = 1 if speed > FASTEST_CROWD else -1
+                chain.vehicle_lead = min(max(chain.vehicle_lead + vote, 0), LONGEST_LEAD)
+            fastest = JOG if chain.vehicle_lead >= LEAD_FOR_TRAFFIC else SPRINT
             track.racing = track.racing + seconds if speed > fastest else 0.0
             if has_velocity(track):
                 filter_gait(model, track.belief, speed, seconds)
         points[n, 0], points[n, 1] = track.x, track.y
         points[n, 2], points[n, 3] = (
-            track.calm_vx * VELOCITY_SECONDS,
-            track.calm_vy * VELOCITY_SECONDS,
+            track.smooth_vx * VELOCITY_SECONDS,
+            track.smooth_vy * VELOCITY_SECONDS,
         )
         who[n], before[n] = slots[k], track.cluster
         n += 1
@@ -101,7 +102,7 @@ def is_vehicle(track: Record) -> bool:
 def _begin(track: Record, t: float, x: float, y: float) -> None:
     track.live, track.born, track.t, track.racing = True, t, t, 0.0
     track.x, track.y, track.vx, track.vy = x, y, 0.0, 0.0
-    track.calm_vx = track.calm_vy = 0.0
+    track.smooth_vx = track.smooth_vy = 0.0
     track.var_x, track.cov_xv, track.var_v = POSITION_VARIANCE, 0.0, FIRST_VELOCITY_VARIANCE
     track.cluster = track.row = NOBODY
     track.aside, track.wanted_until = False, -1.0
@@ -130,6 +131,6 @@ def _filter_motion(model: Record, track: Record, t: float, x: float, y: float) -
     track.var_x, track.cov_xv = var_x * (1 - gain_x), cov_xv * (1 - gain_x)
     track.var_v += drift - gain_v * cov_xv
     # Gaits need a quick velocity. Two people's difference needs a calmer one.
-    weight = min(dt / min(dt / 2 + model.calm_seconds, t - track.born), 1.0)
-    track.calm_vx += weight * (track.vx - track.calm_vx)
-    track.calm_vy += weight * (track.vy - track.calm_vy)
+    weight = min(dt / min(dt / 2 + model.smoothing_seconds, t - track.born), 1.0)
+    track.smooth_vx += weight * (track.vx - track.smooth_vx)
+    track.smooth_vy += weight * (track.vy - track.smooth_vy)

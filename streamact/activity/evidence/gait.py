@@ -2,10 +2,11 @@
 
 from math import exp, log
 
-from streamact.activity.grammar import GAITS, TICK_SECONDS
-from streamact.activity.window import Record
+from streamact.activity.grammar import TICK_SECONDS
+from streamact.config.grammar import GAITS
 from streamact.core.arrays import Floats
 from streamact.core.jit import step
+from streamact.core.records import Record
 
 STAND = GAITS.index("STAND")
 SWITCHES_PER_SECOND = 0.25
@@ -44,7 +45,7 @@ def _log_density(model: Record, gait: int, speed: float, log_speed: float) -> fl
 
 @step
 def filter_gait(model: Record, belief: Floats, speed: float, seconds: float) -> None:
-    """Advance the forward filter in place. A frame counts by its duration, not as one sample."""
+    """Advance the forward filter in area. A frame counts by its duration, not as one sample."""
     switch = 1 - exp(-SWITCHES_PER_SECOND * seconds)
     weight = min(seconds / TICK_SECONDS, 1.0)
     evidence = speed_evidence(model, speed)

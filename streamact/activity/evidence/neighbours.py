@@ -4,21 +4,14 @@ from math import isnan, nan
 
 import numpy as np
 
-from streamact.activity.evidence.spatial_hash import Grid, bucket, empty_grid, insert
-from streamact.activity.window import (
-    MAX_LINKS,
-    NOBODY,
-    Record,
-    Window,
-    link_between,
-    other,
-    start_sums,
-)
+from streamact.activity.window import MAX_LINKS, Window, link_between, other, start_sums
 from streamact.core.arrays import Floats, Ints
 from streamact.core.jit import kernel, step
+from streamact.core.records import NOBODY, Record
+from streamact.core.spatial_hash import Grid, bucket, empty_grid, insert
 
 REACH = 3.5  # metres
-SLIP_SECONDS = 1.5  # turns a difference of velocities into a distance
+VELOCITY_SECONDS = 1.5  # turns a difference of velocities into a distance
 NEAREST = 16
 SCANNED_PER_CELL = 64  # about five people to a square metre
 LINGER_TICKS = 2
@@ -35,8 +28,8 @@ def relink(w: Window) -> None:
         if person.present & 1:
             motion[row, 0], motion[row, 1] = person.x, person.y
             motion[row, 2], motion[row, 3] = (
-                person.calm_vx if person.has_velocity else nan,
-                person.calm_vy,
+                person.smooth_vx if person.has_velocity else nan,
+                person.smooth_vy,
             )
             insert(grid, row, person.x, person.y)
 
@@ -70,10 +63,10 @@ def _scan(
                 break
             gap = (x - motion[candidate, 0]) ** 2 + (y - motion[candidate, 1]) ** 2
             if gap < REACH**2 and candidate != row:
-                slip = (vx - motion[candidate, 2]) ** 2 + (vy - motion[candidate, 3]) ** 2
-                if not isnan(slip):
-                    crossers += slip / (slip + 0.5)
-                    gap += slip * SLIP_SECONDS**2
+                relative = (vx - motion[candidate, 2]) ** 2 + (vy - motion[candidate, 3]) ** 2
+                if not isnan(relative):
+                    crossers += relative / (relative + 0.5)
+                    gap += relative * VELOCITY_SECONDS**2
                 if gap < REACH**2:
                     found = _rank(nearest, squared, found, candidate, gap)
             candidate = grid.next[candidate]
@@ -101,7 +94,7 @@ def link(w: Window, a: int, b: int) -> None:
         if index == NOBODY:
             return
         pair = w.pairs[index]
-        pair.a, pair.b, pair.span, pair.together, pair.said = a, b, 1, 0, False
+        pair.a, pair.b, pair.span, pair.together, pair.published = a, b, 1, 0, False
         pair.memory = pair.walked = pair.stayed = pair.usual_weight = pair.p = 0.0
         start_sums(w, pair)
         for row in (a, b):

@@ -4,10 +4,11 @@ from bisect import bisect_right
 from collections import Counter
 from itertools import count
 
-from streamact.activity.grammar import TICK_SECONDS, Grammar, role_starting_with
+from streamact.activity.grammar import TICK_SECONDS
 from streamact.activity.hindsight.leaves import Track
 from streamact.activity.hindsight.parse import Node, Paths
 from streamact.activity.tree import COLUMNS, Activity
+from streamact.config.grammar import Grammar, role_starting_with
 
 # A filtered velocity tells of a change this much after it happened.
 LAG_SECONDS = 0.4
@@ -15,7 +16,7 @@ Cells = tuple[str, ...]
 UNKNOWN: Cells = ("",) * len(COLUMNS)
 
 
-class Telling:
+class Export:
     """`numbers` supplies the ids, so that the parts of a recording do not repeat them."""
 
     def __init__(

@@ -9,11 +9,12 @@ from streamact.activity.grammar import TICK_SECONDS, State
 from streamact.activity.inference.sampler import leaves_at, revise
 from streamact.activity.recogniser import Recogniser
 from streamact.activity.ticks import between
-from streamact.activity.window import LENGTH, NOBODY
+from streamact.activity.window import LENGTH
 from streamact.core.frame import TrackId
+from streamact.core.records import NOBODY
 from streamact.core.sighting import Sighting
 
-HEATS = (1.0, 0.6, 0.3, 0.1, 0.02)
+TEMPERATURES = (1.0, 0.6, 0.3, 0.1, 0.02)
 FIXED_AT_ONCE = 8  # ticks; the rest of the window is their hindsight
 
 
@@ -70,18 +71,18 @@ class LeafFinder:
     def _fix(self, ticks: int) -> None:
         """Cool the chain to its best tree, and take the oldest open ticks from that."""
         window = self._recogniser.window
-        for heat in HEATS:
-            window.chain["heat"] = heat
+        for temperature in TEMPERATURES:
+            window.chain["temperature"] = temperature
             revise(window, self._proposals, True)
-        window.chain["heat"] = 1.0
+        window.chain["temperature"] = 1.0
         for _ in range(ticks):
             tick, present = len(self.times) - len(self._open), self._open.popleft()
             found = leaves_at(window, len(self._open)).tolist()
-            bands = defaultdict(list)
+            groups = defaultdict(list)
             for row, track in present.items():
                 if self.times[tick] < track.until + TICK_SECONDS:  # or it was only coasting
-                    bands[tuple(found[row])].append(track)
-            for (state, _), tracks in bands.items():
+                    groups[tuple(found[row])].append(track)
+            for (state, _), tracks in groups.items():
                 self._extend(tuple(tracks), self._recogniser.states[state], tick)
 
     def _extend(self, tracks: tuple[Track, ...], state: State, tick: int) -> None:

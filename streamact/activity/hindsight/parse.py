@@ -4,8 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
-from streamact.activity.grammar import ROOT, TICK_SECONDS, Grammar, Rule, may_precede
+from streamact.activity.grammar import TICK_SECONDS
 from streamact.activity.hindsight.leaves import Leaf, Track
+from streamact.config.grammar import ROOT, Definition, Grammar, is_gathering, may_precede
 
 PATIENCE_TICKS = round(20 / TICK_SECONDS)  # whoever waits longer did not walk there to meet
 MAX_HEIGHT = 50  # of meetings within meetings; past it, nesting starts afresh
@@ -50,7 +51,7 @@ def parse(leaves: list[Leaf], grammar: Grammar) -> tuple[Node, Paths]:
             following[track, earlier] = later
             leading_to[later].append(earlier)
     for node in sorted(activities, key=lambda node: node.stop):
-        if _gathers(grammar, node.label):
+        if is_gathering(grammar, node.label):
             waits = _absorb_approaches(node, following, leading_to, grammar[node.label])
             for wait in waits:
                 _absorb_wait(node, wait, paths)
@@ -60,12 +61,6 @@ def parse(leaves: list[Leaf], grammar: Grammar) -> tuple[Node, Paths]:
         if (top := _top(node)) is not root:
             root.adopt(top)
     return root, paths
-
-
-def _gathers(grammar: Grammar, label: str) -> bool:
-    """Whether people can come to this activity by way of another."""
-    rule = grammar[label]
-    return any(may_precede(rule, way, gait) for way in grammar for gait in rule.seconds)
 
 
 def _top(node: Node) -> Node:
@@ -90,7 +85,7 @@ def _activities(leaves: list[Leaf], nodes: dict[Leaf, Node], grammar: Grammar) -
             leaf = enough[leaf]
         return leaf
 
-    gathers = {label: _gathers(grammar, label) for label in grammar}
+    gathers = {label: is_gathering(grammar, label) for label in grammar}
     for track in dict.fromkeys(track for leaf in enough for track in leaf.tracks):
         for before, after in pairwise(track.leaves):
             label = before.state.activity
@@ -108,7 +103,7 @@ def _activities(leaves: list[Leaf], nodes: dict[Leaf, Node], grammar: Grammar) -
 
 
 def _absorb_approaches(
-    gathering: Node, following: Steps, leading_to: dict[Node, list[Node]], rule: Rule
+    gathering: Node, following: Steps, leading_to: dict[Node, list[Node]], rule: Definition
 ) -> list[Node]:
     """Work back from the arrivals, taking in each episode whose people all went on to here.
 

@@ -3,8 +3,9 @@
 import numpy as np
 
 from streamact.activity.ticks import count, nth
-from streamact.activity.window import NOBODY, Record, Window, total
+from streamact.activity.window import Window, total
 from streamact.core.jit import step
+from streamact.core.records import NOBODY, Record
 
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
 
@@ -28,10 +29,10 @@ def any_of(chain: Record, bits: int) -> int:
 
 @step
 def draw_link(w: Window, person: Record) -> int:
-    """Draw one of a person's links by its appeal, which holds still while the chain runs."""
-    left = uniform(w.chain) * person.appeal
+    """Draw one of a person's links by its doubt, which holds still while the chain runs."""
+    left = uniform(w.chain) * person.doubt
     for k in range(person.degree):
-        left -= w.pairs[person.links[k]].appeal
+        left -= w.pairs[person.links[k]].doubt
         if left < 0:
             return person.links[k]
     return NOBODY

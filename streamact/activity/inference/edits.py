@@ -4,8 +4,9 @@ from math import inf, log
 
 from streamact.activity.inference.draws import uniform
 from streamact.activity.inference.posterior import log_share
-from streamact.activity.window import NOBODY, Window, link_between, other
+from streamact.activity.window import Window, link_between, other
 from streamact.core.jit import step
+from streamact.core.records import NOBODY
 
 
 @step
@@ -117,7 +118,7 @@ def settle(w: Window, log_ratio: float) -> bool:
             person = w.people[chain.row_journal[k]]
             person.share = log_share(w, chain.row_journal[k])
             gain += person.share - person.saved_share
-        log_chance = gain / chain.heat + log_ratio
+        log_chance = gain / chain.temperature + log_ratio
         accepted = log_chance >= 0 or (log_chance > -20 and log(uniform(chain)) < log_chance)
     conclude(w, accepted)
     return accepted

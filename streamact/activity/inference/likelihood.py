@@ -1,8 +1,8 @@
 """The Gaussian process over tracks, with each group's own path integrated out.
 
 Within a leaf, the members' mean velocity decays by `inertia` at each tick, and each member is
-drawn towards the others by a damped spring. What the tracks add to that is a jolt that the group
-shares and one of each member's own, with scales that depend on the gait.
+drawn towards the others by a damped spring. What the tracks add to that is an innovation that the
+group shares and one of each member's own, with scales that depend on the gait.
 
 The mean and the contrasts between members are independent, and both sums of squares can be
 written over people and pairs. So a leaf of any duration is scored from running sums.
@@ -11,10 +11,9 @@ written over people and pairs. So a leaf of any duration is scored from running 
 from streamact.activity.grammar import TICK_SECONDS
 from streamact.activity.ticks import edges, has, lowest
 from streamact.activity.window import (
-    JOLT,
-    JOLT_GAP,
+    INNOVATION,
+    INNOVATION_GAP,
     STRAIN,
-    Record,
     Window,
     add_evidence,
     other,
@@ -22,26 +21,27 @@ from streamact.activity.window import (
     total,
 )
 from streamact.core.jit import step
+from streamact.core.records import Record
 
 
 @step
 def measure_person(w: Window, person: Record) -> None:
-    jolt = 0.0
+    innovation = 0.0
     for axis in range(2 if person.measured & 1 else 0):
-        jolt += (person.step[axis] - w.model.inertia * person.last_step[axis]) ** 2
-    add_evidence(w, person, JOLT, jolt)
+        innovation += (person.step[axis] - w.model.inertia * person.last_step[axis]) ** 2
+    add_evidence(w, person, INNOVATION, innovation)
 
 
 @step
 def measure_pair(w: Window, pair: Record) -> None:
     a, b, model = w.people[pair.a], w.people[pair.b], w.model
-    jolt_gap = strain = 0.0
+    innovation_gap = strain = 0.0
     for axis in range(2 if a.measured & b.measured & 1 else 0):
-        slip, last_slip = a.step[axis] - b.step[axis], a.last_step[axis] - b.last_step[axis]
-        last_offset = (a.y - b.y if axis else a.x - b.x) - slip * TICK_SECONDS
-        jolt_gap += (slip - model.inertia * last_slip) ** 2
-        strain += (slip - model.damping * last_slip + model.spring * last_offset) ** 2
-    add_evidence(w, pair, JOLT_GAP, jolt_gap)
+        relative, last_relative = a.step[axis] - b.step[axis], a.last_step[axis] - b.last_step[axis]
+        last_offset = (a.y - b.y if axis else a.x - b.x) - relative * TICK_SECONDS
+        innovation_gap += (relative - model.inertia * last_relative) ** 2
+        strain += (relative - model.damping * last_relative + model.spring * last_offset) ** 2
+    add_evidence(w, pair, INNOVATION_GAP, innovation_gap)
     add_evidence(w, pair, STRAIN, strain)
 
 
@@ -66,18 +66,18 @@ def log_likelihood(w: Window, row: int) -> float:
         old = lowest(cuts)
         if not has(person.measured, new):
             continue
-        size, jolt_gap, strain = 1, 0.0, 0.0
+        size, innovation_gap, strain = 1, 0.0, 0.0
         links = company
         while links:
             pair = w.pairs[person.links[lowest(links)]]
             links &= links - 1
             if has(pair.together & w.people[other(pair, row)].measured, new):
                 size += 1
-                jolt_gap += total(w, pair, JOLT_GAP, new, old)
+                innovation_gap += total(w, pair, INNOVATION_GAP, new, old)
                 strain += total(w, pair, STRAIN, new, old)
         gait = model.gait[state_at(person, new)]
-        centre = total(w, person, JOLT, new, old) - jolt_gap / (2 * size)
+        centre = total(w, person, INNOVATION, new, old) - innovation_gap / (2 * size)
         share -= (old - new) * model.log_normaliser[gait, size]
         share -= centre / (2 * model.centre_variance[gait, size])
-        share -= strain / (4 * size * model.own_jolt[gait] ** 2)
+        share -= strain / (4 * size * model.own_noise[gait] ** 2)
     return share

@@ -3,8 +3,9 @@
 from math import sqrt, tanh
 
 from streamact.activity.ticks import count
-from streamact.activity.window import Record, Window, state_at
+from streamact.activity.window import Window, state_at
 from streamact.core.jit import step
+from streamact.core.records import Record
 
 FEW_SAMPLES = 3.0
 

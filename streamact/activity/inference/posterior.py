@@ -7,18 +7,9 @@ from math import inf
 
 from streamact.activity.inference.likelihood import log_likelihood
 from streamact.activity.ticks import count, edges, has, inner_edges, lowest, next_above
-from streamact.activity.window import (
-    AFFINITY,
-    CARRIED,
-    NOBODY,
-    Record,
-    Window,
-    other,
-    state_at,
-    sums_at,
-    total,
-)
+from streamact.activity.window import AFFINITY, CARRIED, Window, other, state_at, sums_at, total
 from streamact.core.jit import step
+from streamact.core.records import NOBODY, Record
 
 
 @step
@@ -66,7 +57,7 @@ def _log_company(w: Window, row: int) -> float:
     state = state_at(person, last)
     if seated:
         score += model.log_seats[seated] - model.log_concentration[state]
-    if person.host != NOBODY and model.travels[state]:
+    if person.target != NOBODY and model.travels[state]:
         return score + (person.log_approach if person.approaching else person.log_pass) / (
             company + 1
         )

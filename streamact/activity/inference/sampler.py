@@ -1,26 +1,25 @@
-"""Metropolis-Hastings over the tree."""
+"""Metropolis-Hastings over the tree (Brau et al., section 4)."""
 
 import numpy as np
 
-from streamact.activity.evidence.base_rates import rows_by_place
+from streamact.activity.evidence.base_rates import rows_by_area
 from streamact.activity.inference.draws import below, uniform
 from streamact.activity.inference.edits import settle
 from streamact.activity.inference.marginals import average_pair, average_person, tally
-from streamact.activity.inference.moves.merge_split import merge_or_split, transfer
+from streamact.activity.inference.moves.forecast import forecast
+from streamact.activity.inference.moves.merge_split import merge_or_split
 from streamact.activity.inference.moves.redraw import redraw
-from streamact.activity.inference.moves.sequence import (
-    birth_or_death,
-    forecast,
-    relabel,
-    sequence_or_unsequence,
-    shift,
-)
+from streamact.activity.inference.moves.relabel import birth_or_death, relabel
+from streamact.activity.inference.moves.sequence import sequence_or_unsequence
+from streamact.activity.inference.moves.shift import shift
+from streamact.activity.inference.moves.transfer import transfer
 from streamact.activity.inference.posterior import log_share
 from streamact.activity.inference.schedule import set_quotas, weigh_link
 from streamact.activity.ticks import has
-from streamact.activity.window import NOBODY, Window, state_at
+from streamact.activity.window import Window, state_at
 from streamact.core.arrays import Ints
 from streamact.core.jit import kernel, step
+from streamact.core.records import NOBODY
 
 MOVES = (
     "merge_split",
@@ -74,10 +73,10 @@ def revise(w: Window, budget: int, thorough: bool) -> float:
         if people[row].present:
             people[row].share = log_share(w, row)
             set_quotas(w, people[row], budget, thorough)
-    rows, starts = rows_by_place(w)
-    for place in range(chain.places):
+    rows, starts = rows_by_area(w)
+    for area in range(chain.areas):
         for sweep in range(SWEEPS):
-            for row in rows[starts[place] : starts[place + 1]]:
+            for row in rows[starts[area] : starts[area + 1]]:
                 _visit(w, row, 1.0 + sweep)
 
     log_posterior = 0.0

@@ -8,7 +8,6 @@ from streamact.activity.evidence.base_rates import learn_jitter, learn_traffic, 
 from streamact.activity.evidence.detectors import has_velocity, is_vehicle, release
 from streamact.activity.evidence.gait import speed_evidence
 from streamact.activity.evidence.neighbours import relink
-from streamact.activity.evidence.spatial_hash import length
 from streamact.activity.grammar import TICK_SECONDS
 from streamact.activity.inference.edits import adopt_states, conclude, fill_side, set_sides
 from streamact.activity.inference.likelihood import measure_pair, measure_person
@@ -16,14 +15,14 @@ from streamact.activity.window import (
     ALL,
     LENGTH,
     MAX_STATES,
-    NOBODY,
-    Record,
     Window,
     add_evidence,
     other,
     start_sums,
 )
 from streamact.core.jit import kernel, step
+from streamact.core.records import NOBODY, Record
+from streamact.core.spatial_hash import length
 
 UNSEEN_AFTER = 0.75 * TICK_SECONDS
 FIRST_JITTER = 0.08  # (m/s)²; a track's first velocities are rough whatever the tracker
@@ -31,7 +30,7 @@ GLITCH = 1.5  # metres a second gained in one tick; a Gaussian would read more a
 
 
 @kernel
-def slide(w: Window, tracks: Record, places: Record, t: float) -> None:
+def slide(w: Window, tracks: Record, areas: Record, t: float) -> None:
     """Add the tick at time `t`. Everyone carries on as they were; detectors seed the newcomers."""
     people, chain = w.people, w.chain
     for track in tracks:
@@ -44,22 +43,22 @@ def slide(w: Window, tracks: Record, places: Record, t: float) -> None:
                 _admit(w, tracks[slot], slot)
             person = people[tracks[slot].row]
             _observe(w, person, tracks[slot], t)
-            locate(places, chain, person)
-            _weigh_speed(w, person, places[person.place])
+            locate(areas, chain, person)
+            _weigh_speed(w, person, areas[person.area])
     relink(w)
     for row in range(chain.rows):
         if people[row].present & 1:
-            learn_traffic(places[people[row].place], people[row])
+            learn_traffic(areas[people[row].area], people[row])
     for index in range(chain.pairs):
         if w.pairs[index].span & 1:
             measure_pair(w, w.pairs[index])
-            weigh_pair(w, places, w.pairs[index])
-    weigh_approaches(w, places)
+            weigh_pair(w, areas, w.pairs[index])
+    weigh_approaches(w, areas)
     for row in range(chain.rows):
         if people[row].present == 1:
             _seed_company(w, row)
     for row in range(chain.rows):
-        if people[row].approaching and people[row].host == NOBODY:
+        if people[row].approaching and people[row].target == NOBODY:
             _call_off(w, row)
 
 
@@ -103,8 +102,10 @@ def _admit(w: Window, track: Record, slot: int) -> None:
     person.slot, person.born, person.present = slot, track.born, 1
     person.arrival_tick = -LENGTH
     person.was_there = chain.tick == 1
-    person.place = person.trial_host = person.cluster = NOBODY
-    person.said_band = person.said_party = person.said_state = person.said_host = NOBODY
+    person.area = person.trial_target = person.cluster = NOBODY
+    person.published_group = person.published_meeting = person.published_state = (
+        person.published_target
+    ) = NOBODY
     person.pace = person.course = person.p_approach = 0.0
     start_sums(w, person)
     for state in range(MAX_STATES):
@@ -125,28 +126,28 @@ def _observe(w: Window, person: Record, track: Record, t: float) -> None:
     person.last_step[0], person.last_step[1] = person.step[0], person.step[1]
     person.step[0], person.step[1] = (x - person.x) / TICK_SECONDS, (y - person.y) / TICK_SECONDS
     person.x, person.y, person.vx, person.vy = x, y, track.vx, track.vy
-    person.calm_vx, person.calm_vy, person.has_velocity = (
-        track.calm_vx,
-        track.calm_vy,
+    person.smooth_vx, person.smooth_vy, person.has_velocity = (
+        track.smooth_vx,
+        track.smooth_vy,
         has_velocity(track),
     )
     person.cluster = track.cluster
     person.seen |= seen
-    jolt_x, jolt_y = person.step[0] - person.last_step[0], person.step[1] - person.last_step[1]
-    person.shake = -jolt_x * person.last_jolt[0] - jolt_y * person.last_jolt[1]
-    person.last_jolt[0], person.last_jolt[1] = jolt_x, jolt_y
-    person.measured |= person.seen & 0b111 == 0b111 and length(jolt_x, jolt_y) < GLITCH
+    change_x, change_y = person.step[0] - person.last_step[0], person.step[1] - person.last_step[1]
+    person.shake = -change_x * person.last_change[0] - change_y * person.last_change[1]
+    person.last_change[0], person.last_change[1] = change_x, change_y
+    person.measured |= person.seen & 0b111 == 0b111 and length(change_x, change_y) < GLITCH
     for gait in range(3):
         person.belief[gait] = track.belief[gait]
     measure_person(w, person)
 
 
 @step
-def _weigh_speed(w: Window, person: Record, place: Record) -> None:
+def _weigh_speed(w: Window, person: Record, area: Record) -> None:
     """As much speed as the tracker's jitter could account for is no evidence of moving."""
     if person.measured & 0b11 == 0b11:
-        learn_jitter(place, person.shake)
-    jitter = max(place.jitter, FIRST_JITTER * (person.present <= 0b111))
+        learn_jitter(area, person.shake)
+    jitter = max(area.jitter, FIRST_JITTER * (person.present <= 0b111))
     squared = person.vx**2 + person.vy**2 - w.model.jitter_margin * jitter
     person.speed = sqrt(max(squared, 0.0))
     evidence = speed_evidence(w.model, person.speed)

@@ -12,13 +12,14 @@ from streamact.activity.publish.claims import (
     GROUP,
     LAYERS,
     Claim,
-    Verdict,
+    Summary,
     seconds_held,
     seconds_since_held,
 )
-from streamact.activity.window import LENGTH, NOBODY
+from streamact.activity.window import LENGTH
 from streamact.core.event import Event
 from streamact.core.event_log import EventLog
+from streamact.core.records import NOBODY
 
 # Changes that are worth an update.
 RESTATE_P = 0.1
@@ -46,7 +47,7 @@ class Announcer:
         self.event_log = event_log
         self.layers: list[dict[int, Announced]] = [{} for _ in LAYERS]  # each by row
 
-    def reconcile(self, people: dict[int, Verdict], claims: list[list[Claim]], left: Left) -> None:
+    def reconcile(self, people: dict[int, Summary], claims: list[list[Claim]], left: Left) -> None:
         """Replace all that was said of these people."""
         heirs: Heirs = {}
         free_since: list[dict[int, float]] = [{} for _ in LAYERS]
@@ -87,12 +88,12 @@ class Announcer:
     ) -> Announced:
         since = self.event_log.t - seconds_held(layer, claim.people)
         if layer == GATHERING:  # it began when its first approacher set off
-            for verdict in claim.people:
-                if verdict.is_guest:
-                    since = min(since, set_off.get(verdict.row, inf))
+            for summary in claim.people:
+                if summary.is_approaching:
+                    since = min(since, set_off.get(summary.row, inf))
         earliest = inf
-        for verdict in claim.people:
-            earliest = min(earliest, free_since.get(verdict.row, verdict.born))
+        for summary in claim.people:
+            earliest = min(earliest, free_since.get(summary.row, summary.born))
         since = min(round(max(since, earliest), 3), self.event_log.t)
         id = self.event_log.start(
             "group" if layer == GROUP else "activity",
@@ -126,7 +127,7 @@ class Announcer:
         self,
         layer: int,
         lapsed: Announced,
-        people: dict[int, Verdict],
+        people: dict[int, Summary],
         claim_of: dict[int, Claim],
         left: Left,
     ) -> float:
@@ -137,7 +138,7 @@ class Announcer:
             reason, until = "retracted", lapsed.since
         elif len(staying) < QUORUM[layer]:
             until, reason = max([left.get(row, (lapsed.since, "left")) for row in lapsed.rows])
-        elif _merged(lapsed, {claim_of.get(verdict.row) for verdict in staying}):
+        elif _merged(lapsed, {claim_of.get(summary.row) for summary in staying}):
             reason, until = "merged", t
         else:
             ago = seconds_since_held(layer, staying)

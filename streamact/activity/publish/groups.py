@@ -3,30 +3,31 @@
 import numpy as np
 
 from streamact.activity.evidence.dbscan import root_of, unite
-from streamact.activity.window import NOBODY, Record, Window, other
+from streamact.activity.window import Window, other
 from streamact.core.arrays import Ints
 from streamact.core.jit import kernel, step
+from streamact.core.records import NOBODY, Record
 
 
 @kernel
-def find_bands(w: Window, new_tick: bool) -> Ints:
+def find_groups(w: Window, new_tick: bool) -> Ints:
     """Return, for each row, the lowest row that it is said to be with."""
-    band = np.arange(w.chain.rows)
-    ring = band.copy()  # leads from each person to the next of their band, and round
+    group = np.arange(w.chain.rows)
+    ring = group.copy()  # leads from each person to the next of their group, and round
     for index in range(w.chain.pairs):
         pair = w.pairs[index]
-        pair.said = pair.said and _is_current(w, pair) and pair.p > w.model.part_below
-        if pair.said:
-            _join(band, ring, pair)
+        pair.published = pair.published and _is_current(w, pair) and pair.p > w.model.part_below
+        if pair.published:
+            _join(group, ring, pair)
     for index in range(w.chain.pairs if new_tick else 0):
         pair = w.pairs[index]
-        if pair.p > w.model.join_above and not pair.said and _is_current(w, pair):
-            pair.said = _bands_agree(w, band, ring, pair)
-            if pair.said:
-                _join(band, ring, pair)
+        if pair.p > w.model.join_above and not pair.published and _is_current(w, pair):
+            pair.published = _groups_agree(w, group, ring, pair)
+            if pair.published:
+                _join(group, ring, pair)
     for row in range(w.chain.rows):
-        band[row] = band[band[row]]
-    return band
+        group[row] = group[group[row]]
+    return group
 
 
 @step
@@ -35,24 +36,24 @@ def _is_current(w: Window, pair: Record) -> bool:
 
 
 @step
-def _join(band: Ints, ring: Ints, pair: Record) -> None:
-    if root_of(band, pair.a) != root_of(band, pair.b):
-        unite(band, pair.a, pair.b)
+def _join(group: Ints, ring: Ints, pair: Record) -> None:
+    if root_of(group, pair.a) != root_of(group, pair.b):
+        unite(group, pair.a, pair.b)
         ring[pair.a], ring[pair.b] = ring[pair.b], ring[pair.a]
 
 
 @step
-def _bands_agree(w: Window, band: Ints, ring: Ints, pair: Record) -> bool:
-    """One pair cannot join two bands: all pairs between them count, and more must be surer."""
-    theirs = root_of(band, pair.b)
-    if root_of(band, pair.a) == theirs:
+def _groups_agree(w: Window, group: Ints, ring: Ints, pair: Record) -> bool:
+    """One pair cannot join two groups: all pairs between them count, and more must be surer."""
+    theirs = root_of(group, pair.b)
+    if root_of(group, pair.a) == theirs:
         return True
     row, ours, total = pair.a, 0, 0.0
     while not ours or row != pair.a:
         person = w.people[row]
         for k in range(person.degree):
             link = w.pairs[person.links[k]]
-            if link.span & 1 and root_of(band, other(link, row)) == theirs:
+            if link.span & 1 and root_of(group, other(link, row)) == theirs:
                 total += link.p
         row, ours = ring[row], ours + 1
     row, pairs = ring[pair.b], ours

@@ -7,18 +7,18 @@ from math import inf
 
 import numpy as np
 
-from streamact.activity.grammar import ROOT, role_starting_with
 from streamact.activity.inference.sampler import revise
 from streamact.activity.publish.announcer import Announcer, Left
-from streamact.activity.publish.claims import claims_by_layer, verdict_from
+from streamact.activity.publish.claims import claims_by_layer, summary_from
 from streamact.activity.publish.consensus import agree
 from streamact.activity.recogniser import Recogniser
 from streamact.activity.tree import COLUMNS, Activity
-from streamact.activity.window import NOBODY
+from streamact.config.grammar import ROOT, role_starting_with
 from streamact.core.arrays import Ints, grown
 from streamact.core.budget import OVERLOAD, Profile
 from streamact.core.event import Event
 from streamact.core.event_log import EventLog
+from streamact.core.records import NOBODY
 from streamact.core.sighting import Sighting
 
 
@@ -56,9 +56,9 @@ class ActivityStage:
             self._announce(sighting, ticked)
 
     def _announce(self, sighting: Sighting, ticked: bool) -> None:
-        verdicts, bounds = agree(self.recogniser.window, ticked)
+        summaries, bounds = agree(self.recogniser.window, ticked)
         for start, stop in pairwise(bounds.tolist()):
-            if people := {v.row: v for v in map(verdict_from, verdicts[start:stop].tolist())}:
+            if people := {v.row: v for v in map(summary_from, summaries[start:stop].tolist())}:
                 claims = claims_by_layer(self.recogniser, people.values(), sighting.people)
                 self._announcer.reconcile(people, claims, self._left)
                 self._restated.update(people)
