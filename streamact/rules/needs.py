@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamact.activity.grammar import GAITS
+from streamact.config.grammar import GAITS
 from streamact.config.rules import Rule
 from streamact.config.site import Site
 from streamact.core.budget import Profile

@@ -7,7 +7,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from streamact.activity.grammar import GAITS
+from streamact.config.grammar import GAITS
 from streamact.core.atomic import replacing
 
 GAIT_COLOURS = dict(zip(GAITS, ("#0072b2", "#009e73", "#d55e00"), strict=True))
