@@ -16,7 +16,7 @@ import numpy as np
 
 from streamact.config.sinks import SinkSettings
 from streamact.sinks.dispatcher import Dispatcher
-from streamact.sinks.outbox import MAX_MESSAGES
+from streamact.sinks.spool.outbox import MAX_MESSAGES
 
 BACKLOG = 1000
 

@@ -1,4 +1,5 @@
 """Gets alerts to other systems, through outages and restarts.
 
-dispatcher -> for each sink: outbox (kept in the spool) -> courier (a thread) -> sink
+The dispatcher puts each alert in every sink's outbox, which the spool keeps on disk. Each sink has
+a delivery thread that empties its outbox.
 """

@@ -17,12 +17,12 @@ from prometheus_client import CollectorRegistry
 
 from streamact.config.sinks import SinkSettings
 from streamact.core.errors import Refusal
-from streamact.sinks.courier import Courier
+from streamact.sinks.delivery import Delivery
 from streamact.sinks.message import Message
 from streamact.sinks.metrics import SinkMetrics
-from streamact.sinks.outbox import Outbox
+from streamact.sinks.spool.outbox import Outbox
 from streamact.sinks.sink import Sink
-from streamact.sinks.spool import Shelf, Spool
+from streamact.sinks.spool.store import StoredMap, Spool
 
 log = logging.getLogger(__name__)
 
@@ -42,40 +42,40 @@ class Dispatcher:
         state_dir: Path,
         registry: CollectorRegistry | None = None,
     ) -> None:
-        self._couriers: list[Courier] = []
+        self._deliveries: list[Delivery] = []
         self._spool: Spool | None = None
         if not sinks:
             return
         self._spool = Spool(state_dir)
         try:
-            self._couriers = _couriers(sinks, self._spool)
+            self._deliveries = _deliveries(sinks, self._spool)
         except BaseException:
             self._spool.close()
             raise
         if registry is not None:
-            registry.register(SinkMetrics(self._couriers, self._spool))
+            registry.register(SinkMetrics(self._deliveries, self._spool))
         now = time.time()
-        for courier in self._couriers:
-            if ended := courier.outbox.end_abandoned(now):
-                log.warning("sink %s: ending %d alerts left open by a crash", courier.name, ended)
-            courier.start()
+        for delivery in self._deliveries:
+            if ended := delivery.outbox.end_abandoned(now):
+                log.warning("sink %s: ending %d alerts left open by a crash", delivery.name, ended)
+            delivery.start()
 
     @property
     def waiting(self) -> int:
         """How many deliveries are still to be made, over all sinks."""
-        return sum(len(courier.outbox) for courier in self._couriers)
+        return sum(len(delivery.outbox) for delivery in self._deliveries)
 
     def submit(self, event: Mapping[str, Any]) -> None:
         """Take an alert's wire map, with `run` and `time`. On return it will survive a kill."""
         if self._spool is None:
             return
         message = Message.of(dict(event))
-        with self._spool.together():
-            for courier in self._couriers:
-                if dropped := courier.outbox.add(message):
-                    log.error("sink %s is too far behind: dropped %d events", courier.name, dropped)
-        for courier in self._couriers:
-            courier.wake()
+        with self._spool.transaction():
+            for delivery in self._deliveries:
+                if dropped := delivery.outbox.add(message):
+                    log.error("sink %s is too far behind: dropped %d events", delivery.name, dropped)
+        for delivery in self._deliveries:
+            delivery.wake()
 
     def flush(self, timeout: float) -> bool:
         """Wait, through failures and retries, and say whether everything was delivered."""
@@ -89,46 +89,46 @@ class Dispatcher:
         if self._spool is None:
             return
         deadline = time.monotonic() + timeout
-        for courier in self._couriers:
-            courier.finish()
-        for courier in self._couriers:
-            courier.join(max(deadline - time.monotonic(), 0.0))
-            if left := len(courier.outbox):
+        for delivery in self._deliveries:
+            delivery.finish()
+        for delivery in self._deliveries:
+            delivery.join(max(deadline - time.monotonic(), 0.0))
+            if left := len(delivery.outbox):
                 where = self._spool.path
-                log.warning("sink %s: %d alert events still wait in %s", courier.name, left, where)
+                log.warning("sink %s: %d alert events still wait in %s", delivery.name, left, where)
         self._spool.close()
 
 
-def _couriers(sinks: Sequence[SinkSettings], spool: Spool) -> list[Courier]:
+def _deliveries(sinks: Sequence[SinkSettings], spool: Spool) -> list[Delivery]:
     names = _names(sinks)
     urls = []
     for name, settings in zip(names, sinks, strict=True):
-        with _blaming(name):
+        with _naming(name):
             urls.append(settings.address())
     identities = [
         (settings.kind, _digest(url.geturl() + settings.topic), name)
         for settings, url, name in zip(sinks, urls, names, strict=True)
     ]
     keys = _claim_outboxes(identities, spool)
-    couriers = []
+    deliveries = []
     for name, settings, url, key in zip(names, sinks, urls, keys, strict=True):
-        with _blaming(name):
-            sink = _sink(settings, url, spool.shelf(f"{key}/memory"))
-        couriers.append(Courier(name, sink, Outbox(spool, key)))
-    return couriers
+        with _naming(name):
+            sink = _sink(settings, url, spool.map(f"{key}/memory"))
+        deliveries.append(Delivery(name, sink, Outbox(spool, key)))
+    return deliveries
 
 
-def _sink(settings: SinkSettings, url: SplitResult, memory: Shelf) -> Sink:
+def _sink(settings: SinkSettings, url: SplitResult, memory: StoredMap) -> Sink:
     # Imported here so that a service loads only the network libraries that it uses.
     if settings.kind == "alertmanager":
-        from streamact.sinks.alertmanager import Alertmanager
+        from streamact.sinks.kinds.alertmanager import Alertmanager
 
         return Alertmanager(settings, url, memory)
     if settings.kind == "mqtt":
-        from streamact.sinks.mqtt import Mqtt
+        from streamact.sinks.kinds.mqtt import Mqtt
 
         return Mqtt(settings, url, memory)
-    from streamact.sinks.webhook import Webhook
+    from streamact.sinks.kinds.webhook import Webhook
 
     return Webhook(settings, url)
 
@@ -152,7 +152,7 @@ def _claim_outboxes(identities: Sequence[tuple[str, str, str]], spool: Spool) ->
     The address counts first, so that reordering sinks never sends one's alerts to another. The
     name counts next, so that alerts which waited for a mistyped URL follow its correction.
     """
-    known = spool.shelf("sinks")
+    known = spool.map("sinks")
     unclaimed = {key: json.loads(identity) for key, identity in known.items()}
     claimed: dict[int, str] = {}
     for parts in ((0, 1, 2), (0, 1), (0, 2)):
@@ -162,16 +162,16 @@ def _claim_outboxes(identities: Sequence[tuple[str, str, str]], spool: Spool) ->
                     claimed[index] = key
                     del unclaimed[key]
     for key, (_, _, name) in unclaimed.items():
-        if left := len(spool.shelf(f"{key}/waiting")):
+        if left := len(spool.map(f"{key}/waiting")):
             log.warning("%d alert events wait for sink %s, which is no longer set up", left, name)
     keys = [claimed.get(index) or secrets.token_hex(4) for index in range(len(identities))]
-    with spool.together():
+    with spool.transaction():
         known.update(zip(keys, map(json.dumps, identities), strict=True))
     return keys
 
 
 @contextmanager
-def _blaming(name: str) -> Iterator[None]:
+def _naming(name: str) -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:

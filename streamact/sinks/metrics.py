@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from streamact.sinks.courier import Courier
-from streamact.sinks.spool import Spool
+from streamact.sinks.delivery import Delivery
+from streamact.sinks.spool.store import Spool
 
 
-def _oldest_seconds(courier: Courier) -> float:
-    first = courier.outbox.first()
+def _oldest_seconds(delivery: Delivery) -> float:
+    first = delivery.outbox.first()
     return max(time.time() - first.time, 0.0) if first else 0.0
 
 
-_PER_SINK: dict[str, tuple[str, Callable[[Courier], float]]] = {
+_PER_SINK: dict[str, tuple[str, Callable[[Delivery], float]]] = {
     "up": ("0 if the last attempt to reach the sink failed.", lambda c: c.up),
     "waiting": ("Alert events not yet delivered.", lambda c: len(c.outbox)),
     "oldest_waiting_seconds": ("Age of the oldest undelivered alert event.", _oldest_seconds),
@@ -25,23 +25,23 @@ _PER_SINK: dict[str, tuple[str, Callable[[Courier], float]]] = {
 
 
 class SinkMetrics(Collector):
-    def __init__(self, couriers: Sequence[Courier], spool: Spool) -> None:
-        self._couriers = couriers
+    def __init__(self, deliveries: Sequence[Delivery], spool: Spool) -> None:
+        self._deliveries = deliveries
         self._spool = spool
 
     def collect(self) -> Iterator[Metric]:
         for name, (meaning, read) in _PER_SINK.items():
             kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
             family = kind(f"streamact_sink_{name}", meaning, labels=["sink"])
-            for courier in self._couriers:
-                family.add_metric([courier.name], read(courier))
+            for delivery in self._deliveries:
+                family.add_metric([delivery.name], read(delivery))
             yield family
         dropped = CounterMetricFamily(
             "streamact_sink_dropped_total", "Alert events given up.", labels=["sink", "cause"]
         )
-        for courier in self._couriers:
-            dropped.add_metric([courier.name, "refused"], courier.refused)
-            dropped.add_metric([courier.name, "overflow"], courier.outbox.overflowed)
+        for delivery in self._deliveries:
+            dropped.add_metric([delivery.name, "refused"], delivery.refused)
+            dropped.add_metric([delivery.name, "overflow"], delivery.outbox.overflowed)
         yield dropped
         yield CounterMetricFamily(
             "streamact_spool_errors_total",

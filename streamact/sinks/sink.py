@@ -1,4 +1,4 @@
-"""What a courier needs from a sink, and the ways in which an attempt can fail."""
+"""What delivery needs from a sink, and the ways in which an attempt can fail."""
 
 import ssl
 from typing import Protocol
@@ -7,7 +7,7 @@ from urllib.parse import SplitResult, unquote
 from streamact.config.sinks import SinkSettings
 from streamact.sinks.message import Message
 
-# Together no longer than the longest wait between attempts.
+# Together these are no longer than the longest wait between attempts.
 CONNECT_SECONDS = 5.0
 ANSWER_SECONDS = 25.0
 
@@ -24,7 +24,7 @@ class Rejected(Failure):
     """The sink said no to this message, and might take another."""
 
 
-class Choked(Rejected):
+class ServerError(Rejected):
     """The sink broke while handling this message, which is seldom the message's fault."""
 
 
@@ -33,14 +33,14 @@ class Gone(Failure):
 
 
 class Sink(Protocol):
-    """Called by one thread only. `send` and `keep_up` raise `Failure`."""
+    """Called by one thread only. `send` and `refresh` raise `Failure`."""
 
-    upkeep_seconds: float
+    refresh_seconds: float
 
     def send(self, message: Message) -> None: ...
 
-    def keep_up(self) -> bool:
-        """Do what is due between messages, and say whether that reached the other end."""
+    def refresh(self) -> bool:
+        """Repeat what the other end may forget, and say whether anything was sent."""
 
     def close(self) -> None: ...
 

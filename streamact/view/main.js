@@ -1,21 +1,21 @@
 // The live view. It knows only what any client can read: /state, /site and /events.
 
-import { Camera } from "./camera.js";
-import { Crowd } from "./crowd.js";
+import { Viewport } from "./scene/viewport.js";
+import { People } from "./scene/people.js";
 import { byId, setText } from "./dom.js";
-import { drawGround, sitePoints } from "./ground.js";
-import { forgetHealth, showFeeds, showHealth, showStatus } from "./health.js";
-import { Link } from "./link.js";
-import { Pen } from "./pen.js";
-import { Sketch } from "./sketch.js";
-import { Timeline } from "./timeline.js";
-import { showPerson, showTree } from "./tree.js";
+import { drawGround, sitePoints } from "./scene/ground.js";
+import { forgetHealth, showFeeds, showHealth, showStatus } from "./panels/health.js";
+import { Connection } from "./connection.js";
+import { Pen } from "./scene/canvas.js";
+import { Editor } from "./scene/editor.js";
+import { Timeline } from "./panels/timeline.js";
+import { showPerson, showTree } from "./panels/tree.js";
 
 const NOBODY = { t: 0, seq: 0, open: [], people: [], tree: null };
 const REACH = 16; // pixels within which a click selects someone
 
 const site = { zones: [], lines: [], routes: [] };
-const crowd = new Crowd();
+const crowd = new People();
 const pen = new Pen(byId("scene"));
 let timeline = new Timeline();
 let state = NOBODY;
@@ -23,27 +23,27 @@ let selected = null;
 let pointer = null;
 let drawPending = false;
 
-const camera = new Camera(byId("scene"), {
+const viewport = new Viewport(byId("scene"), {
   onMove: redraw,
   onHover(point) {
     pointer = point;
     setText(byId("pointer"), point ? `x ${point[0].toFixed(2)}, y ${point[1].toFixed(2)}` : "");
-    if (sketch.drawing) redraw();
+    if (editor.drawing) redraw();
   },
   onClick(point) {
-    if (sketch.drawing) sketch.click(point);
-    else select(crowd.nearest(point, REACH / camera.scale));
+    if (editor.drawing) editor.click(point);
+    else select(crowd.nearest(point, REACH / viewport.scale));
   },
 });
-const sketch = new Sketch(camera, site, redraw);
+const editor = new Editor(viewport, site, redraw);
 
-const link = new Link({
+const connection = new Connection({
   onRun(newSite) {
     Object.assign(site, newSite);
     timeline.restart();
     clearScene();
   },
-  onFeeds: (feeds) => showFeeds(feeds, link.feed),
+  onFeeds: (feeds) => showFeeds(feeds, connection.feed),
   onEvent: (event) => timeline.take(event),
   onState(newState) {
     state = { ...NOBODY, ...newState };
@@ -84,28 +84,28 @@ function redraw() {
   drawPending = true;
   requestAnimationFrame(() => {
     drawPending = false;
-    camera.measure();
-    camera.keepInView([...sitePoints(site), ...crowd.points]);
-    pen.clear(camera.width, camera.height);
+    viewport.measure();
+    viewport.keepInView([...sitePoints(site), ...crowd.points]);
+    pen.clear(viewport.width, viewport.height);
     const alerting = new Set(state.open.filter((event) => event.type === "alert").map((event) => event.zone));
-    drawGround(pen, camera, site, alerting, crowd.people.get(selected)?.route);
-    crowd.draw(pen, camera, selected);
-    sketch.draw(pen, pointer);
+    drawGround(pen, viewport, site, alerting, crowd.people.get(selected)?.route);
+    crowd.draw(pen, viewport, selected);
+    editor.draw(pen, pointer);
     pen.writeCaptions();
   });
 }
 
 byId("feed").onchange = ({ target }) => {
-  link.choose(target.value);
+  connection.choose(target.value);
   history.replaceState(null, "", `?feed=${encodeURIComponent(target.value)}`);
   timeline = new Timeline();
-  camera.reset();
+  viewport.reset();
   clearScene();
 };
 byId("fit").onclick = () => {
-  camera.reset();
+  viewport.reset();
   redraw();
 };
 byId("everything").onchange = show;
 byId("person-close").onclick = () => select(null);
-link.follow();
+connection.follow();

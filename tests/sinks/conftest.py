@@ -2,7 +2,7 @@ import pytest
 from prometheus_client import CollectorRegistry
 
 from streamact.config.sinks import SinkSettings
-from streamact.sinks import courier, triage
+from streamact.sinks import delivery, poison
 from streamact.sinks.dispatcher import Dispatcher
 from tests.servers import alertmanager, mosquitto  # noqa: F401
 from tests.sinks.alerts import Alerts
@@ -30,9 +30,9 @@ def alerts():
 @pytest.fixture
 def dispatch(tmp_path, monkeypatch):
     """Start dispatchers that share a state folder, and that retry without keeping us waiting."""
-    monkeypatch.setattr(courier, "FIRST_RETRY_SECONDS", 0.005)
-    monkeypatch.setattr(courier, "LONGEST_BACKOFF_SECONDS", 0.05)
-    monkeypatch.setattr(triage, "RETRY_ASIDE_SECONDS", 0.05)
+    monkeypatch.setattr(delivery, "FIRST_RETRY_SECONDS", 0.005)
+    monkeypatch.setattr(delivery, "LONGEST_BACKOFF_SECONDS", 0.05)
+    monkeypatch.setattr(poison, "RETRY_PARKED_SECONDS", 0.05)
     started = []
 
     def dispatch(*sinks):

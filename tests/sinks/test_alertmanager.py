@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from streamact.config.sinks import SinkSettings
-from streamact.sinks import alertmanager as module
+from streamact.sinks.kinds import alertmanager as module
 from streamact.sinks.message import Message
 from tests.receiver import Receiver
 from tests.servers import Alertmanager, eventually
@@ -82,13 +82,13 @@ def test_a_restarted_alertmanager_is_told_again_and_given_time_again(tmp_path, a
         server.start()
         assert server.active() == []
         clock.now += 1000
-        direct(server.url, memory).keep_up()
+        direct(server.url, memory).refresh()
         ends = {a["labels"]["alertname"]: seconds(a["endsAt"]) for a in server.active()}
         assert ends["short"] == pytest.approx(clock.now + 302, abs=0.002) and "long" in ends
 
 
 def test_firing_alerts_are_repeated_unprompted(dispatch, alerts, monkeypatch):
-    monkeypatch.setattr(module.Alertmanager, "upkeep_seconds", 0.01)
+    monkeypatch.setattr(module.Alertmanager, "refresh_seconds", 0.01)
     with Receiver() as receiver:
         dispatch(sink(receiver.url)).submit(alerts.start())
         eventually(lambda: len(receiver.taken) > 2)
@@ -105,9 +105,9 @@ def test_a_long_alert_resolves_at_once_and_is_repeated_for_five_minutes(alerts, 
         client.send(Message.of(alerts.end(start) | {"time": clock.now}))
         ended = clock.now
         clock.now += 299
-        assert client.keep_up()
+        assert client.refresh()
         clock.now += 2
-        assert not client.keep_up() and not memory
+        assert not client.refresh() and not memory
     _, (end,), (repeat,) = receiver.bodies()
     assert end == repeat and seconds(end["endsAt"]) == pytest.approx(ended, abs=0.002)
 

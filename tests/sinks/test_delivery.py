@@ -8,12 +8,13 @@ from types import SimpleNamespace
 import pytest
 
 from streamact.config.sinks import SinkSettings
-from streamact.sinks import courier, endpoint, triage
-from streamact.sinks.courier import Courier
+from streamact.sinks import delivery, poison
+from streamact.sinks.kinds import endpoint
+from streamact.sinks.delivery import Delivery
 from streamact.sinks.message import Message
-from streamact.sinks.outbox import Outbox
+from streamact.sinks.spool.outbox import Outbox
 from streamact.sinks.sink import Failure
-from streamact.sinks.spool import Spool
+from streamact.sinks.spool.store import Spool
 from tests.receiver import Receiver
 from tests.servers import eventually, free_port
 from tests.sinks.alerts import hook
@@ -92,11 +93,11 @@ def test_alerts_refused_for_good_do_not_block_the_rest(
     with Receiver(lambda r: status if r.json()["label"] == "odd" else 200) as receiver:
         dispatcher = dispatch(hook(receiver.url))
         dispatcher.submit_all([event for _ in range(6) for event in alerts.whole("odd")])
-        eventually(lambda: dispatcher.metric("failures_total") > courier.CHOKES_TO_SUSPECT)
+        eventually(lambda: dispatcher.metric("failures_total") > delivery.SERVER_ERRORS_TO_SUSPECT)
         good = dispatcher.submit_all(alerts.whole() + alerts.whole())
         eventually(lambda: len(receiver.taken) == 4)
         assert dispatcher.metric("dropped_total", cause="refused") == 0
-        monkeypatch.setattr(triage, "GIVE_UP_SECONDS", 0.0)
+        monkeypatch.setattr(poison, "GIVE_UP_SECONDS", 0.0)
         eventually(lambda: dispatcher.waiting == 0)
     assert sorted(receiver.bodies(), key=lambda event: event["seq"]) == good
     assert dispatcher.metric("dropped_total", cause="refused") == 12
@@ -125,7 +126,7 @@ def test_a_sink_that_refuses_everything_for_a_while_loses_nothing(dispatch, aler
     with Receiver(lambda request: status) as receiver:
         dispatcher = dispatch(hook(receiver.url))
         events = dispatcher.submit_all([event for _ in range(3) for event in alerts.whole()])
-        eventually(lambda: dispatcher.metric("failures_total") > courier.CHOKES_TO_SUSPECT + 1)
+        eventually(lambda: dispatcher.metric("failures_total") > delivery.SERVER_ERRORS_TO_SUSPECT + 1)
         # Mended just as the oldest message comes round again.
         receiver.answer = lambda r: 200 if receiver.taken or r.json() == events[0] else status
         eventually(lambda: dispatcher.waiting == 0)
@@ -154,11 +155,11 @@ def test_retries_slow_down_but_stay_within_30_seconds(
         wait(attempt_takes)
         raise Failure("down", retry_after)
 
-    monkeypatch.setattr(courier, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(delivery, "time", SimpleNamespace(monotonic=lambda: now[0]))
     spool = Spool(tmp_path)
     outbox = Outbox(spool, "sink")
     outbox.add(Message.of(alerts.start()))
-    worker = Courier("sink", SimpleNamespace(send=send, close=lambda: None), outbox)
+    worker = Delivery("sink", SimpleNamespace(send=send, close=lambda: None), outbox)
     worker._closing = SimpleNamespace(wait=wait, is_set=lambda: len(attempts) > len(gaps))
     worker._run()
     spool.close()

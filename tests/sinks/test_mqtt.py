@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamact.config.sinks import SinkSettings
-from streamact.sinks import mqtt
+from streamact.sinks.kinds import mqtt
 from streamact.sinks.sink import Failure
 from tests.servers import Mosquitto, eventually, require
 from tests.sinks.alerts import Alerts, listening
@@ -44,7 +44,7 @@ def test_events_come_between_online_and_offline_and_only_the_status_is_retained(
 def test_the_will_says_offline_when_the_link_dies(mosquitto):
     config = SinkSettings(**sink(mosquitto.url))
     client = mqtt.Mqtt(config, config.address(), {})
-    client.keep_up()
+    client.refresh()
     with listening(mosquitto) as heard:
         client._drop()
         eventually(lambda: [payload for _, payload in heard] == ["online", "offline"])
@@ -53,11 +53,11 @@ def test_the_will_says_offline_when_the_link_dies(mosquitto):
 def test_online_is_said_again_after_another_client_signs_off(mosquitto, monkeypatch):
     config = SinkSettings(**sink(mosquitto.url))
     service, replay = (mqtt.Mqtt(config, config.address(), {}) for _ in range(2))
-    service.keep_up()
-    replay.keep_up()
+    service.refresh()
+    replay.refresh()
     replay.close()
-    monkeypatch.setattr(mqtt, "RESTATE_SECONDS", 0.0)
-    service.keep_up()
+    monkeypatch.setattr(mqtt, "STATUS_SECONDS", 0.0)
+    service.refresh()
     with listening(mosquitto) as heard:
         assert eventually(lambda: heard) == [("streamact/status", "online")]
     service.close()
@@ -78,7 +78,7 @@ def test_a_broker_that_refuses_version_5_is_spoken_to_in_3_1_1():
         for _ in range(2):
             threading.Thread(target=broker.handle_request, daemon=True).start()
             with pytest.raises(Failure):
-                client.keep_up()
+                client.refresh()
     assert versions == [5, 4]
 
 
@@ -89,7 +89,7 @@ def test_after_an_outage_it_is_online_again_and_nothing_is_lost(dispatch, alerts
     mosquitto.stop()
     events = dispatcher.submit_all(alerts.whole() + alerts.whole())
     eventually(lambda: dispatcher.metric("failures_total", "mqtt"))
-    with dispatcher._spool.together():  # keeps the courier back until someone is listening
+    with dispatcher._spool.transaction():  # keeps delivery back until someone is listening
         mosquitto.start()
         subscription = listening(mosquitto)
         heard = subscription.__enter__()

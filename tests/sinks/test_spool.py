@@ -13,11 +13,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamact.core.errors import Refusal
-from streamact.sinks import outbox as outbox_module
+from streamact.sinks.spool import outbox as outbox_module
 from streamact.sinks.dispatcher import default_state_dir
 from streamact.sinks.message import Message
-from streamact.sinks.outbox import Outbox
-from streamact.sinks.spool import FILE_NAME, Spool
+from streamact.sinks.spool.outbox import Outbox
+from streamact.sinks.spool.store import FILE_NAME, Spool
 from tests.receiver import Receiver
 from tests.servers import eventually
 from tests.sinks.alerts import Alerts, hook
@@ -117,7 +117,7 @@ def test_a_full_disk_stops_no_delivery_and_is_caught_up_with(dispatch, alerts, c
         spool = dispatcher._spool
 
         def allow_pages(count):
-            with spool.together():
+            with spool.transaction():
                 spool._db.execute(f"PRAGMA max_page_count = {count}")
 
         allow_pages(1)

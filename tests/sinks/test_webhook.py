@@ -8,7 +8,7 @@ from prometheus_client import generate_latest
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from streamact.core.errors import Refusal
-from streamact.sinks import webhook
+from streamact.sinks.kinds import webhook
 from tests.receiver import Receiver
 from tests.servers import eventually, free_port
 from tests.sinks.alerts import Alerts, hook

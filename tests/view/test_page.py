@@ -98,7 +98,7 @@ def test_a_meeting_appears_and_ends_and_the_page_outlives_a_restart(page, servic
 def test_what_is_drawn_can_be_pasted_into_the_site_file(page, service, tmp_path):
     visit(page, service, "none")
     expect(page.locator("#status")).to_have_text("waiting")
-    toml, hint = page.locator("#sketch-toml"), page.locator("#sketch-hint")
+    toml, hint = page.locator("#editor-toml"), page.locator("#editor-hint")
     page.get_by_text("Draw zone").click()
     click = clicker(page)
     for corner in [(2, 2), (8, 2), (2, 6), (8, 6)]:

@@ -16,7 +16,7 @@ from typing import Any
 from urllib.parse import SplitResult
 
 from streamact.config.sinks import SinkSettings
-from streamact.sinks.endpoint import Endpoint
+from streamact.sinks.kinds.endpoint import Endpoint
 from streamact.sinks.message import Message
 from streamact.sinks.sink import Gone, Rejected
 
@@ -47,7 +47,7 @@ class _Alert:
 
 
 class Alertmanager:
-    upkeep_seconds = 10.0
+    refresh_seconds = 10.0
 
     def __init__(
         self, settings: SinkSettings, url: SplitResult, memory: MutableMapping[str, str]
@@ -60,20 +60,20 @@ class Alertmanager:
     def send(self, message: Message) -> None:
         event = message.event()
         if message.alert in self._memory:
-            alert = self._recall(message.alert)
+            alert = self._load(message.alert)
             alert.annotations = _annotations(event)
         else:
             alert = _Alert(self._labels(event, message), _annotations(event), message.time)
         if message.change == "end":
             alert.ended = message.time
             if message.alert in self._memory:  # even if the end is refused, stop repeating it
-                self._remember(message.alert, alert)
+                self._store(message.alert, alert)
         self._post({message.alert: alert})
 
-    def keep_up(self) -> bool:
+    def refresh(self) -> bool:
         alerts = []
         for key in list(self._memory):
-            alert = self._recall(key)
+            alert = self._load(key)
             over = max(alert.ended or 0.0, alert.held_until) + REPEAT_RESOLVED_SECONDS
             if alert.ended is not None and alert.flushed and time.time() > over:
                 del self._memory[key]
@@ -98,7 +98,7 @@ class Alertmanager:
         body = json.dumps([alert.as_posted() for alert in alerts.values()])
         self._endpoint.post(body, path="/api/v2/alerts")
         for key, alert in alerts.items():
-            self._remember(key, alert)
+            self._store(key, alert)
 
     def _status(self) -> tuple[float, float]:
         """Ask when Alertmanager started, and how long an alert must last for it to notify."""
@@ -117,10 +117,10 @@ class Alertmanager:
         zone = {"zone": event["zone"]} if event.get("zone") else {}
         return self._settings.labels | labels | zone
 
-    def _recall(self, key: str) -> _Alert:
+    def _load(self, key: str) -> _Alert:
         return _Alert(**json.loads(self._memory[key]))
 
-    def _remember(self, key: str, alert: _Alert) -> None:
+    def _store(self, key: str, alert: _Alert) -> None:
         stored = json.dumps(asdict(alert))
         if self._memory.get(key) != stored:
             self._memory[key] = stored

@@ -37,13 +37,13 @@ class Spool:
             cause = getattr(error, "strerror", error)
             raise Refusal(f"cannot keep undelivered alerts in {folder}: {cause}") from None
         try:
-            self._shelves = self._load()
+            self._maps = self._load()
         except BaseException:
             self._db.close()
             raise
 
-    def _load(self) -> dict[str, Shelf]:
-        shelves: dict[str, Shelf] = {}
+    def _load(self) -> dict[str, StoredMap]:
+        maps: dict[str, StoredMap] = {}
         try:
             # The lock is the operating system's, so it goes when the process does.
             self._db.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
@@ -64,7 +64,7 @@ class Spool:
             """)
             rows = self._db.execute("SELECT shelf, key, value FROM entries ORDER BY rowid")
             for name, key, value in rows:
-                shelves.setdefault(name, Shelf(self, name)).entries[key] = value
+                maps.setdefault(name, StoredMap(self, name)).entries[key] = value
                 self._saved.add((name, key))
         except sqlite3.Error as error:
             if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
@@ -76,14 +76,14 @@ class Spool:
                 f"cannot open the alert spool {self.path}: {error}; "
                 "if it is damaged, move it away to start an empty one"
             ) from None
-        return shelves
+        return maps
 
-    def shelf(self, name: str) -> Shelf:
+    def map(self, name: str) -> StoredMap:
         with self._lock:
-            return self._shelves.setdefault(name, Shelf(self, name))
+            return self._maps.setdefault(name, StoredMap(self, name))
 
     @contextmanager
-    def together(self) -> Iterator[None]:
+    def transaction(self) -> Iterator[None]:
         """Keep other threads out, and store all of the changes made inside or none."""
         with self._lock:
             self._depth += 1
@@ -92,16 +92,16 @@ class Spool:
             finally:
                 self._depth -= 1
                 # Catching up is costly, so a failing disk is not asked at every change.
-                rested = self._failed_at is None or time.monotonic() > self._failed_at + 1.0
-                if self._depth == 0 and rested:
+                may_try = self._failed_at is None or time.monotonic() > self._failed_at + 1.0
+                if self._depth == 0 and may_try:
                     self._save()
 
-    def note(self, shelf: str, key: str, value: str | None) -> None:
-        """Record a change, `None` being a removal. Only inside `together`."""
-        if value is None and (shelf, key) not in self._saved:
-            self._unsaved.pop((shelf, key), None)  # or a full disk would make this grow for ever
+    def record(self, name: str, key: str, value: str | None) -> None:
+        """Record a change, `None` being a removal. Only inside `transaction`."""
+        if value is None and (name, key) not in self._saved:
+            self._unsaved.pop((name, key), None)  # or a full disk would make this grow for ever
         else:
-            self._unsaved[shelf, key] = value
+            self._unsaved[name, key] = value
 
     def _save(self) -> None:
         if self._closed or not self._unsaved:
@@ -135,7 +135,7 @@ class Spool:
             self._db.close()
 
 
-class Shelf(MutableMapping[str, str]):
+class StoredMap(MutableMapping[str, str]):
     """A map that keeps the order in which its keys came, across restarts too."""
 
     def __init__(self, spool: Spool, name: str) -> None:
@@ -144,14 +144,14 @@ class Shelf(MutableMapping[str, str]):
         self._name = name
 
     def __setitem__(self, key: str, value: str) -> None:
-        with self._spool.together():
+        with self._spool.transaction():
             self.entries[key] = value
-            self._spool.note(self._name, key, value)
+            self._spool.record(self._name, key, value)
 
     def __delitem__(self, key: str) -> None:
-        with self._spool.together():
+        with self._spool.transaction():
             del self.entries[key]
-            self._spool.note(self._name, key, None)
+            self._spool.record(self._name, key, None)
 
     def __getitem__(self, key: str) -> str:
         return self.entries[key]

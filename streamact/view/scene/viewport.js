@@ -4,7 +4,7 @@ const MARGIN = 38; // pixels
 const LEAST_SPAN = 8; // metres
 const DRAG = 4; // pixels that tell a drag from a click
 
-export class Camera {
+export class Viewport {
   centre = [0, 0];
   scale = 40; // pixels per metre
   following = true;

@@ -8,12 +8,12 @@ from urllib.parse import SplitResult
 
 from streamact.config.sinks import SinkSettings
 from streamact.core.errors import Refusal
-from streamact.sinks.endpoint import Endpoint
+from streamact.sinks.kinds.endpoint import Endpoint
 from streamact.sinks.message import Message
 
 
 class Webhook:
-    upkeep_seconds = math.inf
+    refresh_seconds = math.inf
 
     def __init__(self, settings: SinkSettings, url: SplitResult) -> None:
         secrets = settings.secret.read("secret").split() if settings.secret else []
@@ -31,7 +31,7 @@ class Webhook:
             )
         self._endpoint.post(message.body, headers)
 
-    def keep_up(self) -> bool:
+    def refresh(self) -> bool:
         return False
 
     def close(self) -> None:

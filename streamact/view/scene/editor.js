@@ -1,30 +1,30 @@
 // Drawing a zone or a line on the scene, and writing it as TOML for the site file.
 
-import { distance, turn } from "./camera.js";
-import { byId, setText } from "./dom.js";
+import { distance, turn } from "./viewport.js";
+import { byId, setText } from "../dom.js";
 import { drawLine, drawZone } from "./ground.js";
 
 const SNAP = 9; // pixels within which a click counts as being on a corner
 const STYLE = { colour: "ink", width: 2 };
 
-export class Sketch {
+export class Editor {
   kind = null; // "zone", "line", or null when nothing is being drawn
   #points = [];
   #finished = false;
 
-  constructor(camera, site, redraw) {
-    Object.assign(this, { camera, site, redraw });
+  constructor(viewport, site, redraw) {
+    Object.assign(this, { viewport, site, redraw });
     for (const kind of ["zone", "line"]) byId(`draw-${kind}`).onclick = () => this.#begin(kind);
-    byId("sketch-close").onclick = () => this.#begin(null);
-    byId("sketch-name").oninput = () => this.#show();
-    byId("sketch-copy").onclick = () => {
+    byId("editor-close").onclick = () => this.#begin(null);
+    byId("editor-name").oninput = () => this.#show();
+    byId("editor-copy").onclick = () => {
       // navigator.clipboard is missing from pages served over plain HTTP from another machine.
-      byId("sketch-toml").select();
+      byId("editor-toml").select();
       document.execCommand("copy");
     };
     addEventListener("keydown", ({ key, target }) => {
       if (key === "Escape") this.#begin(null);
-      if (key === "Backspace" && this.kind && target !== byId("sketch-name")) {
+      if (key === "Backspace" && this.kind && target !== byId("editor-name")) {
         this.#points.pop();
         this.#finished = false;
         this.#show();
@@ -37,7 +37,7 @@ export class Sketch {
   }
 
   click(point) {
-    const on = (corner) => corner && distance(corner, point) * this.camera.scale < SNAP;
+    const on = (corner) => corner && distance(corner, point) * this.viewport.scale < SNAP;
     if (on(this.#points[0]) || on(this.#points.at(-1))) {
       this.#finished = this.#points.length >= 3;
     } else {
@@ -49,12 +49,12 @@ export class Sketch {
 
   draw(pen, pointer) {
     if (!this.#points.length) return;
-    const name = byId("sketch-name").value;
+    const name = byId("editor-name").value;
     const points = this.drawing && pointer ? [...this.#points, pointer] : this.#points;
     const style = { ...STYLE, dash: this.drawing ? [6, 5] : [] };
-    if (this.kind === "zone") drawZone(pen, this.camera, { name, polygon: points }, { ...style, fill: 0.07 });
-    else if (points.length === 2) drawLine(pen, this.camera, { name, points }, style);
-    for (const corner of this.#points) pen.circle(this.camera.toPixel(corner), 4, { ...STYLE, fill: 1 });
+    if (this.kind === "zone") drawZone(pen, this.viewport, { name, polygon: points }, { ...style, fill: 0.07 });
+    else if (points.length === 2) drawLine(pen, this.viewport, { name, points }, style);
+    for (const corner of this.#points) pen.circle(this.viewport.toPixel(corner), 4, { ...STYLE, fill: 1 });
   }
 
   #begin(kind) {
@@ -62,10 +62,10 @@ export class Sketch {
     this.#points = [];
     this.#finished = false;
     if (kind) {
-      this.camera.following = false;
+      this.viewport.following = false;
       let number = 1;
       while (this.#taken(`${kind}-${number}`)) number++;
-      byId("sketch-name").value = `${kind}-${number}`;
+      byId("editor-name").value = `${kind}-${number}`;
     }
     this.#show();
   }
@@ -75,17 +75,17 @@ export class Sketch {
   }
 
   #show() {
-    byId("sketch").hidden = !this.kind;
+    byId("editor").hidden = !this.kind;
     byId("scene").classList.toggle("drawing", this.drawing);
     for (const kind of ["zone", "line"]) byId(`draw-${kind}`).ariaPressed = kind === this.kind;
     if (this.kind) {
-      const name = byId("sketch-name").value.trim();
+      const name = byId("editor-name").value.trim();
       const fault = this.#fault(name);
       const next = this.drawing ? "Add corners, or click the first one to finish." : "Paste this into the site file.";
-      setText(byId("sketch-title"), `New ${this.kind}`);
-      setText(byId("sketch-hint"), fault ?? next);
-      byId("sketch-toml").value = fault ? "" : toml(this.kind, name, this.#points);
-      byId("sketch-copy").disabled = Boolean(fault);
+      setText(byId("editor-title"), `New ${this.kind}`);
+      setText(byId("editor-hint"), fault ?? next);
+      byId("editor-toml").value = fault ? "" : toml(this.kind, name, this.#points);
+      byId("editor-copy").disabled = Boolean(fault);
     }
     this.redraw();
   }

@@ -1,7 +1,7 @@
 // What has happened: one row for each event, from its start to its end.
 
-import { byId, element, setText, showRows } from "./dom.js";
-import { duration, names, phase } from "./words.js";
+import { byId, element, setText, showRows } from "../dom.js";
+import { duration, names, phase } from "../words.js";
 
 const SPAN_SECONDS = 60;
 const MOST_ROWS = 60;

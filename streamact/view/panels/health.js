@@ -1,7 +1,7 @@
 // The header: which feeds there are, and how the chosen one is doing.
 
-import { byId, element, setText, showRows } from "./dom.js";
-import { duration, percent } from "./words.js";
+import { byId, element, setText, showRows } from "../dom.js";
+import { duration, percent } from "../words.js";
 
 const RATE_MS = 3000;
 const IDLE_SECONDS = 3;

@@ -1,7 +1,7 @@
 // The activity tree as it stands now, and one person's path through it.
 
-import { byId, element, setText, showRows } from "./dom.js";
-import { counted, duration, percent, phase } from "./words.js";
+import { byId, element, setText, showRows } from "../dom.js";
+import { counted, duration, percent, phase } from "../words.js";
 
 const MOST_BRANCHES = 50;
 const MOST_MEMBERS = 10;

@@ -16,7 +16,7 @@ from streamact.sinks.message import Message
 from streamact.sinks.sink import (
     ANSWER_SECONDS,
     CONNECT_SECONDS,
-    Choked,
+    ServerError,
     Failure,
     Rejected,
     cause_of,
@@ -24,13 +24,13 @@ from streamact.sinks.sink import (
 )
 
 KEEPALIVE_SECONDS = 30
-RESTATE_SECONDS = 60.0
+STATUS_SECONDS = 60.0
 
 
 class Mqtt:
-    """Each connection has a new client, so that only the courier ever retries a message."""
+    """Each connection has a new client, so that only the delivery thread ever retries a message."""
 
-    upkeep_seconds = 1.0
+    refresh_seconds = 1.0
 
     def __init__(
         self, settings: SinkSettings, url: SplitResult, memory: MutableMapping[str, str]
@@ -45,7 +45,7 @@ class Mqtt:
         # Only in version 5 does a broker say that it refused a message.
         self._protocol = MQTTProtocolVersion.MQTTv5
         self._client: Client | None = None
-        self._stated = 0.0
+        self._status_sent = 0.0
         self._answers: dict[int | None, ReasonCode] = {}  # by packet id; the connection has none
 
     def send(self, message: Message) -> None:
@@ -56,18 +56,18 @@ class Mqtt:
         if answer.is_failure:
             raise Rejected(f"the broker said: {answer}")
 
-    def keep_up(self) -> bool:
+    def refresh(self) -> bool:
         with self._connection() as client:
             # A replay to the same topic signs off over our status.
-            if time.monotonic() > self._stated + RESTATE_SECONDS:
-                self._state(client, "online")
+            if time.monotonic() > self._status_sent + STATUS_SECONDS:
+                self._send_status(client, "online")
         return True
 
     def close(self) -> None:
         if self._client is not None:
             with suppress(Failure), self._connection() as client:
                 # A clean disconnection does not fire the will.
-                self._state(client, "offline")
+                self._send_status(client, "offline")
                 client.disconnect()
                 client.loop(0)
         self._drop()
@@ -107,12 +107,12 @@ class Mqtt:
             self._protocol = MQTTProtocolVersion.MQTTv311
         if answer.is_failure:
             raise Failure(f"the broker said: {answer}")
-        self._state(client, "online")
+        self._send_status(client, "online")
         return client
 
-    def _state(self, client: Client, status: str) -> None:
+    def _send_status(self, client: Client, status: str) -> None:
         self._publish(client, self._status_topic, status, retain=True)
-        self._stated = time.monotonic()
+        self._status_sent = time.monotonic()
 
     def _publish(self, client: Client, topic: str, payload: str, retain: bool) -> ReasonCode:
         return self._await(client, client.publish(topic, payload, qos=1, retain=retain).mid)
@@ -129,7 +129,7 @@ class Mqtt:
             if time.monotonic() > deadline:
                 raise Failure("no answer in time")
             if client.loop(1.0) and packet_id not in self._answers:
-                raise Choked("the broker hung up")
+                raise ServerError("the broker hung up")
         return self._answers.pop(packet_id)
 
     def _drop(self) -> None:

@@ -36,7 +36,7 @@ async function get(path) {
   throw new Unreachable(response?.status in TROUBLE ? response.status : "down");
 }
 
-export class Link {
+export class Connection {
   #listener;
   #run = null;
   #listedAt = -Infinity;

@@ -1,7 +1,7 @@
 // What moves: people with their trails, groups and meetings.
 
-import { distance, turn } from "./camera.js";
-import { clipped, phase } from "./words.js";
+import { distance, turn } from "./viewport.js";
+import { clipped, phase } from "../words.js";
 
 const TRAIL_SECONDS = 4;
 const TRAIL_STEP = 0.3; // seconds; finer steps would show only the tracker's jitter
@@ -9,7 +9,7 @@ const JUMP = 3; // metres beyond running pace, after which a trail starts afresh
 const NAMED_SCALE = 18; // pixels per metre from which there is room for captions
 const MOST_NAMED = 80;
 
-export class Crowd {
+export class People {
   people = new Map(); // by id as text
   #open = [];
   #t = 0;
@@ -42,21 +42,21 @@ export class Crowd {
     return found;
   }
 
-  draw(pen, camera, selected) {
-    const size = Math.min(Math.max(0.21 * camera.scale, 2.6), 9);
+  draw(pen, viewport, selected) {
+    const size = Math.min(Math.max(0.21 * viewport.scale, 2.6), 9);
     const inView = (point) => {
-      const [x, y] = camera.toPixel(point);
-      return x > -80 && y > -80 && x < camera.width + 80 && y < camera.height + 80;
+      const [x, y] = viewport.toPixel(point);
+      return x > -80 && y > -80 && x < viewport.width + 80 && y < viewport.height + 80;
     };
     const shown = [...this.people.values()].filter((person) => inView(person.at));
-    const roomy = camera.scale >= NAMED_SCALE && shown.length <= MOST_NAMED;
+    const roomy = viewport.scale >= NAMED_SCALE && shown.length <= MOST_NAMED;
     const members = (event) => event.members.flatMap((id) => this.people.get(String(id)) ?? []);
-    const pixels = (people) => people.map((person) => camera.toPixel(person.at));
+    const pixels = (people) => people.map((person) => viewport.toPixel(person.at));
     // A ring of people at a meeting is marked once, by the meeting's own circle.
     const atMeeting = (person) => person.gait === "STAND" && person.activities.endsWith("MEET");
 
     const centres = new Map(); // of each person's group, away from which their id is written
-    for (const person of shown) drawTrail(pen, camera, person, size, roomy);
+    for (const person of shown) drawTrail(pen, viewport, person, size, roomy);
     for (const event of this.#open) {
       if (event.type === "group") {
         const people = members(event);
@@ -64,7 +64,7 @@ export class Crowd {
         for (const person of people) centres.set(person, centre);
         if (!people.every(atMeeting)) drawGroup(pen, pixels(people), size);
       } else if (event.type === "activity" && event.label === "MEET" && event.position) {
-        drawMeeting(pen, camera, event, pixels(members(event)), roomy && this.#caption(event));
+        drawMeeting(pen, viewport, event, pixels(members(event)), roomy && this.#caption(event));
       } else if (event.type === "route" && event.label === "unusual") {
         const astray = members(event).filter((person) => !atMeeting(person));
         for (const at of pixels(astray)) pen.polygon(at, 1.7 * size + 2, 4, 0, UNUSUAL);
@@ -72,7 +72,7 @@ export class Crowd {
     }
     for (const person of shown) {
       const chosen = String(person.id) === selected;
-      const at = camera.toPixel(person.at);
+      const at = viewport.toPixel(person.at);
       drawPerson(pen, at, person, size);
       if (chosen) pen.circle(at, size + 6, { colour: "ink", width: 2.5 });
       if (roomy || chosen) drawId(pen, at, person, centres.get(person), size + (chosen ? 11 : 6), chosen);
@@ -86,9 +86,9 @@ export class Crowd {
 
 const UNUSUAL = { colour: "ink", width: 1.2, fill: 0.04 };
 
-function drawTrail(pen, camera, { at, trail, gait }, size, roomy) {
+function drawTrail(pen, viewport, { at, trail, gait }, size, roomy) {
   const recent = trail.slice(roomy ? 0 : trail.length >> 1);
-  const points = [...recent.map((step) => step.at), at].map(camera.toPixel);
+  const points = [...recent.map((step) => step.at), at].map(viewport.toPixel);
   const style = { colour: gait || "faint", width: Math.max(size / 3, 1), alpha: 0.22 };
   pen.path(points, style);
   pen.path(points.slice(points.length >> 1), style);
@@ -120,12 +120,12 @@ function drawGroup(pen, points, size) {
   if (points.length > 1) pen.around(hull(points), 1.5 * size + 1.5, { colour: "group", width: 1.2, fill: 0.22 });
 }
 
-function drawMeeting(pen, camera, meeting, members, caption) {
-  const at = camera.toPixel(meeting.position);
+function drawMeeting(pen, viewport, meeting, members, caption) {
+  const at = viewport.toPixel(meeting.position);
   const forming = meeting.phase === "forming";
-  const arrived = members.map((member) => distance(member, at)).filter((d) => d < 2 * camera.scale);
-  const radius = Math.max(0.45 * camera.scale, 4, ...(forming ? [] : arrived)) + 0.55 * camera.scale;
-  const line = { colour: "MEET", width: camera.scale < NAMED_SCALE ? 1.2 : 1.8 };
+  const arrived = members.map((member) => distance(member, at)).filter((d) => d < 2 * viewport.scale);
+  const radius = Math.max(0.45 * viewport.scale, 4, ...(forming ? [] : arrived)) + 0.55 * viewport.scale;
+  const line = { colour: "MEET", width: viewport.scale < NAMED_SCALE ? 1.2 : 1.8 };
   pen.circle(at, radius, forming ? { ...line, dash: [5, 5] } : { ...line, fill: 0.12 });
   if (forming) pen.circle(at, 2.5, { colour: "MEET", fill: 1 });
   for (const member of members) {

@@ -12,7 +12,7 @@ from streamact.core.errors import Refusal
 from streamact.sinks.sink import (
     ANSWER_SECONDS,
     CONNECT_SECONDS,
-    Choked,
+    ServerError,
     Failure,
     Gone,
     Rejected,
@@ -62,7 +62,7 @@ class Endpoint:
                     raise _failure(response)
                 yield response
         except httpx.RemoteProtocolError:
-            raise Choked("it hung up, or did not answer in HTTP") from None
+            raise ServerError("it hung up, or did not answer in HTTP") from None
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise Failure(cause_of(error)) from None
 
@@ -75,4 +75,4 @@ def _failure(response: httpx.Response) -> Failure:
     if status in (408, 429, 502, 503, 504):
         wait = response.headers.get("retry-after", "")
         return Failure(cause, float(wait) if wait.isdecimal() else 0.0)
-    return Rejected(cause) if response.is_client_error else Choked(cause)
+    return Rejected(cause) if response.is_client_error else ServerError(cause)

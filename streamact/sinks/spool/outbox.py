@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Container, Iterator
 
 from streamact.sinks.message import Message
-from streamact.sinks.spool import Spool
+from streamact.sinks.spool.store import Spool
 
 MAX_MESSAGES = 10_000
 MAX_BYTES = 32 * 2**20
@@ -17,9 +17,9 @@ class Outbox:
     def __init__(self, spool: Spool, key: str) -> None:
         self.overflowed = 0
         self._spool = spool
-        self._stored = spool.shelf(f"{key}/waiting")
-        self._open = spool.shelf(f"{key}/open")  # alert -> its last event
-        self._latest = spool.shelf(f"{key}/latest")  # feed -> seq and t of its last alert event
+        self._stored = spool.map(f"{key}/waiting")
+        self._open = spool.map(f"{key}/open")  # alert -> its last event
+        self._latest = spool.map(f"{key}/latest")  # feed -> seq and t of its last alert event
         self._waiting = OrderedDict(
             (id, Message.of(json.loads(body))) for id, body in self._stored.items()
         )
@@ -31,19 +31,19 @@ class Outbox:
     def __contains__(self, message: Message) -> bool:
         return message.id in self._waiting
 
-    def first(self, passing: Container[str] = ()) -> Message | None:
-        """Return the oldest message, passing over those of the given alerts."""
-        with self._spool.together():
-            return next((m for m in self._waiting.values() if m.alert not in passing), None)
+    def first(self, skipping: Container[str] = ()) -> Message | None:
+        """Return the oldest message, skipping those of the given alerts."""
+        with self._spool.transaction():
+            return next((m for m in self._waiting.values() if m.alert not in skipping), None)
 
     def waiting(self) -> list[Message]:
-        with self._spool.together():
+        with self._spool.transaction():
             return list(self._waiting.values())
 
     def add(self, message: Message) -> int:
         """Put a message last, and return how many were dropped to make room."""
         event = message.event()
-        with self._spool.together():
+        with self._spool.transaction():
             self.remove(message)
             self._waiting[message.id] = message
             self._stored[message.id] = message.body
@@ -59,13 +59,13 @@ class Outbox:
             return self.overflowed - before
 
     def remove(self, message: Message) -> None:
-        with self._spool.together():
+        with self._spool.transaction():
             if self._waiting.pop(message.id, None):
                 self._bytes -= len(self._stored.pop(message.id))
 
     def end_abandoned(self, now: float) -> int:
         """End the alerts that the last run left open, as of the last that is known of its feed."""
-        with self._spool.together():
+        with self._spool.transaction():
             abandoned = [json.loads(body) for body in self._open.values()]
             for event in abandoned:
                 seq, t = json.loads(self._latest[json.dumps(event["feed"])])
@@ -80,14 +80,14 @@ class Outbox:
 
     def _make_room(self) -> None:
         """Free a tenth at a time, so that a long outage does not cost a search per message."""
-        for expendable in self._least_missed():
+        for expendable in self._least_important():
             if not self._fuller_than(0.9):
                 return
             for message in expendable:
                 self.remove(message)
                 self.overflowed += 1
 
-    def _least_missed(self) -> Iterator[list[Message]]:
+    def _least_important(self) -> Iterator[list[Message]]:
         """Updates, then whole alerts that are over, and only then a start or an end alone."""
         yield from ([m] for m in self.waiting() if m.change == "update")
         ends = {m.alert: m for m in self.waiting() if m.change == "end"}

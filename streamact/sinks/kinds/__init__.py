@@ -1,0 +1,1 @@
+"""One file for each kind of sink, and the network code that they share."""

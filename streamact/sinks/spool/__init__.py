@@ -1,0 +1,1 @@
+"""Undelivered alerts, kept on disk so that they outlive the process."""
