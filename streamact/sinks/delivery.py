@@ -18,7 +18,7 @@ LONGEST_BACKOFF_SECONDS = 15.0
 LONGEST_RETRY_SECONDS = 30.0  # Alerts are urgent, so a sink may not ask for a longer wait.
 # After this many failures in a row, the message itself may be the cause.
 REJECTIONS_TO_SUSPECT = 3
-SERVER_ERRORS_TO_SUSPECT = 7
+ERRORS_TO_SUSPECT = 7
 _REFRESH_CAN_WAIT_SECONDS = 60.0
 _LOG_EVERY_SECONDS = 60.0
 
@@ -142,7 +142,7 @@ class Delivery:
 
     def _may_be_the_message(self, failure: Failure) -> bool:
         broke = isinstance(failure, ServerError)
-        enough = SERVER_ERRORS_TO_SUSPECT if broke else REJECTIONS_TO_SUSPECT
+        enough = ERRORS_TO_SUSPECT if broke else REJECTIONS_TO_SUSPECT
         return isinstance(failure, Rejected) and self._failures_in_a_row >= enough
 
     def _overtake(self, suspect: Message) -> bool:

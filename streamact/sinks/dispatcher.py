@@ -20,9 +20,9 @@ from streamact.core.errors import Refusal
 from streamact.sinks.delivery import Delivery
 from streamact.sinks.message import Message
 from streamact.sinks.metrics import SinkMetrics
-from streamact.sinks.spool.outbox import Outbox
 from streamact.sinks.sink import Sink
-from streamact.sinks.spool.store import StoredMap, Spool
+from streamact.sinks.spool.outbox import Outbox
+from streamact.sinks.spool.store import Spool, StoredMap
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +73,9 @@ class Dispatcher:
         with self._spool.transaction():
             for delivery in self._deliveries:
                 if dropped := delivery.outbox.add(message):
-                    log.error("sink %s is too far behind: dropped %d events", delivery.name, dropped)
+                    log.error(
+                        "sink %s is too far behind: dropped %d events", delivery.name, dropped
+                    )
         for delivery in self._deliveries:
             delivery.wake()
 

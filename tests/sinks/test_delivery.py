@@ -9,11 +9,11 @@ import pytest
 
 from streamact.config.sinks import SinkSettings
 from streamact.sinks import delivery, poison
-from streamact.sinks.kinds import endpoint
 from streamact.sinks.delivery import Delivery
+from streamact.sinks.kinds import endpoint
 from streamact.sinks.message import Message
-from streamact.sinks.spool.outbox import Outbox
 from streamact.sinks.sink import Failure
+from streamact.sinks.spool.outbox import Outbox
 from streamact.sinks.spool.store import Spool
 from tests.receiver import Receiver
 from tests.servers import eventually, free_port
@@ -93,7 +93,7 @@ def test_alerts_refused_for_good_do_not_block_the_rest(
     with Receiver(lambda r: status if r.json()["label"] == "odd" else 200) as receiver:
         dispatcher = dispatch(hook(receiver.url))
         dispatcher.submit_all([event for _ in range(6) for event in alerts.whole("odd")])
-        eventually(lambda: dispatcher.metric("failures_total") > delivery.SERVER_ERRORS_TO_SUSPECT)
+        eventually(lambda: dispatcher.metric("failures_total") > delivery.ERRORS_TO_SUSPECT)
         good = dispatcher.submit_all(alerts.whole() + alerts.whole())
         eventually(lambda: len(receiver.taken) == 4)
         assert dispatcher.metric("dropped_total", cause="refused") == 0
@@ -126,7 +126,7 @@ def test_a_sink_that_refuses_everything_for_a_while_loses_nothing(dispatch, aler
     with Receiver(lambda request: status) as receiver:
         dispatcher = dispatch(hook(receiver.url))
         events = dispatcher.submit_all([event for _ in range(3) for event in alerts.whole()])
-        eventually(lambda: dispatcher.metric("failures_total") > delivery.SERVER_ERRORS_TO_SUSPECT + 1)
+        eventually(lambda: dispatcher.metric("failures_total") > delivery.ERRORS_TO_SUSPECT + 1)
         # Mended just as the oldest message comes round again.
         receiver.answer = lambda r: 200 if receiver.taken or r.json() == events[0] else status
         eventually(lambda: dispatcher.waiting == 0)

@@ -13,9 +13,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamact.core.errors import Refusal
-from streamact.sinks.spool import outbox as outbox_module
 from streamact.sinks.dispatcher import default_state_dir
 from streamact.sinks.message import Message
+from streamact.sinks.spool import outbox as outbox_module
 from streamact.sinks.spool.outbox import Outbox
 from streamact.sinks.spool.store import FILE_NAME, Spool
 from tests.receiver import Receiver
@@ -74,7 +74,7 @@ def test_what_the_bound_drops_is_logged_and_counted(dispatch, alerts, monkeypatc
         dispatcher = dispatch(hook(receiver.url))
         dispatcher.submit_all([event for _ in range(6) for event in alerts.whole()])
     assert dispatcher.metric("dropped_total", cause="overflow") == 2
-    assert "sink webhook is too far behind: dropped 2 events" in caplog.text
+    assert "sink webhook is too far behind: lost 2 events" in caplog.text
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)

@@ -12,10 +12,10 @@ from streamact.core.errors import Refusal
 from streamact.sinks.sink import (
     ANSWER_SECONDS,
     CONNECT_SECONDS,
-    ServerError,
     Failure,
     Gone,
     Rejected,
+    ServerError,
     cause_of,
     login,
 )

@@ -16,9 +16,9 @@ from streamact.sinks.message import Message
 from streamact.sinks.sink import (
     ANSWER_SECONDS,
     CONNECT_SECONDS,
-    ServerError,
     Failure,
     Rejected,
+    ServerError,
     cause_of,
     login,
 )
