@@ -19,7 +19,7 @@ from streamact.core.errors import Refusal
 from streamact.core.event import Event
 from streamact.core.event_log import EventLog
 from streamact.core.frame import Frame
-from streamact.core.sighting import GONE
+from streamact.core.sighting import GONE, Sighting
 from streamact.core.stats import Stats
 from streamact.routes.model import RouteModel
 from streamact.routes.stage import RouteStage
@@ -30,7 +30,7 @@ from streamact.tracking.clock import Taken
 from streamact.tracking.feed_events import FeedEvents
 from streamact.tracking.stage import TrackingStage
 
-COLUMNS = (*TREE_COLUMNS, "route", "route_p", "unusual")
+COLUMNS = (*TREE_COLUMNS, "route", "route_p", "unusual", "person")
 
 
 class Engine:
@@ -59,6 +59,7 @@ class Engine:
             )
         self.feed = feed
         self.budget = FULL
+        self.sighting: Sighting | None = None  # the latest, which holds until the next frame
         self._settings, self._route_model, self._seed = site.engine, routes, seed
         self._timer = timer
         self._stats = stats = Stats()
@@ -94,6 +95,11 @@ class Engine:
             self._row_slots = np.full(len(message.ids), GONE)
             if tracking.clock.stuck and tracking.roster.slot_of:
                 self._end_scene("clock_stuck")
+        return self._event_log.drain()
+
+    def flag(self, label: str, detail: str) -> list[Event]:
+        """Raise a `feed` event for a fault that the caller has seen, until it stops saying so."""
+        self._feed_events.flag(label, detail)
         return self._event_log.drain()
 
     def take_notice(self) -> str | None:
@@ -136,6 +142,8 @@ class Engine:
         slots = np.array(list(self._tracking.roster.slot_of.values()), np.int64)
         x, y = self._tracking.roster.last_xy[slots].T.tolist()
         columns = {"id": list(self._tracking.roster.slot_of), "x": x, "y": y}
+        last_seen = self.sighting.last_seen[slots] if self.sighting else np.empty(0)
+        columns["hidden"] = (last_seen < self._event_log.t).tolist()
         columns |= self._columns(slots)
         columns["routes"] = self._route_probabilities(slots)
         return {
@@ -177,7 +185,7 @@ class Engine:
             self._event_log.say_deferred(in_full=self.budget.breadth == 1)
         self._rules.check_feed()
         for frame in taken:
-            sighting = self._tracking.see(frame)
+            sighting = self.sighting = self._tracking.see(frame)
             self._lap("tracking")
             self._activities.detect(sighting)
             self._lap("detect")
@@ -210,6 +218,8 @@ class Engine:
     def _columns(self, slots: Ints) -> dict[str, list[Any]]:
         columns: dict[str, list[Any]] = {name: [""] * len(slots) for name in COLUMNS}
         columns |= self._activities.columns(slots)
+        people = self._tracking.roster.people
+        columns["person"] = [people[slot].name for slot in slots.tolist()]
         if self._routes and not self._routes.resting:
             columns |= self._routes.columns(slots)
         return columns

@@ -1,12 +1,13 @@
 """The `[feeds.NAME]` sections: what one tracker's numbers mean."""
 
+import unicodedata
 from collections.abc import Mapping
 from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from streamact.config.section import Section
+from streamact.config.section import Name, Section
 from streamact.core.arrays import Floats
 from streamact.core.homography import MOST_PAIRS, facing_the_ground, fit_homography
 
@@ -43,6 +44,12 @@ class FeedSettings(Section):
     time_unit: Literal["s", "ms", "us", "ns"] = "s"
     """The unit of the feed's `t`."""
 
+    scene: Name | None = None
+    """Feeds with one scene share a ground plane and a clock, and are followed as one."""
+
+    fixed_ids: bool = False
+    """An id always means the same person, as a badge's or a tag's does."""
+
     @model_validator(mode="after")
     def _has_one_usable_ground(self) -> Self:
         given = [key for key in ("homography", "points", "scale") if getattr(self, key) is not None]
@@ -63,7 +70,14 @@ class FeedSettings(Section):
         return None
 
 
+def folded(name: str) -> str:
+    """Spell a feed's name so that letter case and odd spaces do not matter."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
 def settings_for(feeds: Mapping[str, FeedSettings], name: str) -> FeedSettings:
-    """Return a feed's own section, in any letter case, or else `[feeds.default]`."""
-    folded = {key.casefold(): section for key, section in feeds.items()}
-    return feeds.get(name) or folded.get(name.casefold()) or folded.get("default") or FeedSettings()
+    """Return a feed's own section, or else `[feeds.default]`."""
+    sections = {folded(key): section for key, section in feeds.items()}
+    return (
+        feeds.get(name) or sections.get(folded(name)) or sections.get("default") or FeedSettings()
+    )

@@ -2,24 +2,15 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from streamact.config.section import Section
+from streamact.config.section import Name, Section
 from streamact.core.event import Severity
-from streamact.core.limits import MAX_COORDINATE, MAX_CORNERS, MAX_FEED_NAME_LENGTH
+from streamact.core.limits import MAX_COORDINATE, MAX_CORNERS
 
 Kind = Literal["activity", "group", "route", "line", "silence", "feed", "count", "stay"]
 
 
-def _as_text(name: object) -> object:
-    return str(name) if type(name) is int else name
-
-
-Name = Annotated[
-    str,
-    StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_FEED_NAME_LENGTH),
-    BeforeValidator(_as_text),
-]
 Metres = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE, strict=True)]
 Seconds = Annotated[float, Field(ge=0)]
 Point = tuple[Metres, Metres]

@@ -1,10 +1,22 @@
 """What all sections of the site file have in common."""
 
-from typing import Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, model_validator
 
 from streamact.config.mistakes import likely_fix
+from streamact.core.limits import MAX_FEED_NAME_LENGTH
+
+
+def _as_text(name: object) -> object:
+    return str(name) if type(name) is int else name
+
+
+Name = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_FEED_NAME_LENGTH),
+    BeforeValidator(_as_text),
+]
 
 
 class Section(BaseModel):

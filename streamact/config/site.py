@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from streamact.config.engine import EngineSettings
-from streamact.config.feeds import FeedSettings
+from streamact.config.feeds import FeedSettings, folded, settings_for
 from streamact.config.mistakes import describe, likely_fix
 from streamact.config.rules import Line, Rule, Zone
 from streamact.config.section import Section
@@ -30,8 +30,27 @@ class Site(Section):
     sinks: tuple[SinkSettings, ...] = ()
     service: ServiceSettings = ServiceSettings()
 
+    def scene_of(self, feed: str) -> str:
+        """Return the name of the engine that takes a feed's frames: its scene's, or its own."""
+        scene = settings_for(self.feeds, feed).scene
+        if scene is None:
+            return feed
+        spellings = (section.scene for section in self.feeds.values() if section.scene)
+        return next(name for name in spellings if folded(name) == folded(scene))
+
+    def cameras_of(self, scene: str) -> list[str]:
+        """Return the feeds that the site file puts in a scene."""
+        own = (name for name, s in self.feeds.items() if folded(s.scene or "") == folded(scene))
+        return [name for name in own if folded(name) != "default"]
+
     def rules_for(self, feed: str) -> list[Rule]:
-        return [rule for rule in self.rules if rule.feed in (None, feed)]
+        """Return the rules of a feed or a scene. A rule that names a camera runs on its scene."""
+        return [
+            rule
+            for rule in self.rules
+            if rule.feed is None
+            or folded(feed) in map(folded, (rule.feed, self.scene_of(rule.feed)))
+        ]
 
     def watches_tracks(self, feed: str) -> bool:
         """Whether any of a feed's rules is about who is in it."""

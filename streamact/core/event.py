@@ -24,6 +24,7 @@ class Event(Mapping[str, Any]):
     id: str
     label: str
     members: tuple[TrackId, ...]
+    persons: tuple[str, ...]
     t: float
     since: float
     p: float
@@ -44,7 +45,7 @@ class Event(Mapping[str, Any]):
         """Return the wire map, made of the types that JSON has."""
         own = self.__dict__.get
         wire = {name: value for name in _FIELDS if (value := own(name)) is not None}
-        wire["members"] = list(self.members)
+        wire["members"], wire["persons"] = list(self.members), list(self.persons)
         if self.position is not None:
             wire["position"] = list(self.position)
         return wire

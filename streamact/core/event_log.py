@@ -113,4 +113,5 @@ class EventLog:
 
 def _named(fields: dict[str, Any], people: tuple[Person, ...]) -> dict[str, Any]:
     fields["members"] = tuple([person.id for person in people])
+    fields["persons"] = tuple([person.name for person in people])
     return fields

@@ -27,13 +27,17 @@ class FeedEvents:
             self._event_log.end(self._silence, "resumed", t)
             self._silence = None
         if fault:
-            known = self._faults.get(fault.label)
-            self._faults[fault.label] = known[0] if known else self._start(*fault), t
+            self.flag(*fault)
         elif self._faults:
             for label, (id, shown) in list(self._faults.items()):
                 if t - shown > _RECOVERY_SECONDS + ROUNDING:
                     self._event_log.end(id, "recovered", shown)
                     del self._faults[label]
+
+    def flag(self, label: str, detail: str) -> None:
+        """Start a fault's event, or keep it open for a few seconds more."""
+        known = self._faults.get(label)
+        self._faults[label] = known[0] if known else self._start(label, detail), self._event_log.t
 
     def degrade(self, rules: tuple[str, ...]) -> None:
         """Say which rules may miss things, or that none does."""
