@@ -14,6 +14,7 @@ from streamact.config.rules import Line, Rule, Zone
 from streamact.config.section import Section
 from streamact.config.service import ServiceSettings
 from streamact.config.sinks import SinkSettings
+from streamact.config.view import PageUrl, Plan
 from streamact.core.errors import Refusal
 from streamact.core.limits import MAX_RULES, MAX_SITE_BYTES
 
@@ -29,6 +30,8 @@ class Site(Section):
     rules: tuple[Rule, ...] = Field(default=(), max_length=MAX_RULES)
     sinks: tuple[SinkSettings, ...] = ()
     service: ServiceSettings = ServiceSettings()
+    plans: tuple[Plan, ...] = ()
+    page_url: PageUrl | None = None
 
     def scene_of(self, feed: str) -> str:
         """Return the name of the engine that takes a feed's frames: its scene's, or its own."""
@@ -98,7 +101,7 @@ def load_site(path: str | Path) -> Site:
     """Read a site file, or raise a `Refusal` that names the key at fault and the likely fix."""
     document = _read(Path(path))
     try:
-        return Site.model_validate(document)
+        return Site.model_validate(document, context={"folder": Path(path).absolute().parent})
     except ValidationError as error:
         raise Refusal(f"{path}: {describe(error, document)}") from None
 

@@ -40,6 +40,9 @@ class Event(Mapping[str, Any]):
     line: str | None = None
     severity: Severity | None = None
     detail: str | None = None
+    length: int | None = None
+    wait: float | None = None
+    density: float | None = None
 
     def as_dict(self) -> dict[str, Any]:
         """Return the wire map, made of the types that JSON has."""
