@@ -23,8 +23,9 @@ TRACKS = click.Path(exists=True, allow_dash=True, path_type=Path)
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 
-_LENGTHS = click.Choice(["m", "cm", "mm", "ft"], case_sensitive=False)
+_LENGTHS = click.Choice(["m", "cm", "mm", "ft", "deg"], case_sensitive=False)
 _TIMES = click.Choice(["s", "ms", "us", "ns"], case_sensitive=False)
+_STRIDE = click.IntRange(1, 10**6)
 _FORMAT_HELP = f"One of {', '.join(formats.NAMES)}.  [default: table, with columns t,id,x,y]"
 
 
@@ -51,6 +52,7 @@ def format_options(function: Command) -> Command:
     @click.option("--unit", type=_LENGTHS, help="Of x and y.  [default: m]")
     @click.option("--time-unit", type=_TIMES, help="Of t, where it is a number.  [default: s]")
     @click.option("--image-size", metavar="WxH", help="The picture's size in pixels.")
+    @click.option("--vid-stride", type=_STRIDE, default=1, help="N, if it counts every Nth frame.")
     @wraps(function)
     def with_format(
         format: str,
@@ -59,13 +61,15 @@ def format_options(function: Command) -> Command:
         unit: str | None,
         time_unit: str | None,
         image_size: str | None,
+        vid_stride: int,
         **others: Any,
     ) -> None:
         _show_warnings()
         name, size = formats.format_name(format), _image_size(image_size)
         if columns and name not in ("table", "supervision"):
             raise click.UsageError(f"--columns names a table's headings, and {name} has none")
-        function(reading=ReadOptions(name, fps, _columns(columns), unit, time_unit, size), **others)
+        reading = ReadOptions(name, fps, _columns(columns), unit, time_unit, size, vid_stride)
+        function(reading=reading, **others)
 
     return with_format
 
@@ -106,8 +110,6 @@ def track_options(function: Command) -> Command:
             overrides["classes"] = tuple(classes.split(","))
         if min_score:
             overrides["min_score"] = min_score
-        if reading.time_unit:
-            overrides["time_unit"] = "s"  # the reader has converted it already
         site = load_site(config) if config else Site()
         function(options=TrackOptions(reading, site, overrides), **others)
 

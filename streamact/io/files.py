@@ -5,7 +5,7 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -13,10 +13,11 @@ from pathlib import Path
 import polars as pl
 
 from streamact.core.errors import Refusal
-from streamact.core.message import BadMessage, Message
+from streamact.core.message import BadMessage, Message, check_feed
 from streamact.io import recording, wire
 from streamact.io.formats import new_parser, row_source
 from streamact.io.formats.documents import Parser, load
+from streamact.io.formats.table import typed_rows
 from streamact.io.options import ReadOptions
 from streamact.io.tables.framing import messages_of
 from streamact.io.tables.ordering import in_time_order, sort_table, whole_frames
@@ -28,38 +29,57 @@ _MOST_EMPTY_FRAMES = 240  # Two minutes of them are enough to end what was open.
 _MOST_CAUSES = 100  # A cause quotes its message, so each damaged message could add one.
 
 
-class TrackFile:
-    """Iterate over it for messages. A table in time order is read in bounded memory."""
+type Source = Path | str | pl.DataFrame
+type ReadRows = Callable[[], Iterator[pl.DataFrame]]
 
-    def __init__(self, path: Path | str, options: ReadOptions | None = None) -> None:
-        self.path = Path(path)
+
+class TrackFile:
+    """Iterate over it for messages. A table in time order is read in bounded memory.
+
+    `feed` is the name for rows that give none. Without it, each of a table's clips is a feed.
+    """
+
+    def __init__(
+        self, source: Source, options: ReadOptions | None = None, feed: str | None = None
+    ) -> None:
+        self.name = "the data frame" if isinstance(source, pl.DataFrame) else str(source)
         self.rows: int | None = None  # known by the first message, if the file is a table
         self.block: pl.DataFrame | None = None  # the rows that the last message was cut from
+        self.counts_frames = False  # Its times come from a frame rate, which may be wrong.
         self.notes: list[str] = []  # what was put right or left out, once all is read
-        self._options = options or ReadOptions()
+        self._source, self._options, self._feed = source, options or ReadOptions(), feed
 
     def __iter__(self) -> Iterator[Message]:
-        with named(self.path), _on_disk(self.path) as path:
-            if recording.is_recording(path):
-                messages = self._recorded(path)
-            elif parser := new_parser(self._options):
-                messages = self._documents(path, parser)
-            else:
-                messages = self._table(path)
-            if (first := next(messages, None)) is None:
+        unnamed, is_empty = check_feed(self._feed), True
+        with named(self.name):
+            for message in self._messages():
+                if message.feed == "default":
+                    message.feed = unnamed
+                is_empty = False
+                yield message
+            if is_empty:
                 raise Refusal(self.notes[0] if self.notes else "the file has no rows")
-            yield first
-            yield from messages
+
+    def _messages(self) -> Iterator[Message]:
+        if isinstance(table := self._source, pl.DataFrame):
+            yield from self._table(lambda: typed_rows(table.lazy(), self._options))
+            return
+        with _on_disk(Path(table)) as path:
+            if recording.is_recording(path):
+                yield from self._recorded(path)
+            elif parser := new_parser(self._options):
+                yield from self._documents(path, parser)
+            else:
+                read = row_source(self._options.format)
+                yield from self._table(lambda: read(path, self._options))
 
     def _recorded(self, path: Path) -> Iterator[Message]:
         options = self._options
         with path.open("rb") as file:
-            for payload in recording.payloads(file):
+            reader = recording.RecordingReader(file)
+            for payload in reader:
                 yield wire.converted(wire.decode(payload), options.unit, options.time_unit)
-            if rest := path.stat().st_size - file.tell():
-                self.notes.append(
-                    f"the last {rest:,} bytes are not whole frames, and were left out"
-                )
+            self.notes += reader.losses()
 
     def _documents(self, path: Path, parser: Parser) -> Iterator[Message]:
         causes: Counter[str] = Counter()
@@ -83,21 +103,21 @@ class TrackFile:
             commonest = causes.most_common(1)[0][0]
             self.notes.append(f"messages left out: {causes.total():,} ({commonest})")
 
-    def _table(self, path: Path) -> Iterator[Message]:
+    def _table(self, read: ReadRows) -> Iterator[Message]:
         last_seen: dict[str, float] = {}
-        for block in self._frame_blocks(path):
-            self.block, counts_frames = block, "frame" in block.columns
+        for block in self._frame_blocks(read):
+            self.block, self.counts_frames = block, "frame" in block.columns
             for message in messages_of(block):
-                if counts_frames and math.isfinite(message.t):
+                if self.counts_frames and math.isfinite(message.t):
                     yield from _empty_frames(last_seen.get(message.feed, math.inf), message)
                     last_seen[message.feed] = message.t
                 yield message
 
-    def _frame_blocks(self, path: Path) -> Iterator[pl.DataFrame]:
+    def _frame_blocks(self, read: ReadRows) -> Iterator[pl.DataFrame]:
         """Read the table through once, to check it and to see whether it needs sorting."""
         kept: list[pl.DataFrame] = []
         total, ordered, latest = 0, True, -math.inf
-        for rows in self._blocks(path):
+        for rows in self._blocks(read):
             total += len(rows)
             kept = [*kept, rows] if total <= _KEPT_ROWS else []
             ordered, latest = in_time_order(rows, latest)
@@ -105,20 +125,23 @@ class TrackFile:
                 break
         if ordered:
             self.rows = total
-            yield from whole_frames(kept or self._blocks(path))
+            yield from whole_frames(kept or self._blocks(read))
             return
-        table, late = sort_table(pl.concat(self._blocks(path), how="diagonal"))
+        table, late = sort_table(pl.concat(self._blocks(read), how="diagonal"))
         self.rows = len(table)
         if late:
             self.notes.append(f"{late:,} rows were out of time order, and were sorted")
         yield table
 
-    def _blocks(self, path: Path) -> Iterator[pl.DataFrame]:
+    def _blocks(self, read: ReadRows) -> Iterator[pl.DataFrame]:
         start = 0
-        for rows in row_source(self._options.format)(path, self._options):
-            if len(rows):
-                yield rows.with_row_index("row", start)
-                start += len(rows)
+        for rows in filter(len, read()):
+            if "note" in rows.columns and rows["note"][0] not in self.notes:
+                self.notes.append(rows["note"][0])
+            if "clip" in rows.columns and "feed" not in rows.columns and self._feed is None:
+                rows = rows.rename({"clip": "feed"})
+            yield rows.drop("note", strict=False).with_row_index("row", start)
+            start += len(rows)
 
 
 def _empty_frames(since: float, upcoming: Message) -> Iterator[Message]:

@@ -16,9 +16,10 @@ class ReadOptions:
     format: str = "table"
     fps: float | None = None
     columns: Mapping[str, str] = field(default_factory=dict)  # our name -> the table's
-    unit: str | None = None  # of positions: m, cm, mm or ft
+    unit: str | None = None  # of positions: m, cm, mm, ft or deg
     time_unit: str | None = None  # of numeric times: s, ms, us or ns
     image_size: tuple[int, int] | None = None  # for boxes given as shares of the picture
+    vid_stride: int = 1  # frames of the video for each that the source counts
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,12 @@ class TrackOptions:
         from streamact.config.site import Site
 
         site = self.site or Site()
-        if not self.overrides:
+        # The reader converts a unit of time that it is given, so the engine must not.
+        overrides = {**self.overrides, **({"time_unit": "s"} if self.reading.time_unit else {})}
+        if not overrides:
             return site
         feeds = {"default": settings_for(site.feeds, "default")} | site.feeds
-        feeds = {name: own.model_copy(update=self.overrides) for name, own in feeds.items()}
+        feeds = {name: own.model_copy(update=overrides) for name, own in feeds.items()}
         return site.model_copy(update={"feeds": feeds})
 
     def feed_settings(self, feed: str) -> FeedSettings:

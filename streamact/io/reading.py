@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
+from streamact.config.feeds import folded
 from streamact.core import limits
 from streamact.core.arrays import Floats
 from streamact.core.errors import Refusal
 from streamact.core.frame import Frame, TrackId
-from streamact.core.message import BadMessage, Message, check_feed
-from streamact.io.files import TrackFile
+from streamact.core.message import BadMessage, Message
+from streamact.io.files import Source, TrackFile
 from streamact.io.options import TrackOptions
 from streamact.tracking.ground.intake import Intake
 from streamact.tracking.ids import track_id
@@ -35,17 +36,16 @@ class Reading(NamedTuple):
 class FrameReader:
     """Iterate over it for readings. An engine takes its `messages` instead."""
 
-    def __init__(self, path: Path | str, options: TrackOptions) -> None:
-        self.file = TrackFile(path, options.reading)
+    def __init__(self, source: Source, options: TrackOptions) -> None:
+        self.file = TrackFile(source, options.reading, options.feed)
+        self.site = options.engine_site()
         self._options = options
 
     def messages(self) -> Iterator[Message]:
         """Yield the messages, with a progress bar if standard error is a terminal."""
-        unnamed, feeds = check_feed(self._options.feed), set()
+        feeds = set()
         with tqdm(unit=" rows", unit_scale=True, disable=None, delay=1, leave=False) as bar:
             for message in self.file:
-                if message.feed == "default":
-                    message.feed = unnamed
                 if message.feed not in feeds:
                     feeds.add(message.feed)
                     self._check_new_feed(message.feed, len(feeds))
@@ -53,7 +53,7 @@ class FrameReader:
                 bar.update(len(message.ids))
                 yield message
         for note in self.file.notes:
-            log.warning("%s: %s", self.file.path, note)
+            log.warning("%s: %s", self.file.name, note)
 
     def __iter__(self) -> Iterator[Reading]:
         intake_of = cache(lambda feed: Intake(self._options.feed_settings(feed)))
@@ -72,19 +72,22 @@ class FrameReader:
         log.warning("%s: %s", self.name(feed), text)
 
     def name(self, feed: str) -> str:
-        return f"{self.file.path}" + ("" if feed == "default" else f", feed {feed}")
+        return f"{self.file.name}" + ("" if feed == "default" else f", feed {feed}")
 
     def _check_new_feed(self, feed: str, count: int) -> None:
         if count > limits.MAX_FEEDS:
-            raise Refusal(f"{self.file.path}: a file may hold at most {limits.MAX_FEEDS} feeds")
-        sections = self._options.site.feeds if self._options.site else {}
-        if sections and not {feed.casefold(), "default"} & set(map(str.casefold, sections)):
+            raise Refusal(
+                f"{self.file.name}: a file may hold at most {limits.MAX_FEEDS} feeds or clips; "
+                "with --feed NAME, clips run one after another as that feed"
+            )
+        sections = self.site.feeds
+        if sections and not {folded(feed), "default"} & set(map(folded, sections)):
             known = ", ".join(list(sections)[:5])
             log.warning("the site file has no [feeds.%s], only %s: see --feed", feed, known)
 
 
-def read_frames(path: Path | str, options: TrackOptions | None = None) -> FrameReader:
-    return FrameReader(path, options or TrackOptions())
+def read_frames(source: Source, options: TrackOptions | None = None) -> FrameReader:
+    return FrameReader(source, options or TrackOptions())
 
 
 def read_tracks(path: Path | str, options: TrackOptions | None = None) -> dict[TrackId, Floats]:

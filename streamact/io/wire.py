@@ -26,6 +26,8 @@ from streamact.core.message import (
 def converted(message: Message, unit: str | None, time_unit: str | None) -> Message:
     """Bring a message's own numbers to metres and seconds."""
     if unit and message.xy is not None:
+        if unit not in METRES:
+            raise BadMessage("degrees", "only a table's degrees can be projected to metres")
         message.xy = message.xy / METRES[unit]
     if time_unit:
         message.t /= SECONDS[time_unit]

@@ -20,6 +20,8 @@ from tests.io.helpers import (
 )
 from tests.receiver import Receiver
 
+CAMERAS = (("a", 0), ("b", 0.0625))
+
 
 def states(path, *options):
     return csv_rows(run("replay", path, "--states", "-", *options).stdout)
@@ -76,7 +78,7 @@ def test_each_feed_has_an_engine_and_a_clock_of_its_own():
 @pytest.mark.parametrize(
     ("rows", "said"),
     [
-        ("0.0,-1,0,-2; 0.1,-1,0,2; 0.2,-1,0,-2; 0.3,,1,1", "events: none\nrows skipped: 4 "),
+        ("0.0,-1,0,-2; 0.1,-1,0,2; 0.2,-1,0,-2; 0.3,,1,1; 0.3,5,9,9", "rows skipped: 4 "),
         (f"0.0,null,0,-2; 0.1,{2**64 - 1},0,2; 0.2,0,0,-2", "rows skipped: 2 "),
         ("5,1,0,0; 5,1,9,9", "rows skipped: 1 duplicate"),
         ("0.0,7,0,0; 0.1,7,0.1,0; 0.2,7,25,0; 0.3,7,25.1,0", "tracks broken: 1 jump"),
@@ -86,6 +88,41 @@ def test_each_feed_has_an_engine_and_a_clock_of_its_own():
 def test_the_summary_counts_faults_by_cause(rows, said):
     result = run("replay", table(rows.split("; ")))
     assert result.exit_code == 0 and said in result.stderr
+
+
+@pytest.mark.parametrize("row", ["{t},-1,0,0,person", "{t},1,0,0,car", "nan,1,0,0,person"])
+def test_a_run_that_skips_every_row_fails(row):
+    result = run("replay", table([row.format(t=t) for t in range(5)], "t,id,x,y,class"))
+    assert result.exit_code == 1 and "no row could be used" in result.stderr
+
+
+def test_a_frame_rate_that_makes_everyone_run_is_doubted():
+    path = table([f"{k},1,{0.13 * k},0" for k in range(900)], "frame,id,x,y")
+    assert "--vid-stride" in run("replay", path, "--fps", 30).stderr
+    strided = run("replay", path, "--fps", 30, "--vid-stride", 3)
+    assert strided.stdout == run("replay", path, "--fps", 10).stdout
+    assert "--vid-stride" not in strided.stderr and "RUN" not in strided.stdout
+
+
+def test_each_rule_has_its_alerts_an_hour():
+    lines = [line for k in range(3) for line in pair_walking(8, (2 * k, 2 * k + 1), 176.1 * k)]
+    rule = '[[rules]]\nname = "{0}"\nmin_people = {0}\n'
+    site = saved(rule.format(9) + rule.format(2), "site.toml")
+    said = run("replay", table(lines), "--config", site).stderr.splitlines()
+    assert said[-2:] == ["rule 2: 3 alerts, 30.0 an hour", "rule 9: 0 alerts, 0.0 an hour"]
+
+
+@pytest.mark.parametrize("command", ["replay", "explain"])
+def test_a_scenes_cameras_share_an_engine_and_keep_their_rows(command):
+    site = saved('[feeds.a]\nscene = "hall"\n[feeds.b]\nscene = "hall"\n', "site.toml")
+    lines = [f"{k / 5 + late},1,{0.26 * k},0,{feed}" for k in range(40) for feed, late in CAMERAS]
+    path = table(lines, "t,id,x,y,feed")
+    output = ["--json"] if command == "explain" else ["--events", "-"]
+    said = json_lines(run(command, path, "--config", site, "--states", "s.csv", *output).stdout)
+    assert {line["feed"] for line in said} == {"hall"}
+    found = csv_rows(Path("s.csv").read_text())
+    assert [row["feed"] for row in found] == ["a", "b"] * 40
+    assert found[-1]["gait"] == found[-2]["gait"] == "WALK"
 
 
 def test_a_walk_reads_the_same_at_any_frame_rate_and_with_frames_dropped():

@@ -50,17 +50,31 @@ def test_a_cut_at_any_byte_keeps_the_whole_frames_and_can_be_carried_on():
             assert times(cut) == [0, 2]
 
 
-def test_nothing_but_a_torn_last_frame_is_ever_cut_off():
-    path = Path("damaged")
-    first = record(path, [0.0])
-    record(path, [1.0, 2.0, 3.0])
-    for place in (first + 1, first + 20):  # in a frame's length, and in its body
+def test_any_flipped_bit_costs_at_most_its_frame_and_is_reported():
+    path = Path("whole")
+    header, first = record(path, []), record(path, [0.0])
+    record(path, [1.0, 2.0])
+    for place in range(first):
         content = bytearray(path.read_bytes())
-        content[place] ^= 1
+        content[place] ^= 1 << (place % 8 if place != header - 2 else 6)
         Path("copy").write_bytes(content)
-        with pytest.raises(Refusal, match="damaged at byte"):
-            RecordingWriter(Path("copy"))
-        assert Path("copy").read_bytes() == content
+        file = TrackFile("copy")
+        assert [message.t for message in file] == [0] * (place < header) + [1, 2]
+        assert "damaged at byte" in file.notes[0]
+        record(Path("copy"), [3.0])
+        assert times("copy")[-3:] == [1, 2, 3]
+
+
+def test_reading_goes_on_after_a_long_run_of_rubbish():
+    first = record(path := Path("whole"), [0.0])
+    record(path, [1.0])
+    content = path.read_bytes()
+    for size in (2**16 - 5, 200_000):
+        path.write_bytes(content[:first] + np.random.default_rng(0).bytes(size) + content[first:])
+        assert times(path) == [0, 1]
+
+
+def test_only_a_recording_is_carried_on():
     with pytest.raises(Refusal, match="not a recording"):
         RecordingWriter(table(["0,1,0,0"]))
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("tracks", type=TRACKS)
-@click.option("--states", type=OUTPUT, help="A CSV with one row for each input row.")
+@click.option("--states", type=OUTPUT, help="A table with one row for each input row.")
 @click.option("--json", "as_json", is_flag=True, help="Print each feed's tree as a line of JSON.")
 @click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, help="Of the sampler.")
 @track_options
@@ -43,7 +43,7 @@ def command(
     readings = [(reading.message, reader.file.block) for reading in reader]
     frames = defaultdict(list)
     for message, _ in readings:
-        frames[message.feed].append(message)
+        frames[site.scene_of(message.feed)].append(message)
     explanations = {
         feed: explain(
             tqdm(own, "explaining", unit="frame", leave=False, disable=None), site, seed, feed
@@ -55,7 +55,7 @@ def command(
         columns = {feed: iter(explanation.states) for feed, explanation in explanations.items()}
         with open_states(states) as writer:
             for message, block in readings:
-                writer.add(message, block, next(columns[message.feed]))
+                writer.add(message, block, next(columns[site.scene_of(message.feed)]))
     for feed, explanation in explanations.items():
         if as_json:
             click.echo(orjson.dumps({"feed": feed} | explanation.tree.as_dict()))

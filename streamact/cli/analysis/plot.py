@@ -70,13 +70,14 @@ def _plot_recording(
     from streamact.tools.plotting.style import clipped, save
 
     readings = list(read_frames(source, options))
-    feeds = sorted({reading.feed for reading in readings})
+    site = options.engine_site()
+    feeds = sorted({site.scene_of(reading.feed) for reading in readings})
     if len(feeds) > 1 if feed is None else feed not in feeds:
         raise Refusal(f"{source}: choose a feed with --feed, one of {feeds[:20]}")
-    readings = [reading for reading in readings if feed in (None, reading.feed)]
+    readings = [reading for reading in readings if feed in (None, site.scene_of(reading.feed))]
     frames = (reading.message for reading in readings)
     progress = tqdm(frames, "explaining", len(readings), unit="frame", leave=False, disable=None)
-    explanation = explain(progress, options.engine_site(), seed, readings[0].feed)
+    explanation = explain(progress, site, seed, feed or feeds[0])
     told = zip(readings, explanation.states, strict=True)
     # The engine passes over late, repeated and stray frames, and so does the picture.
     readings = [reading for reading, state in told if any(state["gait"])]

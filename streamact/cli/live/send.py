@@ -57,7 +57,7 @@ def command(
     from streamact.io.files import TrackFile
     from streamact.sender import Sender
 
-    file = TrackFile(tracks, reading)
+    file = TrackFile(tracks, reading, feed)
     messages = iter(file)
     first = next(messages)  # so that a bad file is refused before anyone is waited for
     with Sender(

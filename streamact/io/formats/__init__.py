@@ -29,8 +29,8 @@ _ROWS = {
     "petrack": "datasets:read_petrack",
 }
 _DOCUMENTS = {
-    "deepstream": "documents:DeepStream",
-    "scenescape": "documents:SceneScape",
+    "deepstream": "deepstream:DeepStream",
+    "scenescape": "scenescape:SceneScape",
     "json": "documents:Parser",
 }
 _ALSO_CALLED = {

@@ -10,6 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from streamact.core.errors import Refusal
+from streamact.core.limits import SLOWEST_MOVING
 from streamact.io.formats.table import json_objects, text_columns
 from streamact.io.options import ReadOptions
 from streamact.io.tables.delimited import find_first_row, read_columns
@@ -17,6 +18,9 @@ from streamact.io.tables.rows import RowReader
 from streamact.io.tables.text import open_text
 
 _SAMPLES_PER_SECOND = 2.5  # of ETH, UCY and TrajNet++, whatever their frame numbers
+_ETH_FPS = 15
+# At 0.4 s for ten frames, the other scenes' walkers do up to 1.4 m/s and the ETH scene's 2.4.
+_ETH_PACE = (1.85, 3.2)
 
 
 def read_eth(source: Path | bytes, options: ReadOptions) -> Iterator[pl.DataFrame]:
@@ -27,7 +31,14 @@ def read_eth(source: Path | bytes, options: ReadOptions) -> Iterator[pl.DataFram
             raise Refusal(f"ETH and UCY rows have 4 or 8 columns, and the first has {width}")
         roles = {"frame": 0, "id": 1, "x": 2, "y": 3 if width == 4 else 4}
         texts = pl.concat(read_columns(file, first, roles, has_names=False))
-    yield _sampled(texts, options, _SAMPLES_PER_SECOND, first.separator)
+    rows = _sampled(texts, options, _SAMPLES_PER_SECOND, first.separator)
+    if width == 4 and not options.fps and _is_resampled_eth(rows):
+        note = (
+            f"its pace shows this to be the ETH scene, filmed at {_ETH_FPS} frames a second, "
+            "and it was read so; --fps overrules that"
+        )
+        rows = rows.with_columns(t=(pl.col("frame") / _ETH_FPS).round(9), note=pl.lit(note))
+    yield rows
 
 
 def read_trajnet(source: Path | bytes, options: ReadOptions) -> Iterator[pl.DataFrame]:
@@ -78,6 +89,14 @@ def _sampled(
     if steps.is_empty():
         raise Refusal("nobody is seen twice, so the frame step is unknown: give --fps")
     return rows.with_columns(t=(pl.col("frame") / (steps.mode().sort()[0] * rate)).round(9))
+
+
+def _is_resampled_eth(rows: pl.DataFrame) -> bool:
+    """The usual four-column files all step by ten frames, though one scene was filmed slower."""
+    steps = rows.sort("frame").select(pl.col("frame", "t", "x", "y").diff().over("id"))
+    speed = (pl.col("x") ** 2 + pl.col("y") ** 2).sqrt() / pl.col("t")
+    moving = steps.filter(pl.col("frame") == 10, speed > SLOWEST_MOVING)
+    return _ETH_PACE[0] < (moving.select(speed.median()).item() or 0) < _ETH_PACE[1]
 
 
 def _rate(text: str) -> float:

@@ -11,13 +11,16 @@ from streamact.io.options import ReadOptions
 from streamact.io.tables.delimited import column_name
 from streamact.io.tables.rows import EDGES
 
+_LONGITUDES = ("lon", "lng", "long", "longitude")
+_LATITUDES = ("lat", "latitude")
+_NO_COLUMN = "-"  # in --columns, for a role that a heading would otherwise be taken to fill
 # The headings that stand for each role, in order of preference.
 HEADINGS = {
     "t": ("t", "time", "timestamp", "seconds", "datetime"),
     "frame": ("frame", "frame_index", "frame_id", "frame_number", "frame_idx"),
     "id": ("id", "track_id", "tracker_id", "trackid", "person_id", "object_id"),
-    "x": ("x",),
-    "y": ("y",),
+    "x": ("x", *_LONGITUDES),
+    "y": ("y", *_LATITUDES),
     "left": ("left", "x_min", "xmin", "x1", "bb_left"),
     "top": ("top", "y_min", "ymin", "y1", "bb_top"),
     "right": ("right", "x_max", "xmax", "x2"),
@@ -28,7 +31,8 @@ HEADINGS = {
     "height": ("height", "h", "bb_height"),
     "class": ("class_name", "class", "cls", "class_id"),
     "score": ("score", "confidence", "conf"),
-    "feed": ("feed",),
+    "feed": ("feed", "camera", "camera_id", "camera_name"),
+    "clip": ("clip", "clip_id", "clip_name", "video", "video_id", "video_name", "sequence_name"),
 }
 _SIZE = ("width", "height")
 _UNITS = {
@@ -41,6 +45,7 @@ _UNITS = {
     "mm": "mm|millimet(?:re|er)s?",
     "ft": "ft|feet",
     "px": "px|pixels?",
+    "deg": "deg|degrees?",
 }
 _OTHER_UNITS = "min|minutes|h|hours|frames?|km|in|inch|inches|yd|yards"
 _SUFFIX = re.compile(rf"[_/]({'|'.join(_UNITS.values())})$")  # as in t_ms or x/cm
@@ -53,12 +58,14 @@ def choose_columns(cells: list[str], options: ReadOptions) -> dict[str, int]:
         raise Refusal(f"--columns knows {', '.join(HEADINGS)}; not {min(unknown)!r}")
     roles = {}
     for role, given in options.columns.items():
+        if given == _NO_COLUMN:
+            continue
         if (index := _find(given, cells)) is None:
             raise Refusal(f"there is no column {given!r}; the columns are {listing}")
         roles[role] = index
     free = ["" if index in roles.values() else cell for index, cell in enumerate(cells)]
     for role, headings in HEADINGS.items():
-        if role in roles:
+        if role in options.columns:
             continue
         found = (index for name in headings if (index := _find(name, free)) is not None)
         if (index := next(found, None)) is not None:
@@ -85,7 +92,7 @@ def choose_columns(cells: list[str], options: ReadOptions) -> dict[str, int]:
             )
     if not box and "x" not in options.columns:
         box = first_whole(_SIZE)  # whose values may show that x and y belong to a box
-    kept = chain(time, ["id"], place, box, ("class", "score", "feed"))
+    kept = chain(time, ["id"], place, box, ("class", "score", "feed", "clip"))
     return {role: roles[role] for role in kept if role in roles}
 
 
@@ -110,9 +117,13 @@ def with_units(headings: Mapping[str, str], options: ReadOptions) -> ReadOptions
             raise Refusal(f"{heading!r} is in a unit that is not read: see {flag}")
         return next((name for name in known if re.fullmatch(_UNITS[name], word)), None)
 
+    x, y = (_without_unit(headings.get(role, "")) for role in "xy")
+    degrees = "deg" if x in _LONGITUDES and y in _LATITUDES else None
+    if not degrees and {x, y} & {*_LONGITUDES, *_LATITUDES} and options.unit not in METRES:
+        raise Refusal(f"x is {x} and y is {y}: give --columns x=LONGITUDE,y=LATITUDE")
     return replace(
         options,
-        unit=options.unit or unit("x", [*METRES, "px"], "--unit"),
+        unit=options.unit or unit("x", [*METRES, "px", "deg"], "--unit") or degrees,
         time_unit=options.time_unit or unit("t", SECONDS, "--time-unit"),
     )
 

@@ -1,4 +1,4 @@
-"""Tables whose columns have names: delimited text, JSON Lines, or one JSON array of rows.
+"""Tables whose columns have names: delimited text, JSON, Parquet, or a data frame.
 
 supervision's CSVSink and JSONSink write such tables, so their names are among those known.
 """
@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any, TextIO
@@ -20,6 +21,7 @@ from streamact.io.options import ReadOptions
 from streamact.io.tables.delimited import column_name, find_header, read_columns, split_line
 from streamact.io.tables.rows import EDGES, RowReader
 from streamact.io.tables.text import chunks, json_texts, open_text, read_line
+from streamact.io.tables.typed import as_text, holds_parquet, open_parquet
 
 _PLACES = ("x", "y", *EDGES)
 _JSON_BLOCK = 50_000  # rows
@@ -39,6 +41,10 @@ _SIGNATURES = {
 
 
 def read(source: Path | bytes, options: ReadOptions) -> Iterator[pl.DataFrame]:
+    if isinstance(source, Path) and holds_parquet(source):
+        with open_parquet(source) as table:
+            yield from typed_rows(table, options)
+        return
     with open_text(source) as file:
         start = file.read(4096)
         file.seek(0)
@@ -52,6 +58,23 @@ def read(source: Path | bytes, options: ReadOptions) -> Iterator[pl.DataFrame]:
                     raise Refusal(f"this is no table of t,id,x,y: try --format {name}") from error
             raise
         yield from blocks
+
+
+def typed_rows(table: pl.LazyFrame, options: ReadOptions) -> Iterator[pl.DataFrame]:
+    """Read a table whose columns have types of their own."""
+    schema = table.collect_schema()
+    names = schema.names()
+    keys = {role: names[index] for role, index in choose_columns(names, options).items()}
+    columns = {
+        role: pl.nth(names.index(name)).cast(pl.Float64)
+        if role in _PLACES and schema[name].is_numeric()
+        else as_text(schema, name)
+        for role, name in keys.items()
+    }
+    options = with_units(keys, options)
+    if schema.get(keys.get("t", "")) == pl.Duration:
+        options = replace(options, time_unit="s")
+    yield from map(RowReader(options).read, table.select(**columns).collect_batches())
 
 
 def json_objects(file: TextIO) -> Iterator[dict[str, Any]]:

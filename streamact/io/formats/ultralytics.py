@@ -60,18 +60,24 @@ def _label_files(folder: Path, size: tuple[int, int] | None) -> Iterator[list[Ro
 
 
 def _label(frame: int, cells: list[str], width: int, height: int) -> Row:
-    """Read `class xc yc w h [conf] [id]`."""
-    if not 5 <= len(cells) <= 7:
-        raise Refusal(f"a line has {len(cells)} columns; only a detection model's 5 to 7 are read")
+    """Read `class xc yc w h [conf] [id]`, or the same with an oriented box's four corners."""
     try:
-        x, y, w, h, *rest = map(float, cells[1:])
+        numbers = [float(cell) for cell in cells[1:]]
     except ValueError as error:
         raise Refusal(f"the line {' '.join(cells)[:60]!r} is not all numbers") from error
+    if 4 <= len(numbers) <= 6:
+        x, y, w, h, *rest = numbers
+        xs, ys = [x - w / 2, x + w / 2], [y - h / 2, y + h / 2]
+    else:
+        xs, ys, rest = numbers[0:8:2], numbers[1:8:2], numbers[8:]
+        # A pose or a mask may have as many numbers, but no diagonals that share their middle.
+        if not 8 <= len(numbers) <= 10 or any(abs(a - b + c - d) > 1e-3 for a, b, c, d in (xs, ys)):
+            raise Refusal(f"a line of {len(cells)} numbers is no box: for poses, use to_json()")
     id = cells[-1] if len(rest) == 2 or (rest and rest[0].is_integer()) else None
     if id and "e" in id:
         raise Refusal(f"the id {id[:20]} was saved with six digits, so ids collide: use to_json()")
     score = rest[0] if len(rest) > (id is not None) else None
-    box = ((x - w / 2) * width, (y - h / 2) * height, (x + w / 2) * width, (y + h / 2) * height)
+    box = (min(xs) * width, min(ys) * height, max(xs) * width, max(ys) * height)
     return (frame, id, cells[0], score, *box)
 
 
@@ -95,8 +101,11 @@ def _summaries(path: Path, size: tuple[int, int] | None) -> Iterator[list[Row]]:
 
 
 def _summary(frame: int, item: dict[str, Any], size: tuple[int, int] | None) -> Row:
-    box = [float(item["box"][key]) for key in ("x1", "y1", "x2", "y2")]
-    if max(box) <= 1 and box[2] > box[0] and box[3] > box[1]:
+    corners = "1234" if "x3" in item["box"] else "12"  # An oriented box has four.
+    xs, ys = ([float(item["box"][axis + corner]) for corner in corners] for axis in "xy")
+    box = [min(xs), min(ys), max(xs), max(ys)]
+    # Shares of the picture pass 1 where an oriented box juts out of it.
+    if max(box) < 2 and box[2] > box[0] and box[3] > box[1]:
         if size is None:
             raise Refusal(_NEEDS_SIZE)
         box = [share * pixels for share, pixels in zip(box, size * 2, strict=True)]

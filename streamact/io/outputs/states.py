@@ -4,25 +4,27 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import polars as pl
 
-from streamact.core.atomic import replacing
 from streamact.core.message import Message
 from streamact.engine import COLUMNS
-from streamact.io.outputs.tables import write_table
+from streamact.io.outputs.tables import TakeRows, is_parquet, open_table
+from streamact.io.tables.cells import parse_id
 
 _BUFFERED = 50_000  # rows held as Python objects
+_NUMBERS = ("route_p", "unusual")
 
 
 class StatesWriter:
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
+    """Spells `t` and `id` as the input did, or if `typed` gives seconds, and null for no value."""
+
+    def __init__(self, write: TakeRows, typed: bool) -> None:
+        self._write, self._typed = write, typed
         self._cells: dict[str, list[Any]] = defaultdict(list)
         self._parts: list[pl.DataFrame] = []
         self._block: pl.DataFrame | None = None
-        self._has_header = False
 
     def add(
         self, message: Message, block: pl.DataFrame | None, states: Mapping[str, list[Any]]
@@ -48,14 +50,14 @@ class StatesWriter:
             return
         table, self._parts = pl.concat(self._parts), []
         if (block := self._block) is not None:
-            stamp = block["t_text"] if "t_text" in block.columns else block["t"].cast(pl.String)
-            given = block.select("row", pl.col("^(id|feed)$").str.strip_chars(), t=stamp)
-            table = given.hstack(table)
+            t = pl.coalesce(pl.col("^own_t$"), "t")
+            if not self._typed:
+                t = pl.col("t_text") if "t_text" in block.columns else t.cast(pl.String)
+            table = block.select("row", pl.col("^(id|feed)$").str.strip_chars(), t=t).hstack(table)
             table = table if block["row"].is_sorted() else table.sort("row")
         table = table.select("t", "id", *COLUMNS, pl.col("^feed$"))
         for part in table.iter_slices(_BUFFERED):
-            write_table(self._file, part, header=not self._has_header)
-            self._has_header = True
+            self._write(_with_types(part) if self._typed else part)
 
     def _pack(self) -> None:
         if self._cells:
@@ -66,7 +68,15 @@ class StatesWriter:
 
 @contextmanager
 def open_states(path: Path | str) -> Iterator[StatesWriter]:
-    with replacing(path) as file:
-        writer = StatesWriter(file)
+    with open_table(path) as write:
+        writer = StatesWriter(write, typed=is_parquet(path))
         yield writer
         writer.flush()
+
+
+def _with_types(table: pl.DataFrame) -> pl.DataFrame:
+    ids = {text: parse_id(text) for text in table["id"].drop_nulls().unique()}
+    respelt = {text: id if id is None else str(id) for text, id in ids.items() if str(id) != text}
+    table = table.with_columns(pl.col("id").replace(respelt))
+    table = table.with_columns(pl.col(pl.String).replace("", None))
+    return table.cast(dict.fromkeys(("t", *_NUMBERS), pl.Float64))

@@ -11,6 +11,7 @@ import polars as pl
 from streamact.core.errors import Refusal
 from streamact.io.tables.cells import Numbers
 from streamact.io.tables.text import chunks, named, open_text, read_line
+from streamact.io.tables.typed import as_text, holds_parquet, open_parquet
 
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _TITLE_LINES = 50  # how far down a header may stand
@@ -31,23 +32,38 @@ def column_name(cell: str) -> str:
 def read_table(
     path: Path | str, known: Collection[str] = ("t", "id"), text: bool = False
 ) -> pl.DataFrame:
-    """Read a whole table as trimmed text, with null for an empty cell.
+    """Read a whole table, or a Parquet file, as trimmed text, with null for an empty cell.
 
     The header is the line with the most `known` names, and columns are named by `column_name`.
     Unless all is `text`, numbers are respelled with decimal points, so that a cast reads them.
     """
-    with named(path), open_text(Path(path)) as file:
-        header = find_header(file, known)
-        names = [column_name(cell) for cell in header.cells]
-        for name in known:
-            if names.count(name) > 1:
-                raise Refusal(f"two columns are named {name!r}")
-        wanted = {name: names.index(name) for name in names if name}
-        empty = pl.DataFrame(schema=dict.fromkeys(wanted, pl.String))
-        table = pl.concat([empty, *read_columns(file, header, wanted)])
+    with named(path):
+        if holds_parquet(Path(path)):
+            with open_parquet(Path(path)) as typed:
+                schema, separator = typed.collect_schema(), ","
+                wanted = _wanted(schema.names(), known)
+                table = typed.select(
+                    as_text(schema, schema.names()[index]).alias(name)
+                    for name, index in wanted.items()
+                    if name in known or not schema.dtypes()[index].is_nested()
+                ).collect()
+        else:
+            with open_text(Path(path)) as file:
+                header = find_header(file, known)
+                wanted, separator = _wanted(header.cells, known), header.separator
+                empty = pl.DataFrame(schema=dict.fromkeys(wanted, pl.String))
+                table = pl.concat([empty, *read_columns(file, header, wanted)])
         table = table.select(pl.all().str.strip_chars().replace("", None))
         numeric = [c for c in table if not text and c.name != "id" and Numbers.fill(c)]
-        return table.with_columns(Numbers(header.separator).respell(numeric))
+        return table.with_columns(Numbers(separator).respell(numeric))
+
+
+def _wanted(cells: list[str], known: Collection[str]) -> dict[str, int]:
+    names = [column_name(cell) for cell in cells]
+    for name in known:
+        if names.count(name) > 1:
+            raise Refusal(f"two columns are named {name!r}")
+    return {name: names.index(name) for name in names if name}
 
 
 def find_header(file: TextIO, known: Collection[str]) -> Header:

@@ -1,7 +1,8 @@
 """The one form that every table of tracks is brought to.
 
 A format names its columns of text by their roles: `t` or `frame`, `id`, `x` and `y`, a box, and
-optionally `class`, `score` and `feed`. `RowReader` gives them types and units.
+optionally `class`, `score`, `feed` and `clip`. `RowReader` gives them types and units. A reader
+that has something to tell the user adds a column `note`.
 """
 
 import polars as pl
@@ -10,6 +11,7 @@ from streamact.core.errors import Refusal
 from streamact.core.message import METRES, SECONDS
 from streamact.io.options import ReadOptions
 from streamact.io.tables.cells import MISSING, Numbers
+from streamact.io.tables.degrees import Projection
 from streamact.io.tables.times import parse_time
 
 EDGES = ("left", "top", "right", "bottom")
@@ -23,16 +25,19 @@ class RowReader:
     def __init__(self, options: ReadOptions, separator: str = ",") -> None:
         self._options = options
         self._numbers = Numbers(separator)
+        self._projection = Projection()
 
     def read(self, texts: pl.DataFrame) -> pl.DataFrame:
         rows = self._typed(texts)
         if "t" not in rows.columns:
             rows = rows.with_columns(t=seconds_of_frames(self._options))
-        if "feed" in rows.columns:
-            feed = pl.col("feed").str.strip_chars().replace("", None)
+        for name in {"feed", "clip"}.intersection(rows.columns):
+            feed = pl.col(name).str.strip_chars().replace("", None)
             # A row without a time, such as a total, is no feed of its own.
             feed = pl.when(pl.col("t").is_null()).then(feed.forward_fill()).otherwise(feed)
             rows = rows.with_columns(feed.fill_null("default"))
+        if self._options.unit == "deg" and "x" in rows.columns:
+            rows = self._projection.to_metres(rows)
         return _in_metres_and_edges(rows, self._options.unit)
 
     def _typed(self, texts: pl.DataFrame) -> pl.DataFrame:
@@ -59,8 +64,11 @@ class RowReader:
 
 def seconds_of_frames(options: ReadOptions) -> pl.Expr:
     if options.fps is None:
-        raise Refusal("the source counts frames and has no clock: give its frame rate with --fps")
-    return (pl.col("frame") / options.fps).round(9)
+        raise Refusal(
+            "the source counts frames and has no clock: give its frame rate with --fps, "
+            "and --vid-stride N if it counts only every Nth"
+        )
+    return (pl.col("frame") * options.vid_stride / options.fps).round(9)
 
 
 def _in_metres_and_edges(rows: pl.DataFrame, unit: str | None) -> pl.DataFrame:

@@ -16,7 +16,7 @@ _NOT_TEXT = {
     b"PK\x03\x04": "a workbook, a route model or another zip archive: save the sheet as CSV",
     b"\x1f\x8b": "compressed: unpack it first, as in `zcat FILE | streamact replay -`",
     b"SQLi": "an SQLite database: export its rows as CSV",
-    b"PAR1": "Parquet: export its rows as CSV",
+    b"PAR1": "Parquet, which is read as a table: leave out --format",
 }
 
 

@@ -70,7 +70,7 @@ def test_units_apply_to_whole_frames_too():
 
 def test_mot_truth_keeps_people_and_takes_its_rate_from_seqinfo():
     Path("gt").mkdir()
-    tails = ["1,1,0.75", "0,1,1", "1,12,1", "1,3,1", "1,7,1"]
+    tails = ["1,1,0.75", "0,1,1", "1,12,1", "0,3,1", "0,7,1"]
     path = saved("".join(f"1,{id},0,0,2,2,{tail}\n" for id, tail in enumerate(tails)), "gt/gt.txt")
     with pytest.raises(Refusal, match="--fps"):
         rows(path, PIXELS, format="mot")
@@ -82,6 +82,21 @@ def test_mot_truth_keeps_people_and_takes_its_rate_from_seqinfo():
 
 def test_mot_output_with_a_detectors_classes():
     path = saved("1,1,0,0,2,2,0.9,0,-1\n1,2,0,0,2,2,1,1,-1\n")
+    assert [row[1] for row in rows(path, PIXELS, format="mot", fps=1)] == [1]
+
+
+@pytest.mark.parametrize(
+    "tails", [("0.9,0,0", "1,0,1", "1,1,2", "1,7,3"), ("1,0,0.9", "1,0,0.8", "1,1,0.9", "1,7,0.5")]
+)
+def test_a_confidence_of_one_is_no_sign_of_ground_truth(tails):
+    """These are BoxMOT's layouts, in which 1 is a bicycle and 7 a truck."""
+    path = saved("".join(f"1,{id},0,0,2,2,{tail}\n" for id, tail in enumerate(tails)))
+    assert [row[1] for row in rows(path, PIXELS, format="mot", fps=1)] == [0, 1]
+
+
+def test_an_export_numbers_its_classes_by_its_own_list():
+    path = saved("1,1,0,0,2,2,1,2,1.0\n1,2,0,0,2,2,1,1,1.0\n1,3,0,0,2,2,0,2,1.0\n", "gt.txt")
+    saved("\ufeffcar\r\nPerson\r\n", "labels.txt")
     assert [row[1] for row in rows(path, PIXELS, format="mot", fps=1)] == [1]
 
 
@@ -132,6 +147,60 @@ def test_ultralytics_json(indent):
         assert found == [(0.1, 4, *FEET), (0.3, None, *FEET)]
 
 
+def test_an_oriented_box_is_read_by_all_its_corners():
+    corners = [(500, 300), (520, 200), (470, 190), (450, 290)]
+    box = {f"{a}{n}": v for n, xy in enumerate(corners, 1) for a, v in zip("xy", xy, strict=True)}
+    saved(json.dumps([{"name": "person", "box": box, "track_id": 4}]), "obb.json")
+    Path("labels").mkdir()
+    saved(f"0 {' '.join(map(str, np.ravel(corners) / 1000))} 0.9 4\n", "labels/v_1.txt")
+    options = {"format": "ultralytics", "fps": 1, "image_size": (1000, 1000)}
+    for path in ("obb.json", "labels"):
+        assert rows(path, PIXELS, **options) == [(1, 4, 485, 300)]
+    saved("0 .1 .1 .2 .1 .5 .5 .1 .2 4\n", "labels/v_1.txt")
+    with pytest.raises(Refusal, match="no box"):
+        rows("labels", PIXELS, **options)
+
+
+def test_deepstream_writes_an_empty_frame_as_one_empty_object():
+    payload = json.dumps(MINIMAL | {"objects": [""]}).encode()
+    (message,) = Decoder(ReadOptions("deepstream")).decode(payload)
+    assert (message.t, message.ids) == (NOON, [])
+
+
+@pytest.mark.parametrize(
+    "tail",
+    [
+        "|0.25",
+        "|#|male|1|black|||0.25|#|embedding|1|",
+        "|#|||||||0.25|#|embedding|0.5,0.75|#|SV3DT|1.000000|3.0,4.0|5.0,6.0|1,2,3,4|",
+        "|#|||||||0.25#|SV3DT|1.000000|3.0,4.0|5.0,6.0|1|",
+        "|#|male|0|||1|#|pose3D|head,1,2,3,0.5||0.25",
+        "|#|||||||0.25|#|pose3D|head,1,2,3,0.5|#|embedding|1,2",
+    ],
+)
+def test_deepstreams_confidence_is_found_among_other_fields(tail):
+    payload = json.dumps(MINIMAL | {"objects": [f"4|0|0|9|9|Person{tail}"]}).encode()
+    assert Decoder(ReadOptions("deepstream")).decode(payload)[0].scores.tolist() == [0.25]
+
+
+def test_scenescape_frames_of_cameras_that_lag_are_put_in_order():
+    decoder, times = Decoder(ReadOptions("scenescape")), []
+    stamps = [10 + k / 10 - lag for k in range(40) for lag in (0, 0.25)]
+    for t in stamps:
+        stamp = {"timestamp": f"2026-03-01T10:00:{t:06.3f}Z", "rate": {"a": 10, "b": 10}}
+        times += [message.t for message in decoder.decode(json.dumps(SCENE | stamp).encode())]
+    assert len(times) > 70  # They are not held for long.
+    times += [message.t for message in decoder.flush()]
+    assert np.subtract(times, NOON - 0.04) == pytest.approx(sorted(stamps), abs=1e-4)
+
+
+@pytest.mark.parametrize("fps", [15, 25])
+def test_walkers_in_four_columns_walk_whichever_scene_it_is(fps):
+    path = saved("".join(f"{f}.0\t1.0\t{1.3 * f / fps}\t0\n" for f in range(780, 900, 10)))
+    (t0, _, x0, _), *_, (t1, _, x1, _) = rows(path, format="eth")
+    assert (x1 - x0) / (t1 - t0) == pytest.approx(1.3)
+
+
 def test_deepstream_minimal_keeps_every_digit_of_an_id():
     found = rows(saved(json.dumps(MINIMAL)), PIXELS, format="deepstream")
     assert found == [(NOON, 4, *FEET), (NOON, 2**64 - 2, *FEET)]
@@ -150,7 +219,7 @@ def test_a_damaged_message_costs_only_itself():
     )
     assert [message.feed for message in file] == ["Hall"]
     assert file.notes[0].startswith("messages left out: 2")
-    assert rows(file.path, format="scenescape") == [(NOON, "0b6f", 3.2, 1.5)]
+    assert rows(file.name, format="scenescape") == [(NOON, "0b6f", 3.2, 1.5)]
     with pytest.raises(Refusal, match="a SceneScape message needs 'timestamp'"):
         rows(saved('{"objects": []}'), format="scenescape")
 

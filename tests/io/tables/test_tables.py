@@ -1,18 +1,17 @@
 """Tables as people save them."""
 
 import json
-import random
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from streamact import Refusal
 from streamact.io import files, read_labels, read_table, read_tracks
-from streamact.io.tables import text
 from streamact.io.tables.cells import parse_id
 from streamact.io.tables.times import parse_time
-from tests.io.helpers import pair_walking, rows, saved, table
+from tests.io.helpers import rows, saved, table
 
 CLEAN = "t,id,x,y\n0.0,1,0.5,-1.25\n0.0,2,1200.125,2\n0.4,1,0.875,-1.5\n"
 RIGHT = [(0.0, 1, 0.5, -1.25), (0.0, 2, 1200.125, 2.0), (0.4, 1, 0.875, -1.5)]
@@ -82,6 +81,8 @@ def test_utf16_is_read_and_a_legacy_encoding_is_named():
         ("t,id,x,y,w,h\n0,1,50,20,30,80\n", "corner"),
         ("t,id,x,y\n03/04/2026 10:00:00,1,0,0\n", "day or the month"),
         ("t,id,x,y\n46095.41666667,1,0,0\n46095.41667824,1,0,0\n", "count of days"),
+        ("t,id,lon,lat\n0,1,391000,5820000\n", "no longitude and latitude"),
+        ("PAR1 and no more", "Parquet file is damaged"),
         ("PK\x03\x04", "save the sheet as CSV"),
         ('{"t": 0, "ids": [1], "x": [0], "y": [0]}', "--format json"),
     ],
@@ -108,6 +109,18 @@ def test_columns_can_be_mapped_and_frames_timed():
 def test_x_and_y_beside_a_size_are_what_the_user_says(columns, place):
     path = saved("t,id,x,y,w,h\n0,1,50,20,30,80\n")
     assert rows(path, {"scale": 1.0}, columns=columns) == [(0, 1, *place)]
+
+
+@pytest.mark.parametrize(
+    ("header", "options"),
+    [("t,id,lon,lat", {}), ("t,id,Longitude (deg),Latitude", {}), ("t,id,x,y", {"unit": "deg"})],
+)
+def test_degrees_are_projected_to_metres(header, options):
+    # UTM has its origin 500 km west of a zone's middle, on the equator, at a scale of 0.9996.
+    lines = ["0,1,15,0.0", "0,2,15.001,0.0", "0,3,15,-0.001", "0,4,0,0"]
+    found = np.array(rows(table(lines, header), **options))[:, 2:]
+    right = [(500_000, 0), (500_111.27, 0), (500_000, -110.53), (np.nan, np.nan)]
+    assert np.allclose(found, right, atol=0.02, rtol=0, equal_nan=True)
 
 
 def test_a_total_row_is_no_feed_of_its_own():
@@ -142,58 +155,6 @@ def test_ids_keep_their_identity():
     assert list(map(parse_id, texts)) == [
         *(0, 4, -1, "007", "12e3", "1,000", None, 2**64 - 2, str(2**64))
     ]
-
-
-def by_id(line):
-    return line.split(",")[1]
-
-
-@pytest.mark.parametrize(
-    "arrange",
-    [
-        lambda lines: sorted(lines, key=by_id),
-        lambda lines: lines[::-1],
-        lambda lines: random.Random(0).sample(lines, len(lines)),
-        lambda lines: lines[40:] + lines[:40],
-        lambda lines: sorted(lines, key=lambda line: by_id(line) == "9"),
-        lambda lines: lines[:3] + lines[6:9] + lines[3:6] + lines[9:],
-    ],
-    ids=["by id", "backwards", "shuffled", "halves swapped", "files joined", "a late frame"],
-)
-def test_rows_may_come_in_any_order(arrange):
-    lines = pair_walking(ids=(3, 7, 9))[:-1]
-    lines = lines[: len(lines) // 3 * 3]
-    found = rows(table(arrange(lines)))
-    assert [row[0] for row in found] == sorted(row[0] for row in found)
-    assert sorted(found) == rows(table(lines))
-
-
-def test_tracks_one_after_another_are_no_resets_though_one_is_in_pieces():
-    starts = [(1, 40), (2, 30), (3, 20), (1, 0), (4, 22), (5, 10)]
-    lines = [f"{start + k / 25},{id},0,0" for id, start in starts for k in range(100)]
-    times = [row[0] for row in rows(table(lines))]
-    assert times == sorted(times)
-
-
-@pytest.mark.parametrize(("start", "ids"), [(5000, (3, 7)), (5000, (8, 9)), (0, (3, 7))])
-def test_a_clock_reset_is_not_sorted_away(start, ids):
-    lines = pair_walking(start=start) + pair_walking(ids=ids)
-    assert [row[0] for row in rows(table(lines))] == [float(x.split(",")[0]) for x in lines]
-
-
-def test_frames_are_whole_wherever_blocks_are_cut(monkeypatch):
-    lines = [f'{line},"a\nnote",{feed}' for line in pair_walking(2) for feed in "ab"]
-    lines.insert(5, ",3,0,0,,a")
-    path = table(lines, "t,id,x,y,note,feed")
-
-    def frames():
-        return [(m.feed, repr(m.t), list(m.ids)) for m in files.TrackFile(path)]
-
-    whole = frames()
-    assert len(whole) == 21 and whole[:2] == [("a", "0.0", [3, 7]), ("b", "0.0", [3, 7])]
-    monkeypatch.setattr(text, "_CHUNK", 50)
-    monkeypatch.setattr(files, "_KEPT_ROWS", 0)
-    assert frames() == whole
 
 
 def test_tracks_leave_out_rows_that_name_nobody_or_no_place():
