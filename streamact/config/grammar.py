@@ -115,6 +115,18 @@ _WORDS = {
     "APPROACHER": "arriving",
     "WAITER": "waiting",
 }
+_PHRASES = {
+    "MOVE_TO": "on the move",
+    "MEET": "gathered",
+    "QUEUE": "queueing",
+    "CROWD": "in a crowd",
+    "FOLLOW": "following one another",
+}
+
+
+def phrase(label: str) -> str:
+    """Give the words that follow "4 people" in a sentence about an activity."""
+    return _PHRASES.get(label) or _WORDS.get(label) or f"in {label}"
 
 
 def words(grammar: Grammar = GRAMMAR) -> dict[str, str]:

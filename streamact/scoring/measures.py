@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from streamact.config.grammar import GAITS
-from streamact.scoring.tables import INTENTIONS, side_by_side
+from streamact.config.grammar import GAITS, GRAMMAR, ROOT, Grammar
+from streamact.scoring.tables import side_by_side
 
 
 class Tally(NamedTuple):
@@ -28,15 +28,21 @@ class Tally(NamedTuple):
         return 2 * self.hit / (self.said + self.true) if self.said + self.true else nan
 
 
-def score(states: pl.DataFrame, truth: pl.DataFrame) -> dict[str, Tally]:
+def score(
+    states: pl.DataFrame, truth: pl.DataFrame, grammar: Grammar = GRAMMAR
+) -> dict[str, Tally]:
     """Judge the rows that `truth` has, by each measure that its columns allow."""
-    rows = side_by_side(states, truth)
+    intentions = [label for label in grammar if label != ROOT]
+    rows = side_by_side(states, truth, intentions)
     tallies: dict[str, Tally] = {}
     if "gait" in rows.columns:
         known = rows.filter(pl.col("gait") != "")
         tallies |= {gait: _labelling(known, "gait", gait) for gait in GAITS}
     if "activities" in rows.columns:
-        tallies |= {label: _labelling(rows, "activities", label) for label in INTENTIONS}
+        for label in intentions:
+            tally = _labelling(rows, "activities", label)
+            if tally.said or tally.true or not grammar[label].is_collective:
+                tallies[label] = tally
     if "group" in rows.columns:
         pairs = _pairs(rows, pl.col("group"), pl.col("group_said"))
         tallies |= {"physical groups": _grouping(pairs, len(rows)), "pairs together": pairs}
@@ -57,7 +63,9 @@ def pooled(scores: Iterable[Mapping[str, Tally]]) -> dict[str, Tally]:
 
 
 def _labelling(rows: pl.DataFrame, column: str, label: str) -> Tally:
-    true, said = (rows[name].str.contains(label) for name in (column, f"{column}_said"))
+    true, said = (
+        rows[name].str.contains(f"(^|/){label}(/|$)") for name in (column, f"{column}_said")
+    )
     return Tally(int((true & said).sum()), int(said.sum()), int(true.sum()))
 
 

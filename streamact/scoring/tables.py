@@ -14,7 +14,6 @@ from streamact.io.tables.cells import MISSING, parse_id
 from streamact.io.tables.delimited import read_table
 from streamact.io.tables.times import parse_time
 
-INTENTIONS = ("MOVE_TO", "MEET")
 TOLERANCE_SECONDS = 0.25
 
 
@@ -52,7 +51,9 @@ def states_table(
     return pl.DataFrame(columns)
 
 
-def side_by_side(states: pl.DataFrame, truth: pl.DataFrame) -> pl.DataFrame:
+def side_by_side(
+    states: pl.DataFrame, truth: pl.DataFrame, intentions: Sequence[str]
+) -> pl.DataFrame:
     """Give each true row that person's state nearest in time, in columns that end in `_said`."""
     labelled = [column for column in COLUMNS if column in truth.columns]
     if not labelled:
@@ -65,7 +66,8 @@ def side_by_side(states: pl.DataFrame, truth: pl.DataFrame) -> pl.DataFrame:
         if any("feed" in one.columns and one["feed"].n_unique() > 1 for one in (states, truth)):
             raise Refusal("there are several feeds, so both files need a column feed")
         states, truth = (one.with_columns(feed=pl.lit("")) for one in (states, truth))
-    states, truth = _tidy(states, labelled, "states"), _tidy(truth, labelled, "truth")
+    states = _tidy(states, labelled, "states", intentions)
+    truth = _tidy(truth, labelled, "truth", intentions)
     if len(twice := truth.filter(pl.struct("t", "id", "feed").is_duplicated())):
         raise Refusal(f"the truth has id {twice['id'][0]!r} twice at t={twice['t'][0]}")
     rows = truth.join_asof(
@@ -87,23 +89,26 @@ def side_by_side(states: pl.DataFrame, truth: pl.DataFrame) -> pl.DataFrame:
     return rows
 
 
-def _tidy(table: pl.DataFrame, columns: Sequence[str], name: str) -> pl.DataFrame:
+def _tidy(
+    table: pl.DataFrame, columns: Sequence[str], name: str, intentions: Sequence[str]
+) -> pl.DataFrame:
     text = pl.col("id", "feed", *columns).cast(pl.String).fill_null("")
     table = table.select(pl.col("t").cast(pl.Float64), text)
     for column in columns:
-        spelt = {cell: _spelling(cell, column, name) for cell in table[column].unique().sort()}
+        cells = table[column].unique().sort()
+        spelt = {cell: _spelling(cell, column, name, intentions) for cell in cells}
         table = table.with_columns(pl.col(column).replace(spelt))
     return table.sort("t", maintain_order=True)
 
 
-def _spelling(cell: str, column: str, name: str) -> str:
+def _spelling(cell: str, column: str, name: str, intentions: Sequence[str]) -> str:
     """Read "meet / move to" as "MEET/MOVE_TO", and "n/a" as empty."""
     if cell.casefold() in MISSING:
         return ""
     if column in ("group", "party"):
         return cell
     labels = ["_".join(part.upper().replace("-", " ").split()) for part in cell.split("/")]
-    allowed = GAITS if column == "gait" else INTENTIONS
+    allowed = GAITS if column == "gait" else intentions
     if set(labels) - set(allowed) or (column == "gait" and len(labels) > 1):
         raise Refusal(f"{column} in the {name} has {cell[:40]!r}: use {', '.join(allowed)}")
     return "/".join(labels)

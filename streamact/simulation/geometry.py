@@ -68,8 +68,12 @@ def lanes(rng: Generator, path: AnyArray, starts: AnyArray, ends: AnyArray | Non
     return path + offsets
 
 
+def ring_radius(size: int) -> float:
+    return 0.27 + 0.11 * size
+
+
 def ring_place(centre: complex, size: int, taken: Sequence[complex], coming: complex) -> complex:
     """Return the free place, in a ring made for `size` people, that is nearest to `coming`."""
-    places = centre + (0.27 + 0.11 * size) * _RING
+    places = centre + ring_radius(size) * _RING
     room = np.abs(places[:, None] - np.array(taken)).min(axis=1, initial=ELBOW_ROOM)
     return complex(places[np.argmax(100 * room - np.abs(places - coming))])

@@ -37,6 +37,7 @@ class Person:
     points: list[complex]
     spells: list[Spell]
     route: str = ""
+    collectives: list[tuple[float, float, str]] = field(default_factory=list)  # since, until, label
 
     @property
     def t(self) -> float:
@@ -64,14 +65,25 @@ class Script:
         places = point + geometry.formation(self.rng, size) * facing / abs(facing)
         return [self._person(t, place, None) for place in places]
 
-    def enter_waiting(self, t: float, meeting: Meeting, size: int = 1) -> list[Person]:
-        """Bring in people who already stand at the meeting's place."""
-        side = meeting.place + geometry.anywhere(self.rng, 1, 1)
+    def enter_waiting(
+        self, t: float, meeting: Meeting, size: int = 1, evenly: bool = False
+    ) -> list[Person]:
+        """Bring in people who already stand at the meeting's place, on one side or all round."""
+        side = geometry.anywhere(self.rng, 1, 1)
         people = []
-        for _ in range(size):
-            people.append(person := self._person(t, self._place(meeting, side), meeting))
-            meeting.ring[person] = person.point
+        for number in range(size):
+            if evenly:
+                radius = geometry.ring_radius(meeting.size) * np.exp(2j * np.pi * number / size)
+                point = meeting.place + side * radius + geometry.anywhere(self.rng, 0, 0.12)
+            else:
+                point = self._place(meeting, meeting.place + side)
+            people.append(self.enter_at(t, point, meeting))
         return people
+
+    def enter_at(self, t: float, point: complex, meeting: Meeting) -> Person:
+        person = self._person(t, point, meeting)
+        meeting.ring[person] = point
+        return person
 
     def stay(self, people: Sequence[Person], until: float) -> None:
         for person in people:
@@ -89,6 +101,23 @@ class Script:
     ) -> float:
         """Send people somewhere as one, and return when they get there."""
         return self._travel(people, at, gait, via, goal, None, None)
+
+    def walk(
+        self, people: Sequence[Person], corners: Sequence[complex], at: float, pace: float = 0.0
+    ) -> float:
+        """Move people as one along straight legs, and return when they get to the last corner."""
+        at = max(at, *(person.t for person in people))
+        self.stay(people, at)
+        centre = sum(person.point for person in people) / len(people)
+        path = np.array([centre, *corners])
+        times = (at + np.abs(np.diff(path)).cumsum() / (pace or people[0].pace)).tolist()
+        trip = next(self._numbers)
+        meeting = self.meeting(corners[-1], len(people)) if len(people) > 1 else None
+        for person in people:
+            person.points += (path[1:] + person.point - centre).tolist()
+            person.times += times
+            person.spells += [Spell(at, "WALK", trip, None), Spell(times[-1], "STAND", 0, meeting)]
+        return times[-1]
 
     def join(self, people: Sequence[Person], meeting: Meeting, at: float) -> float:
         """Send people to a meeting as one, and return when they arrive."""

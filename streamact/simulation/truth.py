@@ -1,5 +1,6 @@
 """What the grammar says of a script, in the columns of `--states`."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from math import inf
@@ -43,6 +44,15 @@ def meeting_spans(people: Sequence[Person]) -> Spans:
 
 def timeline(person: Person, spans: Spans) -> Iterator[tuple[float, State]]:
     """Yield each of a person's states with the time from which it holds."""
+    starts, states = zip(*_own_timeline(person, spans), strict=True)
+    bounds = (t for span in person.collectives for t in span[:2] if starts[0] < t < inf)
+    for t in sorted({*starts, *bounds}):
+        state = states[bisect_right(starts, t) - 1]
+        outer = [label for since, until, label in person.collectives if since <= t < until]
+        yield t, state._replace(activities="/".join(filter(None, [*outer, state.activities])))
+
+
+def _own_timeline(person: Person, spans: Spans) -> Iterator[tuple[float, State]]:
     for spell, until in _timed_spells(person):
         alone = State(spell.gait, "", "", "", person.route)
         meetings = _lineage(spell.meeting)

@@ -133,8 +133,8 @@ def test_the_lobby_has_every_route_and_activity():
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({"scene": "beach"}, "choose lobby"),
-        ({"scene": "lobby", "people": 3}, "only the crowd"),
+        ({"scene": "beach"}, "choose from lobby"),
+        ({"scene": "lobby", "people": 3}, "no number of people"),
         ({"scene": "nested", "seconds": 3}, "takes no length"),
         ({"scene": "crowd", "people": 10**7}, "past the limit"),
         ({"scene": "crowd", "seconds": float("nan")}, "at least one"),
