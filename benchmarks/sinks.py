@@ -15,6 +15,7 @@ import httpx
 import numpy as np
 
 from streamact.config.sinks import SinkSettings
+from streamact.config.site import Site
 from streamact.sinks.dispatcher import Dispatcher
 from streamact.sinks.spool.outbox import MAX_MESSAGES
 
@@ -41,7 +42,7 @@ def alert(seq: int) -> dict[str, Any]:
 
 
 def submit_all(sink: SinkSettings, folder: Path, count: int) -> None:
-    dispatcher, spent = Dispatcher([sink], folder), []
+    dispatcher, spent = Dispatcher(Site(sinks=(sink,)), folder), []
     for event in map(alert, range(count)):
         began = time.perf_counter()
         dispatcher.submit(event)
@@ -69,7 +70,7 @@ def main() -> None:
 
         Receiver.status = 204
         began = time.process_time()
-        Dispatcher([sink], Path(folder, "backlog")).close(600)
+        Dispatcher(Site(sinks=(sink,)), Path(folder, "backlog")).close(600)
         ours, began = time.process_time() - began, time.process_time()
         with httpx.Client() as client:
             for seq in range(BACKLOG):

@@ -13,7 +13,9 @@ RUN python -m venv /opt/streamact \
 
 FROM python:3.14-slim-trixie
 
-RUN useradd --uid 10001 --create-home --home-dir /var/lib/streamact streamact
+# The container may run as the owner of the site's keys instead, so any user can keep state here.
+RUN useradd --uid 10001 --home-dir /var/lib/streamact streamact \
+    && install -d -m 1777 /var/lib/streamact
 COPY --from=build /opt/streamact /opt/streamact
 ENV PATH=/opt/streamact/bin:$PATH \
     NUMBA_CPU_NAME=generic \

@@ -18,6 +18,7 @@ services:
       context: ..
       dockerfile: deploy/Dockerfile
     command: [serve, --config, /etc/streamact/site.toml, --state-dir, /var/lib/streamact]
+    user: ${STREAMACT_UID:-10001} # the owner of any keys in site/
     env_file:
       - path: secrets.env
         required: false

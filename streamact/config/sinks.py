@@ -4,14 +4,16 @@ import os
 import re
 from pathlib import Path
 from typing import Any, Literal, Self
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import urlsplit
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
+from streamact.config.paths import SitePath
 from streamact.config.section import Section
 from streamact.core.errors import Refusal
+from streamact.core.event import Severity
 
-SinkKind = Literal["alertmanager", "webhook", "mqtt"]
+SinkKind = Literal["alertmanager", "webhook", "mqtt", "notify"]
 
 _SCHEMES = {
     "alertmanager": ("http", "https"),
@@ -19,6 +21,7 @@ _SCHEMES = {
     "mqtt": ("mqtt", "mqtts"),
 }
 _ONLY_FOR = {
+    "password": ("webhook", "alertmanager", "mqtt"),
     "secret": ("webhook",),
     "token": ("webhook", "alertmanager"),
     "labels": ("alertmanager",),
@@ -26,6 +29,10 @@ _ONLY_FOR = {
     "topic": ("mqtt",),
 }
 _IDENTITY_LABELS = ("alertname", "alert_id", "feed", "zone")
+
+
+class MissingSecret(Refusal):
+    """The site file may be right, but a secret is not where it says."""
 
 
 class Secret(Section):
@@ -55,11 +62,11 @@ class Secret(Section):
             try:
                 value = self.file.expanduser().read_text(encoding="utf-8-sig")
             except OSError as error:
-                raise Refusal(f"{key}: cannot read its file: {error.strerror}") from None
+                raise MissingSecret(f"{key}: cannot read its file: {error.strerror}") from None
             except ValueError:
                 raise Refusal(f"{key}: its file is not UTF-8 text") from None
         if not value.strip():
-            raise Refusal(f"{key}: {lacking}")
+            raise MissingSecret(f"{key}: {lacking}")
         return value.strip()
 
 
@@ -71,6 +78,14 @@ class SinkSettings(Section):
 
     name: str | None = Field(default=None, pattern=r"^\w[\w .-]{0,63}$")
     """What logs and metrics call this sink; by default its kind."""
+
+    min_severity: Severity = "info"
+    rules: tuple[str, ...] | None = Field(default=None, min_length=1)
+    feeds: tuple[str, ...] | None = Field(default=None, min_length=1)
+    """A sink takes the alerts that pass all three. By default it takes all."""
+
+    ca_file: SitePath | None = None
+    """The certificate of the authority that this sink trusts, in place of the public ones."""
 
     password: Secret | None = None
     """For the user that the URL names."""
@@ -95,6 +110,11 @@ class SinkSettings(Section):
     def _text_or_secret(cls, url: Any) -> str | Secret:
         return url.strip() if isinstance(url, str) else Secret.model_validate(url)
 
+    @field_validator("rules", "feeds", mode="before")
+    @classmethod
+    def _one_or_several(cls, names: Any) -> Any:
+        return [names] if isinstance(names, str) else names
+
     @field_validator("labels")
     @classmethod
     def _label_names(cls, labels: dict[str, str]) -> dict[str, str]:
@@ -116,16 +136,18 @@ class SinkSettings(Section):
     def _fits_its_kind(self) -> Self:
         for key, kinds in _ONLY_FOR.items():
             if key in self.model_fields_set and self.kind not in kinds:
-                raise ValueError(f"{key} is only for {' and '.join(kinds)} sinks: remove it")
+                raise ValueError(f"{key} is only for {', '.join(kinds)} sinks: remove it")
         if self.token and self.password:
             raise ValueError("give a token or a password, not both")
         if isinstance(self.url, str):
             self.address()
         return self
 
-    def address(self) -> SplitResult:
+    def address(self) -> str:
         """Return the URL, read from its secret place if need be, and checked."""
         text = self.url if isinstance(self.url, str) else self.url.read("url")
+        if self.kind == "notify":
+            return text  # Apprise checks it, when the sink is made.
         schemes = _SCHEMES[self.kind]
         try:
             url = urlsplit(text)
@@ -140,4 +162,6 @@ class SinkSettings(Section):
             raise Refusal(f"a password needs a user in the url: {url.scheme}://USER@HOST")
         if self.kind == "mqtt" and url.path.strip("/"):
             raise Refusal("an MQTT url has no path: put it in topic")
-        return url
+        if self.ca_file and url.scheme != schemes[1]:
+            raise Refusal(f"ca_file is for TLS, so the url must start with {schemes[1]}://")
+        return url.geturl()

@@ -12,6 +12,7 @@ from streamact.sinks import poison
 from streamact.sinks.message import Message
 from streamact.sinks.sink import Failure, Gone, Rejected, ServerError, Sink
 from streamact.sinks.spool.outbox import Outbox
+from streamact.sinks.target import Target
 
 FIRST_RETRY_SECONDS = 0.5
 LONGEST_BACKOFF_SECONDS = 15.0
@@ -26,8 +27,8 @@ log = logging.getLogger(__name__)
 
 
 class Delivery:
-    def __init__(self, name: str, sink: Sink, outbox: Outbox) -> None:
-        self.name = name
+    def __init__(self, target: Target, sink: Sink, outbox: Outbox) -> None:
+        self.target, self.name = target, target.name
         self.outbox = outbox
         self.delivered = 0
         self.failures = 0
@@ -42,13 +43,22 @@ class Delivery:
         self._closing = threading.Event()
         self._ends_backoff = self._closing
         self._last_attempt = self._stopped = False
-        self._thread = threading.Thread(target=self._run, name=f"sink {name}", daemon=True)
+        self._thread = threading.Thread(target=self._run, name=f"sink {self.name}", daemon=True)
+        self._previous: Delivery | None = None
 
     @property
     def up(self) -> bool:
         return not self._failures_in_a_row
 
-    def start(self) -> None:
+    def is_serving(self, target: Target) -> bool:
+        return target == self.target and not (self._stopped or self._closing.is_set())
+
+    def start(self, after: Delivery | None = None) -> None:
+        """Start, once the delivery that had this outbox before has finished its attempt."""
+        if after:
+            after._stopped = True
+            after.finish()
+        self._previous = after
         self._thread.start()
 
     def wake(self) -> None:
@@ -64,6 +74,9 @@ class Delivery:
         self._stopped = True
 
     def _run(self) -> None:
+        if self._previous:
+            self._previous._thread.join()
+            self._previous = None
         retrying = Retrying(
             retry=retry_if_not_exception_type(Gone),
             stop=lambda _: self._last_attempt or self._stopped,
@@ -172,7 +185,8 @@ class Delivery:
         if not isinstance(failure, Rejected):
             self._refresh_due = time.monotonic()  # The sink may come back having forgotten all.
         if isinstance(failure, Gone):
-            log.error("sink %s: %s; it is sent nothing until a restart", self.name, failure)
+            self._stopped = True
+            self._log.warn("gone", f"sink {self.name}: {failure}; nothing is sent until a reload")
         else:
             text = f"sink {self.name}: {failure}; will retry, {len(self.outbox)} waiting"
             self._log.warn("down", text)

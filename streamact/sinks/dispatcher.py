@@ -1,4 +1,4 @@
-"""Hands each alert event to every sink, without ever waiting for one."""
+"""Hands each alert event to every sink that wants it, without ever waiting for one."""
 
 import hashlib
 import json
@@ -6,23 +6,20 @@ import logging
 import re
 import secrets
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import SplitResult
 
 from platformdirs import user_state_path
 from prometheus_client import CollectorRegistry
 
-from streamact.config.sinks import SinkSettings
-from streamact.core.errors import Refusal
+from streamact.config.site import Site
 from streamact.sinks.delivery import Delivery
 from streamact.sinks.message import Message
 from streamact.sinks.metrics import SinkMetrics
-from streamact.sinks.sink import Sink
 from streamact.sinks.spool.outbox import Outbox
-from streamact.sinks.spool.store import Spool, StoredMap
+from streamact.sinks.spool.store import Spool
+from streamact.sinks.target import Target, named_sinks
 
 log = logging.getLogger(__name__)
 
@@ -30,40 +27,65 @@ log = logging.getLogger(__name__)
 def default_state_dir(service_name: str) -> Path:
     """Return a folder that only this name leads to. Any text will do as a name."""
     readable = "-".join(re.findall(r"[A-Za-z0-9]+", service_name))[-40:].strip("-")
-    return user_state_path("streamact") / f"{readable or 'service'}-{_digest(service_name)[:8]}"
+    digest = hashlib.sha256(ascii(service_name).encode()).hexdigest()
+    return user_state_path("streamact") / f"{readable or 'service'}-{digest[:8]}"
 
 
 class Dispatcher:
-    """Starts delivering at once, first what an earlier run left. With no sinks it does nothing."""
+    """Starts delivering at once, first what an earlier run left. With no sinks it does nothing.
+
+    Messages link to `page_url`, unless the site file gives the page's address.
+    """
 
     def __init__(
         self,
-        sinks: Sequence[SinkSettings],
+        site: Site | Sequence[Any],
         state_dir: Path,
         registry: CollectorRegistry | None = None,
+        page_url: str | None = None,
     ) -> None:
-        self._deliveries: list[Delivery] = []
+        self._state_dir, self._page_url = state_dir, page_url
         self._spool: Spool | None = None
-        if not sinks:
-            return
-        self._spool = Spool(state_dir)
+        self._active: list[Delivery] = []
+        self._latest: dict[str, Delivery] = {}  # by outbox, with those of removed sinks
         try:
-            self._deliveries = _deliveries(sinks, self._spool)
+            self.reload(site if isinstance(site, Site) else Site(sinks=tuple(site)))
         except BaseException:
-            self._spool.close()
+            self.close(0)
             raise
         if registry is not None:
-            registry.register(SinkMetrics(self._deliveries, self._spool))
-        now = time.time()
-        for delivery in self._deliveries:
-            if ended := delivery.outbox.end_abandoned(now):
-                log.warning("sink %s: ending %d alerts left open by a crash", delivery.name, ended)
-            delivery.start()
+            registry.register(SinkMetrics(lambda: (self._active, self._spool)))
 
     @property
     def waiting(self) -> int:
         """How many deliveries are still to be made, over all sinks."""
-        return sum(len(delivery.outbox) for delivery in self._deliveries)
+        return sum(len(delivery.outbox) for delivery in self._active)
+
+    def reload(self, site: Site) -> None:
+        """Take a site's sinks and read their secrets, or raise `Refusal` and change nothing."""
+        targets = [Target.read(*named, site, self._page_url) for named in named_sinks(site).items()]
+        if not (targets or self._spool):
+            return
+        spool = self._spool = self._spool or Spool(self._state_dir)
+        by_outbox = dict(zip(_outbox_keys(targets, spool), targets, strict=True))
+        new_sinks = {
+            key: target.open(spool.map(f"{key}/memory"))
+            for key, target in by_outbox.items()
+            if not (key in self._latest and self._latest[key].is_serving(target))
+        }
+        for key, sink in new_sinks.items():
+            target, before = by_outbox[key], self._latest.get(key)
+            spool.map("sinks")[key] = json.dumps(target.identity)
+            outbox = before.outbox if before else Outbox(spool, key)
+            if not before and (ended := outbox.end_open_alerts("crashed", time.time())):
+                log.warning("sink %s: ending %d alerts left open by a crash", target.name, ended)
+            self._latest[key] = Delivery(target, sink, outbox)
+            self._latest[key].start(after=before)
+        for key, delivery in self._latest.items():
+            if key not in by_outbox:
+                delivery.outbox.end_open_alerts("reloaded", time.time())
+                delivery.finish()
+        self._active = [self._latest[key] for key in by_outbox]
 
     def submit(self, event: Mapping[str, Any]) -> None:
         """Take an alert's wire map, with `run` and `time`. On return it will survive a kill."""
@@ -71,13 +93,14 @@ class Dispatcher:
             return
         message = Message.of(dict(event))
         with self._spool.transaction():
-            for delivery in self._deliveries:
-                if dropped := delivery.outbox.add(message):
-                    log.error(
-                        "sink %s is too far behind: dropped %d events", delivery.name, dropped
-                    )
-        for delivery in self._deliveries:
-            delivery.wake()
+            for delivery in self._active:
+                # A sink gets all of an alert or none, even if a reload changes what it wants.
+                wanted = message.change == "start" and delivery.target.wants(event)
+                if not (wanted or delivery.outbox.is_open(message.alert)):
+                    continue
+                if lost := delivery.outbox.add(message):
+                    log.error("sink %s is too far behind: lost %d events", delivery.name, lost)
+                delivery.wake()
 
     def flush(self, timeout: float) -> bool:
         """Wait, through failures and retries, and say whether everything was delivered."""
@@ -91,9 +114,9 @@ class Dispatcher:
         if self._spool is None:
             return
         deadline = time.monotonic() + timeout
-        for delivery in self._deliveries:
+        for delivery in self._latest.values():
             delivery.finish()
-        for delivery in self._deliveries:
+        for delivery in self._latest.values():
             delivery.join(max(deadline - time.monotonic(), 0.0))
             if left := len(delivery.outbox):
                 where = self._spool.path
@@ -101,84 +124,22 @@ class Dispatcher:
         self._spool.close()
 
 
-def _deliveries(sinks: Sequence[SinkSettings], spool: Spool) -> list[Delivery]:
-    names = _names(sinks)
-    urls = []
-    for name, settings in zip(names, sinks, strict=True):
-        with _naming(name):
-            urls.append(settings.address())
-    identities = [
-        (settings.kind, _digest(url.geturl() + settings.topic), name)
-        for settings, url, name in zip(sinks, urls, names, strict=True)
-    ]
-    keys = _claim_outboxes(identities, spool)
-    deliveries = []
-    for name, settings, url, key in zip(names, sinks, urls, keys, strict=True):
-        with _naming(name):
-            sink = _sink(settings, url, spool.map(f"{key}/memory"))
-        deliveries.append(Delivery(name, sink, Outbox(spool, key)))
-    return deliveries
-
-
-def _sink(settings: SinkSettings, url: SplitResult, memory: StoredMap) -> Sink:
-    # Imported here so that a service loads only the network libraries that it uses.
-    if settings.kind == "alertmanager":
-        from streamact.sinks.kinds.alertmanager import Alertmanager
-
-        return Alertmanager(settings, url, memory)
-    if settings.kind == "mqtt":
-        from streamact.sinks.kinds.mqtt import Mqtt
-
-        return Mqtt(settings, url, memory)
-    from streamact.sinks.kinds.webhook import Webhook
-
-    return Webhook(settings, url)
-
-
-def _names(sinks: Sequence[SinkSettings]) -> list[str]:
-    """Call unnamed sinks `webhook`, `webhook-2` and so on."""
-    names: list[str] = []
-    for settings in sinks:
-        name = stem = settings.name or settings.kind
-        count = 1
-        while name in names:
-            count += 1
-            name = f"{stem}-{count}"
-        names.append(name)
-    return names
-
-
-def _claim_outboxes(identities: Sequence[tuple[str, str, str]], spool: Spool) -> list[str]:
-    """Find each (kind, address, name) its outbox from the last run, though the site file changed.
+def _outbox_keys(targets: Sequence[Target], spool: Spool) -> list[str]:
+    """Find each sink the outbox that it had before, though the site file changed.
 
     The address counts first, so that reordering sinks never sends one's alerts to another. The
     name counts next, so that alerts which waited for a mistyped URL follow its correction.
     """
-    known = spool.map("sinks")
-    unclaimed = {key: json.loads(identity) for key, identity in known.items()}
+    kind, address, name = range(3)
+    unclaimed = {key: json.loads(identity) for key, identity in spool.map("sinks").items()}
     claimed: dict[int, str] = {}
-    for parts in ((0, 1, 2), (0, 1), (0, 2)):
-        for index, identity in enumerate(identities):
+    for parts in ((kind, address, name), (kind, address), (kind, name)):
+        for index, target in enumerate(targets):
             for key, old in list(unclaimed.items()):
-                if index not in claimed and all(old[part] == identity[part] for part in parts):
+                if index not in claimed and all(old[i] == target.identity[i] for i in parts):
                     claimed[index] = key
                     del unclaimed[key]
-    for key, (_, _, name) in unclaimed.items():
+    for key, old in unclaimed.items():
         if left := len(spool.map(f"{key}/waiting")):
-            log.warning("%d alert events wait for sink %s, which is no longer set up", left, name)
-    keys = [claimed.get(index) or secrets.token_hex(4) for index in range(len(identities))]
-    with spool.transaction():
-        known.update(zip(keys, map(json.dumps, identities), strict=True))
-    return keys
-
-
-@contextmanager
-def _naming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except Refusal as refusal:
-        raise Refusal(f"sink {name}: {refusal}") from None
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(ascii(text).encode()).hexdigest()
+            log.warning("%d alert events wait for sink %s, which is not set up", left, old[name])
+    return [claimed.get(index) or secrets.token_hex(4) for index in range(len(targets))]

@@ -1,15 +1,8 @@
 """What delivery needs from a sink, and the ways in which an attempt can fail."""
 
-import ssl
 from typing import Protocol
-from urllib.parse import SplitResult, unquote
 
-from streamact.config.sinks import SinkSettings
 from streamact.sinks.message import Message
-
-# Together these are no longer than the longest wait between attempts.
-CONNECT_SECONDS = 5.0
-ANSWER_SECONDS = 25.0
 
 
 class Failure(Exception):
@@ -43,24 +36,3 @@ class Sink(Protocol):
         """Repeat what the other end may forget, and say whether anything was sent."""
 
     def close(self) -> None: ...
-
-
-def login(settings: SinkSettings, url: SplitResult) -> tuple[str, str] | None:
-    if not url.username:
-        return None
-    given = settings.password
-    return unquote(url.username), given.read("password") if given else unquote(url.password or "")
-
-
-def cause_of(error: BaseException) -> str:
-    """Name a network error without its own text, which may quote a URL or a header."""
-    link: BaseException | None = error
-    while link is not None:
-        if isinstance(link, ssl.SSLCertVerificationError):
-            return "its TLS certificate is not trusted, or is for another host"
-        if isinstance(link, TimeoutError):
-            return "no answer in time"
-        if isinstance(link, OSError) and link.strerror:
-            return link.strerror
-        link = link.__cause__ or link.__context__
-    return type(error).__name__

@@ -49,6 +49,15 @@ def test_systemd_accepts_the_unit(tmp_path):
     assert unit.name not in check("systemd-analyze", "verify", unit)
 
 
+def test_the_unit_reloads_and_both_deployments_can_read_keys_that_only_their_owner_may(monkeypatch):
+    unit = (DEPLOY / "streamact.service").read_text().splitlines()
+    assert {"ExecReload=kill -HUP $MAINPID", "LoadCredential=keys:/etc/streamact/keys"} <= set(unit)
+    monkeypatch.setenv("DOCKER_HOST", "unix:///dev/null")  # checking needs no engine
+    monkeypatch.setenv("STREAMACT_UID", "1234")
+    composed = check("docker-compose", "--file", DEPLOY / "compose.yaml", "config")
+    assert yaml.safe_load(composed)["services"]["streamact"]["user"] == "1234"
+
+
 def test_compose_accepts_its_file(tmp_path, monkeypatch):
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none")  # checking needs no engine
     if check("docker-compose", "version", "--short").startswith("1."):
@@ -96,7 +105,7 @@ def test_the_composed_services_find_each_other_and_listen_on_loopback_only():
     assert prometheus["alerting"]["alertmanagers"][0]["static_configs"] == [
         {"targets": [alertmanager]}
     ]
-    assert site.sinks[0].address().netloc == alertmanager
+    assert site.sinks[0].url == f"http://{alertmanager}"
 
     listening = [alertmanager, flags["prometheus"]["--web.listen-address"], site.service.http]
     assert all(address.startswith("127.0.0.1:") for address in listening)

@@ -6,12 +6,19 @@ from contextlib import contextmanager
 
 from paho.mqtt.client import CallbackAPIVersion, Client
 
+from streamact.config.site import Site
 from streamact.core.event_log import EventLog
+from streamact.sinks.target import Target
 from tests.tracking.scenes import people
 
 
 def hook(url, **more):
     return {"kind": "webhook", "url": url, **more}
+
+
+def target(sink):
+    site = Site(sinks=[sink])
+    return Target.read(sink["kind"], site.sinks[0], site, None)
 
 
 @contextmanager

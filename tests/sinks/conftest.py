@@ -1,17 +1,21 @@
+import io
+import logging
+
 import pytest
 from prometheus_client import CollectorRegistry
 
-from streamact.config.sinks import SinkSettings
+from streamact.config.site import Site
 from streamact.sinks import delivery, poison
 from streamact.sinks.dispatcher import Dispatcher
 from tests.servers import alertmanager, mosquitto  # noqa: F401
 from tests.sinks.alerts import Alerts
+from tests.sinks.certificates import authority, strict_authority  # noqa: F401
 
 
 class Observed(Dispatcher):
-    def __init__(self, sinks, folder):
+    def __init__(self, site, folder):
         self.registry = CollectorRegistry()
-        super().__init__([SinkSettings(**sink) for sink in sinks], folder, self.registry)
+        super().__init__(site, folder, self.registry, "http://127.0.0.1:8765")
 
     def submit_all(self, events):
         for event in events:
@@ -20,6 +24,15 @@ class Observed(Dispatcher):
 
     def metric(self, name, sink="webhook", **labels):
         return self.registry.get_sample_value(f"streamact_sink_{name}", {"sink": sink, **labels})
+
+
+@pytest.fixture
+def root_log():
+    """What `serve` would print. `caplog` also hears the loggers that are kept from it."""
+    handler = logging.StreamHandler(io.StringIO())
+    logging.getLogger().addHandler(handler)
+    yield handler.stream
+    logging.getLogger().removeHandler(handler)
 
 
 @pytest.fixture
@@ -35,8 +48,8 @@ def dispatch(tmp_path, monkeypatch):
     monkeypatch.setattr(poison, "RETRY_PARKED_SECONDS", 0.05)
     started = []
 
-    def dispatch(*sinks):
-        started.append(Observed(sinks, tmp_path / "state"))
+    def dispatch(*sinks, **site):
+        started.append(Observed(Site(sinks=sinks, **site), tmp_path / "state"))
         return started[-1]
 
     yield dispatch

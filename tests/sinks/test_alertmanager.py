@@ -1,15 +1,16 @@
+import json
 import time
 from datetime import datetime
 from types import SimpleNamespace
 
 import pytest
 
-from streamact.config.sinks import SinkSettings
 from streamact.sinks.kinds import alertmanager as module
+from streamact.sinks.kinds import endpoint
 from streamact.sinks.message import Message
 from tests.receiver import Receiver
 from tests.servers import Alertmanager, eventually
-from tests.sinks.alerts import Alerts
+from tests.sinks.alerts import Alerts, target
 
 
 def sink(url, **more):
@@ -22,14 +23,16 @@ def seconds(text):
 
 @pytest.fixture
 def clock(monkeypatch):
-    clock = SimpleNamespace(now=time.time(), time=lambda: clock.now)
+    """Time passes when `now` grows. The wall clock alone jumps when `error` changes."""
+    clock = SimpleNamespace(now=time.time(), error=0.0)
+    clock.time, clock.monotonic = lambda: clock.now + clock.error, lambda: clock.now
     monkeypatch.setattr(module, "time", clock)
+    monkeypatch.setattr(endpoint, "time", clock)
     return clock
 
 
 def direct(url, memory, **more):
-    settings = SinkSettings(**sink(url, **more))
-    return module.Alertmanager(settings, settings.address(), memory)
+    return target(sink(url, **more)).open(memory)
 
 
 def test_an_alert_that_ended_during_an_outage_still_notifies_and_resolves(
@@ -37,7 +40,7 @@ def test_an_alert_that_ended_during_an_outage_still_notifies_and_resolves(
 ):
     alertmanager.stop()
     dispatcher = dispatch(sink(alertmanager.url))
-    start, _ = dispatcher.submit_all(alerts.whole(zone="bay"))
+    start, _ = dispatcher.submit_all(alerts.whole(zone="bay", severity="critical"))
     eventually(lambda: dispatcher.metric("failures_total", "alertmanager"))
     alertmanager.start()
     eventually(lambda: dispatcher.waiting == 0)
@@ -46,6 +49,8 @@ def test_an_alert_that_ended_during_an_outage_still_notifies_and_resolves(
     (resolved,) = eventually(lambda: alertmanager.notified("resolved"))
     (firing,) = alertmanager.notified("firing")
     assert firing["labels"] == resolved["labels"]
+    assert firing["labels"]["severity"] == "critical"
+    assert firing["generatorURL"] == "http://127.0.0.1:8765/#run=run1&feed=lobby&id=x1"
     assert firing["annotations"]["summary"] == "gathering in bay on feed lobby"
     assert seconds(firing["startsAt"]) == pytest.approx(start["time"], abs=0.002)
 
@@ -55,7 +60,7 @@ def test_identity_holds_through_updates_and_keeps_alerts_of_one_rule_apart(dispa
     alerts = Alerts(feed=name)
     url = alertmanager.url + "/api/v2/alerts/"
     dispatcher = dispatch(sink(url, labels={"severity": "page"}, hold_seconds=0))
-    first, second = alerts.start(name), alerts.start(name)
+    first, second = alerts.start(name), alerts.start(name, severity="info")
     dispatcher.submit_all([first, second, alerts.update(first, members=(3, 7, 9), p=0.5)])
     eventually(lambda: dispatcher.waiting == 0)
     assert sorted(a["annotations"]["members"] for a in alertmanager.active()) == ["3, 7", "3, 7, 9"]
@@ -75,7 +80,7 @@ def test_a_restarted_alertmanager_is_told_again_and_given_time_again(tmp_path, a
         for event in [alerts.start("long"), *alerts.whole("short")]:
             first_run.send(Message.of(event))
         ends = {a["labels"]["alertname"]: seconds(a["endsAt"]) for a in server.active()}
-        assert ends["short"] == pytest.approx(clock.now + 302, abs=0.002)
+        assert ends["short"] == pytest.approx(time.time() + 302, abs=10)
         assert ends["long"] <= time.time() + 300  # so it expires, should we be killed for good
 
         server.stop()
@@ -84,7 +89,7 @@ def test_a_restarted_alertmanager_is_told_again_and_given_time_again(tmp_path, a
         clock.now += 1000
         direct(server.url, memory).refresh()
         ends = {a["labels"]["alertname"]: seconds(a["endsAt"]) for a in server.active()}
-        assert ends["short"] == pytest.approx(clock.now + 302, abs=0.002) and "long" in ends
+        assert ends["short"] == pytest.approx(time.time() + 302, abs=10) and "long" in ends
 
 
 def test_firing_alerts_are_repeated_unprompted(dispatch, alerts, monkeypatch):
@@ -97,7 +102,7 @@ def test_firing_alerts_are_repeated_unprompted(dispatch, alerts, monkeypatch):
 
 
 def test_a_long_alert_resolves_at_once_and_is_repeated_for_five_minutes(alerts, clock):
-    with Receiver() as receiver:
+    with Receiver(clock=clock.time) as receiver:
         memory = {}
         client = direct(receiver.url, memory)
         client.send(Message.of(start := alerts.start()))
@@ -112,14 +117,32 @@ def test_a_long_alert_resolves_at_once_and_is_repeated_for_five_minutes(alerts, 
     assert end == repeat and seconds(end["endsAt"]) == pytest.approx(ended, abs=0.002)
 
 
-def test_a_wall_clock_set_back_never_ends_an_alert_before_its_start(alerts, clock):
-    clock.now -= 3600
-    with Receiver() as receiver:
-        client = direct(receiver.url, {})
-        client.send(Message.of(start := alerts.start()))
-        client.send(Message.of(alerts.end(start) | {"time": clock.now}))
+@pytest.mark.parametrize("jump", [-3600, 3600])
+@pytest.mark.parametrize("server_jumps_too", [False, True])
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_jump_of_the_wall_clock_neither_hides_an_alert_nor_keeps_it_active(
+    alerts, clock, jump, server_jumps_too, restart
+):
+    server_clock, memory = clock.time if server_jumps_too else clock.monotonic, {}
+    with Receiver(clock=server_clock) as receiver:
+        client = direct(receiver.url, memory, hold_seconds=30)
+        client.send(Message.of((start := alerts.start()) | {"time": clock.time()}))
+        clock.now, clock.error = clock.now + 5, jump
+        client = direct(receiver.url, memory, hold_seconds=30) if restart else client
+        client.send(Message.of(alerts.end(start) | {"time": clock.time()}))
     (end,) = receiver.bodies()[-1]
-    assert end["endsAt"] == end["startsAt"]
+    assert seconds(end["startsAt"]) <= server_clock() + 1.5
+    # Nothing can tell a jump forward during a restart from time that has passed.
+    least = -1.5 if restart and jump > 0 else 23.5
+    assert least <= seconds(end["endsAt"]) - server_clock() <= 31.5
+
+
+def test_an_alert_that_version_0_2_stored_is_still_repeated():
+    stored = {"labels": {"alertname": "old"}, "annotations": {}, "began": 1.7e9, "ended": None}
+    stored |= {"held_from": 1.7e9, "held_until": 1.7e9 + 302, "flushed": True}
+    with Receiver() as receiver:
+        assert direct(receiver.url, {"key": json.dumps(stored)}).refresh()
+    assert seconds(receiver.bodies()[0][0]["startsAt"]) == 1.7e9
 
 
 @pytest.mark.parametrize(

@@ -2,22 +2,26 @@
 
 import random
 import threading
+import time
+from contextlib import closing
+from email.utils import formatdate
 from itertools import pairwise
 from types import SimpleNamespace
 
 import pytest
 
-from streamact.config.sinks import SinkSettings
+from streamact.config.site import Site
+from streamact.core.errors import Refusal
 from streamact.sinks import delivery, poison
 from streamact.sinks.delivery import Delivery
-from streamact.sinks.kinds import endpoint
+from streamact.sinks.kinds import network
 from streamact.sinks.message import Message
 from streamact.sinks.sink import Failure
 from streamact.sinks.spool.outbox import Outbox
 from streamact.sinks.spool.store import Spool
 from tests.receiver import Receiver
 from tests.servers import eventually, free_port
-from tests.sinks.alerts import hook
+from tests.sinks.alerts import Alerts, hook, target
 
 
 def test_alerts_wait_in_order_through_an_outage_and_a_restart(dispatch, alerts):
@@ -75,7 +79,7 @@ def test_closing_leaves_a_stuck_sink_behind_and_loses_nothing(dispatch, alerts):
 
 
 def test_a_sink_that_never_answers_is_tried_again(dispatch, alerts, monkeypatch, caplog):
-    monkeypatch.setattr(endpoint, "ANSWER_SECONDS", 0.05)
+    monkeypatch.setattr(network, "ANSWER_SECONDS", 0.05)
     release = threading.Event()
     with Receiver(lambda request: release.wait() and 200) as receiver:
         dispatcher = dispatch(hook(receiver.url))
@@ -159,21 +163,31 @@ def test_retries_slow_down_but_stay_within_30_seconds(
     spool = Spool(tmp_path)
     outbox = Outbox(spool, "sink")
     outbox.add(Message.of(alerts.start()))
-    worker = Delivery("sink", SimpleNamespace(send=send, close=lambda: None), outbox)
+    worker = Delivery(
+        target(hook("http://127.0.0.1")), SimpleNamespace(send=send, close=lambda: None), outbox
+    )
     worker._closing = SimpleNamespace(wait=wait, is_set=lambda: len(attempts) > len(gaps))
     worker._run()
     spool.close()
     assert [b - a for a, b in pairwise(attempts)][: len(gaps)] == gaps
 
 
-def test_retry_after_is_read_from_the_answer(alerts):
-    with Receiver(lambda request: (429, {"retry-after": "7"})) as receiver:
-        settings = SinkSettings(**hook(receiver.url))
-        client = endpoint.Endpoint(settings, settings.address())
+@pytest.mark.parametrize("server_ahead", [0, -3600])
+def test_retry_after_is_read_as_seconds_or_as_a_date_on_the_servers_clock(alerts, server_ahead):
+    def clock():
+        return time.time() + server_ahead
+
+    def wait_for(header):
+        receiver.answer = lambda request: (429, {"retry-after": header})
         with pytest.raises(Failure, match="429") as failure:
-            client.post("{}")
-        client.close()
-    assert failure.value.retry_after == 7
+            sink.send(Message.of(alerts.start()))
+        return failure.value.retry_after
+
+    with Receiver(clock=clock) as receiver, closing(target(hook(receiver.url)).open({})) as sink:
+        assert wait_for("7") == 7
+        assert wait_for(formatdate(clock() + 20, usegmt=True)) == pytest.approx(20, abs=3)
+        assert wait_for(time.asctime(time.gmtime(clock() + 20))) == pytest.approx(20, abs=3)
+        assert wait_for(formatdate(clock() - 20, usegmt=True)) == wait_for("soon") == 0
 
 
 def test_waiting_alerts_follow_their_sink_when_the_site_file_changes(dispatch, alerts):
@@ -187,3 +201,60 @@ def test_waiting_alerts_follow_their_sink_when_the_site_file_changes(dispatch, a
         behind.answer = lambda request: 200
         dispatch(hook(corrected.url, name="pager"), hook(current.url), hook(behind.url)).close(30)
     assert behind.bodies() == current.bodies() == corrected.bodies() == events
+
+
+RULES = [{"name": name, "min_people": 3} for name in ("fire", "queue")]
+
+
+def test_a_sink_takes_only_the_severities_rules_and_feeds_that_it_chooses(dispatch):
+    choices = {
+        "all": {},
+        "urgent": {"min_severity": "Critical"},
+        "queues": {"rules": "Queue"},
+        "gate": {"feeds": ["GATE ", "yard"], "min_severity": "warning"},
+    }
+    gate, hall = Alerts("gate"), Alerts("hall")
+    info, warning = gate.whole("queue", severity="info"), gate.whole("fire", severity="warning")
+    critical = hall.whole("fire", severity="critical")
+    with Receiver() as receiver:
+        sinks = [hook(f"{receiver.url}/{name}", **choice) for name, choice in choices.items()]
+        dispatcher = dispatch(*sinks, rules=RULES)
+        dispatcher.submit_all(info + warning + critical)
+        dispatcher.close(30)
+    got = {name: [r.json() for r in receiver.taken if r.path.endswith(name)] for name in choices}
+    everything = info + warning + critical
+    assert got == {"all": everything, "urgent": critical, "queues": info, "gate": warning}
+    with pytest.raises(Refusal, match=r"sink webhook: no rule is named 'qeue'.*queue"):
+        dispatch(hook(receiver.url, rules=["qeue"]), rules=RULES)
+
+
+def test_after_a_reload_each_sink_has_whole_alerts(dispatch, alerts):
+    with Receiver() as narrowed, Receiver() as removed, Receiver() as added:
+        dispatcher = dispatch()
+        dispatcher.reload(Site(sinks=[hook(narrowed.url), hook(removed.url, name="old")]))
+        (start,) = dispatcher.submit_all([alerts.start()])
+        sinks = [hook(added.url, name="new"), hook(narrowed.url, min_severity="critical")]
+        dispatcher.reload(Site(sinks=sinks))
+        end, *later = dispatcher.submit_all([alerts.end(start), *alerts.whole()])
+        dispatcher.close(30)
+    assert (narrowed.bodies(), added.bodies()) == ([start, end], later)
+    assert [event.get("reason") for event in removed.bodies()] == [None, "reloaded"]
+    assert (dispatcher.metric("up", "new"), dispatcher.metric("up", "old")) == (1, None)
+
+
+def test_a_reload_reads_secrets_again_and_a_bad_one_changes_nothing(dispatch, alerts, tmp_path):
+    token = tmp_path / "token"
+    token.write_text("old")
+    with Receiver(lambda r: 200 if r.headers["authorization"] == "Bearer new" else 410) as receiver:
+        sink = hook(receiver.url, token={"file": token})
+        dispatcher = dispatch(sink)
+        events = dispatcher.submit_all(alerts.whole())
+        eventually(lambda: receiver.attempts)
+        token.write_text("new")
+        dispatcher.reload(Site(sinks=[sink]))
+        assert dispatcher.flush(60)
+        with pytest.raises(Refusal, match="sink webhook-2: secret: must be"):
+            dispatcher.reload(Site(sinks=[hook(receiver.url), sink | {"secret": {"file": token}}]))
+        events += dispatcher.submit_all(alerts.whole())
+        dispatcher.close(30)
+    assert receiver.bodies() == events

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamact.config.sinks import SinkSettings
+from streamact.config.site import Site
 from streamact.sinks.kinds import mqtt
 from streamact.sinks.sink import Failure
 from tests.servers import Mosquitto, eventually, require
-from tests.sinks.alerts import Alerts, listening
+from tests.sinks.alerts import Alerts, listening, target
 
 
 def sink(url, **more):
@@ -42,8 +42,8 @@ def test_events_come_between_online_and_offline_and_only_the_status_is_retained(
 
 
 def test_the_will_says_offline_when_the_link_dies(mosquitto):
-    config = SinkSettings(**sink(mosquitto.url))
-    client = mqtt.Mqtt(config, config.address(), {})
+    config = target(sink(mosquitto.url))
+    client = config.open({})
     client.refresh()
     with listening(mosquitto) as heard:
         client._drop()
@@ -51,8 +51,8 @@ def test_the_will_says_offline_when_the_link_dies(mosquitto):
 
 
 def test_online_is_said_again_after_another_client_signs_off(mosquitto, monkeypatch):
-    config = SinkSettings(**sink(mosquitto.url))
-    service, replay = (mqtt.Mqtt(config, config.address(), {}) for _ in range(2))
+    config = target(sink(mosquitto.url))
+    service, replay = (config.open({}) for _ in range(2))
     service.refresh()
     replay.refresh()
     replay.close()
@@ -73,13 +73,34 @@ def test_a_broker_that_refuses_version_5_is_spoken_to_in_3_1_1():
             self.request.sendall(bytes([0x20, 2, 0, 1]))  # CONNACK: unacceptable version
 
     with socketserver.TCPServer(("127.0.0.1", 0), OldBroker) as broker:
-        config = SinkSettings(**sink(f"mqtt://127.0.0.1:{broker.server_address[1]}"))
-        client = mqtt.Mqtt(config, config.address(), {})
-        for _ in range(2):
-            threading.Thread(target=broker.handle_request, daemon=True).start()
-            with pytest.raises(Failure):
-                client.refresh()
+        config = target(sink(f"mqtt://127.0.0.1:{broker.server_address[1]}"))
+        client = config.open({})
+        threading.Thread(target=broker.serve_forever, args=(0.01,), daemon=True).start()
+        with pytest.raises(Failure):
+            client.refresh()
+        broker.shutdown()
     assert versions == [5, 4]
+
+
+def test_a_broker_without_retained_messages_gets_alerts_and_the_status(dispatch, alerts, tmp_path):
+    config = "allow_anonymous true\nretain_available false"
+    with Mosquitto(tmp_path, config) as broker, listening(broker) as heard:
+        dispatcher = dispatch(sink(broker.url))
+        events = dispatcher.submit_all(alerts.whole())
+        dispatcher.close(30)
+        assert dispatcher.metric("failures_total", "mqtt") == 0
+        eventually(lambda: len(heard) == 4)
+    assert (heard[0][1], events_in(heard), heard[3][1]) == ("online", events, "offline")
+
+
+def test_a_reload_does_not_sign_off_an_unchanged_sink(dispatch, alerts, mosquitto):
+    with listening(mosquitto) as heard:
+        dispatcher = dispatch(sink(mosquitto.url))
+        eventually(lambda: heard)
+        dispatcher.reload(Site(sinks=[sink(mosquitto.url)]))
+        dispatcher.submit(alerts.start())
+        eventually(lambda: events_in(heard))
+    assert len(heard) == 2
 
 
 def test_after_an_outage_it_is_online_again_and_nothing_is_lost(dispatch, alerts, mosquitto):
@@ -115,29 +136,25 @@ def test_an_alert_that_the_broker_refuses_is_passed_and_not_taken_for_delivered(
     assert dispatcher.metric("delivered_total", "mqtt") == 2
 
 
-def test_tls_and_a_password(dispatch, alerts, tmp_path, monkeypatch, caplog):
-    key, certificate, users = tmp_path / "key", tmp_path / "certificate", tmp_path / "users"
-    options = "-x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    address = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
-    subprocess.run([require("openssl"), "req", *options.split(), *address], check=True)
+def test_tls_and_a_password(dispatch, alerts, tmp_path, monkeypatch, caplog, authority):
+    users = tmp_path / "users"
     subprocess.run([require("mosquitto_passwd"), "-c", "-b", users, "site", "p@ss"], check=True)
-    config = f"certfile {certificate}\nkeyfile {key}\npassword_file {users}"
+    config = f"certfile {authority.certificate}\nkeyfile {authority.key}\npassword_file {users}"
 
     with Mosquitto(tmp_path, config) as broker:
 
-        def attempt(password):
+        def attempt(password, **more):
             monkeypatch.setenv("PASSWORD", password)
             dispatcher = dispatch(
-                sink(f"mqtts://site@{broker.address}", password={"env": "PASSWORD"})
+                sink(f"mqtts://site@{broker.address}", password={"env": "PASSWORD"}, **more)
             )
             dispatcher.submit_all(alerts.whole())
             dispatcher.close(30)
             return dispatcher.metric("delivered_total", "mqtt")
 
-        assert attempt("p@ss") == 0 and "certificate is not trusted" in caplog.text
-        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-        assert attempt("wrong") == 0 and "Not authorized" in caplog.text
-        assert attempt("p@ss") == 6
+        assert attempt("p@ss") == 0 and "certificate is refused" in caplog.text
+        assert attempt("wrong", ca_file=authority.file) == 0 and "Not authorized" in caplog.text
+        assert attempt("p@ss", ca_file=authority.file) == 6
 
 
 @settings(derandomize=True, deadline=None)

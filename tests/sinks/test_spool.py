@@ -1,10 +1,11 @@
 """What is kept on disk: its bound, its lock, its version, and what a crash leaves."""
 
+import resource
 import shutil
 import sqlite3
 import stat
 import tempfile
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from unittest import mock
 
@@ -107,7 +108,7 @@ def test_the_outbox_is_bounded_ordered_and_the_same_after_a_restart(steps):
             assert seqs == sorted(set(seqs))
             assert sum(len(message.body) for message in outbox.waiting()) <= 1200
             assert added == delivered + len(outbox) + dropped + outbox.overflowed
-        assert outbox.end_abandoned(now=0.0) == len(unended)
+        assert outbox.end_open_alerts("crashed", 0.0) == len(unended)
         spool.close()
 
 
@@ -130,6 +131,39 @@ def test_a_full_disk_stops_no_delivery_and_is_caught_up_with(dispatch, alerts, c
         receiver.answer = lambda request: 503
         events += dispatcher.submit_all(alerts.whole(members=tuple(range(5000))))
         allow_pages(1000)
+        dispatcher.close(30)
+        receiver.answer = lambda request: 200
+        dispatch(hook(receiver.url)).close(30)
+    assert receiver.bodies() == events
+
+
+@contextmanager
+def no_room():
+    """Make every write to a file fail, as on a full disk."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+@pytest.mark.parametrize("last_run", ["none", "stopped", "killed"])
+def test_it_starts_on_a_full_disk_and_loses_no_waiting_alert(dispatch, alerts, tmp_path, last_run):
+    events, state = [], tmp_path / "state"
+    with Receiver(lambda request: 503) as receiver:
+        if last_run != "none":
+            dispatcher = dispatch(hook(receiver.url))
+            events += dispatcher.submit_all(alerts.whole())
+            as_if_killed = shutil.copytree(state, tmp_path / "copy")
+            dispatcher.close(30)
+            if last_run == "killed":
+                shutil.copytree(as_if_killed, state, dirs_exist_ok=True)
+        with no_room():
+            dispatcher = dispatch(hook(receiver.url))
+            events += dispatcher.submit_all(alerts.whole())
+        assert dispatcher.waiting == len(events)
+        assert dispatcher.registry.get_sample_value("streamact_spool_errors_total") > 0
         dispatcher.close(30)
         receiver.answer = lambda request: 200
         dispatch(hook(receiver.url)).close(30)

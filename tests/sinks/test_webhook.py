@@ -87,6 +87,13 @@ def test_a_redirect_is_a_failure_and_is_not_followed(dispatch, alerts):
     assert not elsewhere.attempts and dispatcher.waiting == 1
 
 
+def test_the_reply_to_a_refusal_is_logged_on_one_short_line(dispatch, alerts, caplog):
+    with Receiver(lambda request: (400, {}, "missing\nfield \x1b[2Jtext" + "!" * 9999)) as receiver:
+        dispatch(hook(receiver.url)).submit(alerts.start())
+        (line,) = eventually(lambda: caplog.messages)
+    assert r"HTTP 400 Bad Request: missing field \x1b[2Jtext" in line and len(line) < 300
+
+
 @pytest.mark.parametrize(
     ("user", "key", "expected"),
     [
@@ -106,13 +113,13 @@ def test_credentials_arrive(dispatch, alerts, monkeypatch, user, key, expected):
 
 
 def test_no_secret_reaches_a_log_a_metric_or_the_spool(
-    dispatch, alerts, monkeypatch, caplog, tmp_path
+    dispatch, alerts, monkeypatch, caplog, root_log, tmp_path
 ):
     caplog.set_level(logging.DEBUG)
     monkeypatch.setenv("KEY", NEW)
     monkeypatch.setenv("TOKEN", "hunter2")
     closed = f"user:hunter2@127.0.0.1:{free_port()}"
-    with Receiver(lambda request: (500, {"x-echo": request.path})) as receiver:
+    with Receiver(lambda request: (500, {}, f"{request.path} {request.headers}")) as receiver:
         dispatcher = dispatch(
             hook(
                 receiver.url + "/hunter2?k=hunter2", secret={"env": "KEY"}, token={"env": "TOKEN"}
@@ -120,13 +127,15 @@ def test_no_secret_reaches_a_log_a_metric_or_the_spool(
             hook(f"http://{closed}/hunter2"),
             {"kind": "alertmanager", "url": f"http://{closed}/hunter2"},
             {"kind": "mqtt", "url": f"mqtt://{closed}"},
+            {"kind": "notify", "url": f"json://{closed}/hunter2"},
         )
         dispatcher.submit_all(alerts.whole())
-        eventually(lambda: caplog.text.count("will retry") == 4)
+        eventually(lambda: caplog.text.count("will retry") == 5)
         dispatcher.close(30)
-    assert "HTTP 500" in caplog.text and caplog.text.count("Connection refused") == 3
+    logged = root_log.getvalue()
+    assert "HTTP 500" in logged and logged.count("Connection refused") == 4
     files = b"".join(file.read_bytes() for file in (tmp_path / "state").iterdir())
-    everything = caplog.text.encode() + generate_latest(dispatcher.registry) + files
+    everything = logged.encode() + generate_latest(dispatcher.registry) + files
     assert b"hunter2" not in everything and NEW[6:].encode() not in everything
 
 

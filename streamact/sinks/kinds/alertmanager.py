@@ -12,13 +12,14 @@ from collections.abc import MutableMapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
+from itertools import batched
 from typing import Any
-from urllib.parse import SplitResult
+from urllib.parse import urlsplit
 
-from streamact.config.sinks import SinkSettings
 from streamact.sinks.kinds.endpoint import Endpoint
 from streamact.sinks.message import Message
 from streamact.sinks.sink import Gone, Rejected
+from streamact.sinks.target import Target
 
 REPEAT_RESOLVED_SECONDS = 300.0
 _BATCH = 64
@@ -30,43 +31,51 @@ _UNITS = {"ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "y"
 
 @dataclass
 class _Alert:
+    """Its times are on the sink's steady clock."""
+
     labels: dict[str, str]
     annotations: dict[str, str]
-    began: float  # wall clock, like the rest: a feed's own may start at zero
+    began: float
     ended: float | None = None
-    held_from: float = 0.0  # when the Alertmanager now running first took it
+    held_by: str | None = None  # the start time of the Alertmanager process that took it
     held_until: float = 0.0
     flushed: bool = False
+    link: str | None = None
 
-    def as_posted(self) -> dict[str, Any]:
+    def as_posted(self, clock_shift: float) -> dict[str, Any]:
+        posted = {"labels": self.labels, "annotations": self.annotations}
+        more = {"startsAt": _rfc3339(self.began + clock_shift), "generatorURL": self.link or ""}
         # With no endsAt it expires by itself should we die, and any later endsAt overrides it.
-        times = {"startsAt": _rfc3339(self.began)}
         if self.ended is not None:
-            times["endsAt"] = _rfc3339(max(self.began, self.ended, self.held_until))
-        return {"labels": self.labels, "annotations": self.annotations, **times}
+            more["endsAt"] = _rfc3339(max(self.began, self.ended, self.held_until) + clock_shift)
+        return posted | more
 
 
 class Alertmanager:
+    """Keeps time on a clock that never jumps, and posts times on Alertmanager's own."""
+
     refresh_seconds = 10.0
 
-    def __init__(
-        self, settings: SinkSettings, url: SplitResult, memory: MutableMapping[str, str]
-    ) -> None:
+    def __init__(self, target: Target, memory: MutableMapping[str, str]) -> None:
+        url = urlsplit(target.url)
         root = url.path.rstrip("/").removesuffix("/api/v2/alerts")
-        self._endpoint = Endpoint(settings, url._replace(path=root))
-        self._settings = settings
+        self._endpoint = Endpoint(target, url._replace(path=root))
+        self._settings, self._wording = target.settings, target.wording
         self._memory = memory
+        self._epoch = time.time() - time.monotonic()
 
     def send(self, message: Message) -> None:
         event = message.event()
+        happened = self._now() - max(time.time() - message.time, 0.0)
         if message.alert in self._memory:
             alert = self._load(message.alert)
-            alert.annotations = _annotations(event)
         else:
-            alert = _Alert(self._labels(event, message), _annotations(event), message.time)
+            labels = self._labels(event, message)
+            alert = _Alert(labels, {}, happened, link=self._wording.link(event))
+        alert.annotations = _annotations(event)
         if message.change == "end":
-            alert.ended = message.time
-            if message.alert in self._memory:  # even if the end is refused, stop repeating it
+            alert.ended = happened
+            if message.alert in self._memory:  # Even if the end is refused, stop repeating it.
                 self._store(message.alert, alert)
         self._post({message.alert: alert})
 
@@ -75,50 +84,56 @@ class Alertmanager:
         for key in list(self._memory):
             alert = self._load(key)
             over = max(alert.ended or 0.0, alert.held_until) + REPEAT_RESOLVED_SECONDS
-            if alert.ended is not None and alert.flushed and time.time() > over:
+            if alert.ended is not None and alert.flushed and self._now() > over:
                 del self._memory[key]
             else:
                 alerts.append((key, alert))
-        for first in range(0, len(alerts), _BATCH):
-            self._post(dict(alerts[first : first + _BATCH]))
+        for batch in batched(alerts, _BATCH, strict=False):
+            self._post(dict(batch))
         return bool(alerts)
 
     def close(self) -> None:
         self._endpoint.close()
 
+    def _now(self) -> float:
+        return self._epoch + time.monotonic()
+
     def _post(self, alerts: dict[str, _Alert]) -> None:
-        if unflushed := [alert for alert in alerts.values() if not alert.flushed]:
-            started, hold = self._status()
-            now = time.time()
-            for alert in unflushed:
-                if alert.held_from <= started:
-                    alert.held_from, alert.held_until = now, now + hold
-                else:
-                    alert.flushed = now > alert.held_until
-        body = json.dumps([alert.as_posted() for alert in alerts.values()])
+        started, hold = self._status()
+        now = self._now()
+        for alert in alerts.values():
+            if alert.held_by != started and not alert.flushed:
+                alert.held_by, alert.held_until = started, now + hold
+            # An earlier run may have stored times from a clock that was since set back.
+            alert.began, alert.ended = min(alert.began, now), alert.ended and min(alert.ended, now)
+            alert.held_until = min(alert.held_until, now + hold)
+            alert.flushed |= now > alert.held_until
+        shift = round(time.time() + self._endpoint.seconds_ahead - now)
+        body = json.dumps([alert.as_posted(shift) for alert in alerts.values()])
         self._endpoint.post(body, path="/api/v2/alerts")
         for key, alert in alerts.items():
             self._store(key, alert)
 
-    def _status(self) -> tuple[float, float]:
+    def _status(self) -> tuple[str, float]:
         """Ask when Alertmanager started, and how long an alert must last for it to notify."""
-        started, config = 0.0, ""
+        started = config = ""
         # A proxy or a look-alike may offer nothing but the alerts themselves.
         with suppress(Rejected, Gone, ValueError, LookupError, TypeError):
             status = json.loads(self._endpoint.get("/api/v2/status"))
-            started = datetime.fromisoformat(status["uptime"]).timestamp()
-            config = str(status["config"]["original"])
+            started, config = str(status["uptime"]), str(status["config"]["original"])
         hold = self._settings.hold_seconds
-        return max(started, 0.0), hold_for(config) if hold is None else hold
+        return started, hold_for(config) if hold is None else hold
 
     def _labels(self, event: dict[str, Any], message: Message) -> dict[str, str]:
         # Labels are the identity. Without alert_id, one meeting's end would resolve another's.
         labels = {"alertname": event["label"], "feed": event["feed"], "alert_id": message.alert}
-        zone = {"zone": event["zone"]} if event.get("zone") else {}
-        return self._settings.labels | labels | zone
+        optional = {key: event[key] for key in ("zone", "severity") if event.get(key)}
+        return optional | self._settings.labels | labels
 
     def _load(self, key: str) -> _Alert:
-        return _Alert(**json.loads(self._memory[key]))
+        stored = json.loads(self._memory[key])
+        stored.pop("held_from", None)  # Version 0.2 stored this in place of `held_by`.
+        return _Alert(**stored)
 
     def _store(self, key: str, alert: _Alert) -> None:
         stored = json.dumps(asdict(alert))

@@ -1,27 +1,20 @@
-"""Publishes alert events to an MQTT broker, and keeps a retained word on whether we are alive."""
+"""Publishes alert events to an MQTT broker, and keeps a retained status, online or offline."""
 
 import secrets
 import time
-from collections.abc import Callable, Iterator, MutableMapping
+from collections.abc import Iterator, MutableMapping
 from contextlib import contextmanager, suppress
 from typing import Any
-from urllib.parse import SplitResult, quote
+from urllib.parse import quote, urlsplit
 
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from streamact.config.sinks import SinkSettings
+from streamact.sinks.kinds.network import ANSWER_SECONDS, CONNECT_SECONDS, cause_of, tls_context
 from streamact.sinks.message import Message
-from streamact.sinks.sink import (
-    ANSWER_SECONDS,
-    CONNECT_SECONDS,
-    Failure,
-    Rejected,
-    ServerError,
-    cause_of,
-    login,
-)
+from streamact.sinks.sink import Failure, Rejected, ServerError
+from streamact.sinks.target import Target
 
 KEEPALIVE_SECONDS = 30
 STATUS_SECONDS = 60.0
@@ -32,13 +25,14 @@ class Mqtt:
 
     refresh_seconds = 1.0
 
-    def __init__(
-        self, settings: SinkSettings, url: SplitResult, memory: MutableMapping[str, str]
-    ) -> None:
-        self._url = url
-        self._login = login(settings, url)
-        self._topic = settings.topic
-        self._status_topic = f"{settings.topic}/status"
+    def __init__(self, target: Target, memory: MutableMapping[str, str]) -> None:
+        self._url = urlsplit(target.url)
+        self._login = target.login
+        self._tls = tls_context(target) if self._url.scheme == "mqtts" else None
+        self._topic = target.settings.topic
+        # A test must not sign off for the service that is running.
+        self._status_topic = None if target.is_test else f"{self._topic}/status"
+        self._retain = True
         # Under the same id a new connection displaces a dead one, whose will would otherwise
         # fire later and overwrite "online".
         self._client_id = memory.setdefault("client", f"streamact{secrets.token_hex(7)}")
@@ -85,43 +79,50 @@ class Mqtt:
             raise
 
     def _connect(self) -> Client:
-        secure = self._url.scheme == "mqtts"
         client = self._client = Client(
             CallbackAPIVersion.VERSION2,
             self._client_id,
             protocol=self._protocol,
             reconnect_on_failure=False,
         )
-        client.on_connect = self._noting(lambda flags: None)
-        client.on_publish = self._noting(lambda packet_id: packet_id)
+        client.on_connect, client.on_publish = self._on_connect, self._on_publish
         client.connect_timeout = CONNECT_SECONDS
-        client.will_set(self._status_topic, "offline", qos=1, retain=True)
+        if self._status_topic:
+            client.will_set(self._status_topic, "offline", qos=1, retain=self._retain)
         if self._login:
             client.username_pw_set(self._login[0], self._login[1] or None)
-        if secure:
-            client.tls_set()
-        port = self._url.port or (8883 if secure else 1883)
+        if self._tls:
+            client.tls_set_context(self._tls)
+        port = self._url.port or (8883 if self._tls else 1883)
         client.connect(self._url.hostname or "", port, KEEPALIVE_SECONDS)
+        asked = self._protocol, self._retain
         answer = self._await(client, None)
         if answer == "Unsupported protocol version":
             self._protocol = MQTTProtocolVersion.MQTTv311
+        elif answer == "Retain not supported":
+            self._retain = False
         if answer.is_failure:
-            raise Failure(f"the broker said: {answer}")
+            if (self._protocol, self._retain) == asked:
+                raise Failure(f"the broker said: {answer}")
+            self._drop()
+            return self._connect()
         self._send_status(client, "online")
         return client
 
+    def _on_connect(self, _: Client, data: Any, flags: Any, answer: ReasonCode, props: Any) -> None:
+        self._answers[None] = answer
+        self._retain &= bool(getattr(props, "RetainAvailable", True))
+
+    def _on_publish(self, _: Client, data: Any, id: int, answer: ReasonCode, props: Any) -> None:
+        self._answers[id] = answer
+
     def _send_status(self, client: Client, status: str) -> None:
-        self._publish(client, self._status_topic, status, retain=True)
+        if self._status_topic:
+            self._publish(client, self._status_topic, status, self._retain)
         self._status_sent = time.monotonic()
 
     def _publish(self, client: Client, topic: str, payload: str, retain: bool) -> ReasonCode:
         return self._await(client, client.publish(topic, payload, qos=1, retain=retain).mid)
-
-    def _noting(self, key: Callable[[Any], int | None]) -> Callable[..., None]:
-        def note(client: Client, data: Any, subject: Any, answer: ReasonCode, more: Any) -> None:
-            self._answers[key(subject)] = answer
-
-        return note
 
     def _await(self, client: Client, packet_id: int | None) -> ReasonCode:
         deadline = time.monotonic() + ANSWER_SECONDS

@@ -4,21 +4,21 @@ import hmac
 import math
 import time
 from base64 import b64decode, b64encode
-from urllib.parse import SplitResult
+from collections.abc import MutableMapping
+from urllib.parse import urlsplit
 
-from streamact.config.sinks import SinkSettings
 from streamact.core.errors import Refusal
 from streamact.sinks.kinds.endpoint import Endpoint
 from streamact.sinks.message import Message
+from streamact.sinks.target import Target
 
 
 class Webhook:
     refresh_seconds = math.inf
 
-    def __init__(self, settings: SinkSettings, url: SplitResult) -> None:
-        secrets = settings.secret.read("secret").split() if settings.secret else []
-        self._keys = [_key(secret) for secret in secrets]
-        self._endpoint = Endpoint(settings, url)
+    def __init__(self, target: Target, memory: MutableMapping[str, str]) -> None:
+        self._keys = [_key(secret) for secret in target.secrets.get("secret", "").split()]
+        self._endpoint = Endpoint(target, urlsplit(target.url))
 
     def send(self, message: Message) -> None:
         # Receivers refuse an old timestamp, so every attempt is signed afresh.

@@ -31,6 +31,9 @@ class Outbox:
     def __contains__(self, message: Message) -> bool:
         return message.id in self._waiting
 
+    def is_open(self, alert: str) -> bool:
+        return alert in self._open
+
     def first(self, skipping: Container[str] = ()) -> Message | None:
         """Return the oldest message, skipping those of the given alerts."""
         with self._spool.transaction():
@@ -63,14 +66,14 @@ class Outbox:
             if self._waiting.pop(message.id, None):
                 self._bytes -= len(self._stored.pop(message.id))
 
-    def end_abandoned(self, now: float) -> int:
-        """End the alerts that the last run left open, as of the last that is known of its feed."""
+    def end_open_alerts(self, reason: str, now: float) -> int:
+        """End the alerts whose own end will never come, as of the last that is known of them."""
         with self._spool.transaction():
             abandoned = [json.loads(body) for body in self._open.values()]
             for event in abandoned:
                 seq, t = json.loads(self._latest[json.dumps(event["feed"])])
                 t = max(t, event["t"])
-                ending = {"change": "end", "reason": "crashed", "seq": seq + 1, "t": t, "until": t}
+                ending = {"change": "end", "reason": reason, "seq": seq + 1, "t": t, "until": t}
                 self.add(Message.of(event | ending | {"time": now}))
             self._latest.clear()
         return len(abandoned)
