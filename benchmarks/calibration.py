@@ -20,7 +20,8 @@ from streamact.io.files import TrackFile
 from streamact.io.options import ReadOptions
 from streamact.simulation import simulate
 from streamact.tools.calibration.boxes import box_tracks
-from streamact.tools.calibration.camera import Camera, estimate_camera
+from streamact.tools.calibration.camera import Camera
+from streamact.tools.calibration.estimate import KnownDistance, estimate_camera
 
 SIZE = (1920, 1080)
 CAMERAS = [(20, 6, 3), (40, 12, 4), (60, 20, 5), (90, 35, 6), (75, 50, 12)]  # view, tilt, height
@@ -66,12 +67,23 @@ def filmed(camera: Camera, seed: int) -> list[Message]:
 def report(name: str, seen: list[Message], messages: list[Message], size: tuple[int, int]) -> None:
     """Fit to the boxes that were `seen`, and judge by the messages that have true positions."""
     tracks = box_tracks(seen, FeedSettings())
-    found, guessed = estimate_camera(tracks, size), estimate_camera(tracks, size, field_of_view=60)
+    found = estimate_camera(tracks, size)
+    known = estimate_camera(tracks, size, distance=near_to_far(messages))
     print(
-        f"{name}: distances off by {neighbour_error(found.camera.homography(), messages):.1%} "
-        f"(view found {found.camera.field_of_view:.0f} degrees, from {found.tracks} tracks); "
-        f"{neighbour_error(guessed.camera.homography(), messages):.1%} with a view of 60 assumed"
+        f"{name}: distances off by {neighbour_error(found.camera.homography(), messages):.1%}, "
+        f"and {found.error:.0%} expected; with a known distance by "
+        f"{neighbour_error(known.camera.homography(), messages):.1%}, "
+        f"and {known.error:.0%} expected"
     )
+
+
+def near_to_far(messages: list[Message]) -> KnownDistance:
+    """Measure between the feet that are a tenth and nine tenths of the way down the picture."""
+    boxes = np.concatenate([m.boxes for m in messages if m.boxes is not None])
+    xy = np.concatenate([m.xy for m in messages if m.xy is not None])
+    ends = np.argsort(boxes[:, 3])[[len(xy) // 10, -len(xy) // 10]]
+    feet = np.column_stack([boxes[ends, ::2].mean(axis=1), boxes[ends, 3]])
+    return KnownDistance(feet, math.dist(*xy[ends]))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,11 @@
 import json
+import subprocess
 
 from paho.mqtt import publish
 
 from tests.io.formats.samples import SCENE, full
 from tests.io.helpers import listening, process
-from tests.servers import free_port
+from tests.servers import Mosquitto, free_port, require
 
 
 def bridge(broker, endpoint, *options):
@@ -47,3 +48,21 @@ def test_deepstream_objects_arrive_as_frames_even_the_last(mosquitto):
         wait_for(child, "subscribed")
         tell(mosquitto, "ds/gate", *map(json.dumps, [full(4, 40), full(5, 41), full(4, 80)]))
         assert [receive().ids, receive().ids] == [[4, 5], [4]]
+
+
+def test_a_broker_with_tls_is_reached_or_the_cause_is_logged(tmp_path):
+    key, certificate = tmp_path / "key", tmp_path / "certificate"
+    making = "req -x509 -nodes -newkey ed25519 -subj /CN=broker -addext subjectAltName=IP:127.0.0.1"
+    files = ["-keyout", key, "-out", certificate]
+    subprocess.run([require("openssl"), *making.split(), *files], check=True, capture_output=True)
+    config = f"allow_anonymous true\ncertfile {certificate}\nkeyfile {key}"
+    options = (f"tcp://127.0.0.1:{free_port()}", "--connect", "--format", "scenescape")
+    with Mosquitto(tmp_path / "broker", config) as broker:
+        for scheme, trust, said in (
+            ("mqtt", (), "if it uses TLS"),
+            ("mqtts", (), "certificate verify failed"),
+            ("mqtts", ("--ca-file", certificate), "subscribed"),
+        ):
+            broker.url = f"{scheme}://{broker.address}"
+            with bridge(broker, *options, *trust) as child:
+                assert said in child.stderr.readline()

@@ -97,7 +97,7 @@ def _delivering(site: Site | None) -> Iterator[Take[Event]]:
                     raise Refusal(f"a sink did not take an alert in {_DELIVERY_SECONDS} s")
 
     with tempfile.TemporaryDirectory() as folder:
-        dispatcher = Dispatcher(site.sinks, Path(folder))
+        dispatcher = Dispatcher(site, Path(folder))
         try:
             yield deliver
         finally:

@@ -23,9 +23,11 @@ from streamact.io.options import TrackOptions
 
 if TYPE_CHECKING:
     from streamact.core.arrays import Floats
+    from streamact.tools.calibration.estimate import KnownDistance
 
-_FEW_WALKERS = 5
-_POOR_FIT = 0.15
+_POOR_FIT = 0.15  # the median misfit of a box's height; real trackers have 3 to 7%
+_WORST_ERROR = 0.25  # Companions and strangers differ by about this share of their distance.
+_DISTANCE_HELP = "Two pixels on the ground and the metres between them, to fix the scale."
 
 
 @click.command()
@@ -35,6 +37,7 @@ _POOR_FIT = 0.15
 @click.option("--feed", metavar="NAME", help="The feed to calibrate.  [default: the first]")
 @click.option("--fov", type=Positive(below=170), help="Horizontal field of view, in degrees.")
 @click.option("--person-height", type=Positive(), default=1.7, show_default=True, help="Metres.")
+@click.option("--distance", metavar="U,V,U,V,METRES", help=_DISTANCE_HELP)
 @track_options
 def command(
     tracks: Path | None,
@@ -43,6 +46,7 @@ def command(
     feed: str | None,
     fov: float | None,
     person_height: float,
+    distance: str | None,
     options: TrackOptions,
 ) -> None:
     """Find a camera's ground plane from people's boxes, and write it as a site file's section."""
@@ -50,11 +54,11 @@ def command(
     from streamact.core.atomic import replacing
 
     if tracks and not points:
-        feed, matrix, remarks = _from_boxes(tracks, options, feed, fov, person_height)
-    elif points and not tracks:
+        feed, matrix, remarks = _from_boxes(tracks, options, feed, fov, person_height, distance)
+    elif points and not tracks and not distance:
         matrix, remarks = _from_points(points)
     else:
-        raise click.UsageError("give either TRACKS or --points")
+        raise click.UsageError("give either TRACKS, with or without --distance, or --points")
     name = feed or "default"
     _keep_site_file(out, name)
     key = name if name.isascii() and name.isalnum() else json.dumps(name, ensure_ascii=False)
@@ -65,16 +69,22 @@ def command(
 
 
 def _from_boxes(
-    path: Path, options: TrackOptions, feed: str | None, fov: float | None, person_height: float
+    path: Path,
+    options: TrackOptions,
+    feed: str | None,
+    fov: float | None,
+    person_height: float,
+    distance: str | None,
 ) -> tuple[str, Floats, list[str]]:
     from streamact.io.files import TrackFile
     from streamact.tools.calibration.boxes import box_tracks
-    from streamact.tools.calibration.camera import estimate_camera
+    from streamact.tools.calibration.estimate import estimate_camera
 
-    messages = iter(TrackFile(path, options.reading))
+    known = _known_distance(distance) if distance else None
+    messages = iter(TrackFile(path, options.reading, feed))
     first = next(messages)
     feed = feed or first.feed
-    own = (m for m in chain([first], messages) if m.feed in (feed, "default"))
+    own = (m for m in chain([first], messages) if m.feed == feed)
     tracks = box_tracks(own, options.feed_settings(feed))
     if not tracks:
         raise Refusal(f"{path}: the feed {feed!r} has no tracked people")
@@ -85,19 +95,38 @@ def _from_boxes(
         remarks.append(
             f"The picture is taken to be {size[0]}x{size[1]}, from its boxes: see --image-size."
         )
-    camera, used, walkers, error = estimate_camera(tracks, size, fov, person_height)
+    camera, used, walkers, misfit, error = estimate_camera(tracks, size, fov, person_height, known)
+    if misfit > _POOR_FIT:
+        raise Refusal(
+            f"{path}: no camera fits the boxes, whose heights are {misfit:.0%} off: the ground may "
+            "not be flat, or the boxes not whole people; give --points"
+        )
+    if error > _WORST_ERROR:
+        raise Refusal(
+            f"{path}: with {walkers} clear walkers, distances would be {error:.0%} off: record for "
+            "longer, or give --fov, --points or a --distance that leads away from the camera"
+        )
     remarks.append(
         f"From {used} tracks, {walkers} of them walking: the camera is {camera.height:.1f} m up, "
         f"looks {math.degrees(camera.tilt):.0f} degrees down and sees {camera.field_of_view:.0f} "
-        f"degrees across. Box heights fit within {error:.0%}."
+        f"degrees across. Box heights fit within {misfit:.0%}."
     )
-    if error > _POOR_FIT:
-        remarks.append(
-            "That fit is poor: the ground may not be flat, or the boxes not whole people."
-        )
-    if walkers < _FEW_WALKERS and fov is None:
-        remarks.append("With so few walkers, depth is uncertain: record for longer, or give --fov.")
+    better = "" if known else " A known --distance would lessen that."
+    remarks.append(f"Expect an error of about {error:.0%} in distances.{better}")
     return feed, camera.homography(), remarks
+
+
+def _known_distance(text: str) -> KnownDistance:
+    import numpy as np
+
+    from streamact.tools.calibration.estimate import KnownDistance
+
+    with suppress(ValueError):
+        *ends, metres = np.asarray_chkfinite(text.split(","), float)
+        pixels = np.reshape(ends, (2, 2))
+        if metres > 0 and math.dist(*pixels) >= 1:
+            return KnownDistance(pixels, float(metres))
+    raise click.UsageError("--distance looks like 310,980,640,415,12.5")
 
 
 def _from_points(path: Path) -> tuple[Floats, list[str]]:

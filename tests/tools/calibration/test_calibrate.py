@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +14,13 @@ PROBES = np.array([[0.0, 20], [1, 20], [0, 21], [-2, 23]])
 MOT = ("--format", "mot", "--fps", 5, "--image-size", "1920x1080")
 
 
-def film(people=30, **camera):
+def film(people=30, tall=1.7, speed=1.3, **camera):
     """Save boxes of people of differing heights and paces, a fifth of whom stand."""
     rng, lines = np.random.default_rng(0), []
     for id in range(people):
-        pace, heading = rng.normal(1.3, 0.15) * (id % 5 > 0), rng.uniform(0, 2 * np.pi)
+        pace, heading = rng.normal(1, 0.12) * speed * (id % 5 > 0), rng.uniform(0, 2 * np.pi)
         along = np.outer(np.arange(-15, 15) / 5 * pace, [np.cos(heading), np.sin(heading)])
-        boxes = filming.boxes(rng.normal([0, 20], 2) + along, rng.normal(1.7, 0.08), **camera)
+        boxes = filming.boxes(rng.normal([0, 20], 2) + along, rng.normal(tall, 0.08), **camera)
         for frame, (left, top, right, bottom) in enumerate(rng.normal(boxes, 1.5), 10 * id):
             lines.append(f"{frame},{id},{left},{top},{right - left},{bottom - top},1,-1,-1,-1")
     return saved("\n".join(lines))
@@ -34,8 +35,30 @@ def distance_errors(**camera):
 @pytest.mark.parametrize(("view", "tilt", "height"), [(25, 8, 3), (80, 25, 9)])
 def test_heights_and_paces_give_the_ground(view, tilt, height):
     camera = {"field_of_view": view, "tilt": tilt, "height": height}
-    assert run("calibrate", film(**camera), *MOT, "--out", "site.toml").exit_code == 0
+    said = run("calibrate", film(**camera), *MOT, "--out", "site.toml").stderr
+    expected = int(re.search(r"error of about (\d+)%", said)[1]) / 100
     assert distance_errors(**camera).max() < 0.1
+    assert distance_errors(**camera).mean() < expected < 0.15
+
+
+def test_a_known_distance_fixes_the_scale_where_people_are_not_of_the_usual_size():
+    command = ("calibrate", film(tall=1.5, speed=1.1, tilt=15), *MOT, "--out", "site.toml")
+    run(*command)
+    assert distance_errors(tilt=15).min() > 0.08
+    ends = ",".join(map(str, filming.pixels([[-4, 17, 0], [4, 23, 0]], tilt=15).ravel()))
+    assert run(*command, "--distance", f"{ends},10").exit_code == 0
+    assert distance_errors(tilt=15).mean() < 0.03
+    assert "check the known distance" in refusal(*command, "--distance", f"{ends},33")
+    assert "looks like" in refusal(*command, "--distance", "1,2,3,4")
+
+
+def test_a_fit_that_the_boxes_cannot_support_is_refused():
+    standing = film(speed=0, tilt=5, height=2)
+    assert "0 clear walkers" in refusal("calibrate", standing, *MOT)
+    assert run("calibrate", standing, *MOT, "--fov", 60).exit_code == 0
+    sizes = np.random.default_rng(0).uniform(30, 400, 30)
+    boxes = [f"1,{id},500,{900 - size - 9 * id},30,{size}" for id, size in enumerate(sizes)]
+    assert "no camera fits" in refusal("calibrate", saved("\n".join(boxes)), *MOT)
 
 
 def test_a_known_field_of_view_is_kept():

@@ -1,0 +1,1 @@
+"""One page of figures and pictures about the people who were seen."""
