@@ -11,9 +11,13 @@ from streamact.activity.publish.stage import ActivityStage
 from streamact.activity.recogniser import Recogniser
 from streamact.activity.tree import COLUMNS as TREE_COLUMNS
 from streamact.activity.tree import Activity
+from streamact.analytics.stage import AnalyticsStage
+from streamact.analytics.tally import Tally
+from streamact.analytics.visits import Visit
+from streamact.config.grammar import GAITS
 from streamact.config.rules import Line, Rule, Zone
 from streamact.config.site import Site
-from streamact.core.arrays import Ints
+from streamact.core.arrays import Bools, Floats, Ints
 from streamact.core.budget import FULL, OVERLOAD, Budget, Profile
 from streamact.core.errors import Refusal
 from streamact.core.event import Event
@@ -23,8 +27,8 @@ from streamact.core.sighting import GONE, Sighting
 from streamact.core.stats import Stats
 from streamact.routes.model import RouteModel
 from streamact.routes.stage import RouteStage
+from streamact.rules.places.stage import PlaceStage
 from streamact.rules.stage import RuleStage
-from streamact.rules.zones import ZoneSides
 from streamact.tracking.adapters import message_of
 from streamact.tracking.clock import Taken
 from streamact.tracking.feed_events import FeedEvents
@@ -39,6 +43,8 @@ class Engine:
     With a `timer`, such as `time.perf_counter`, `stats` also tells the time spent in each stage.
     An engine that replaces another is given that one's last `seq`, and numbers on from there.
     An overloaded service lowers `budget`, which takes effect with the next frame.
+    `take_counts` needs an `interval` in seconds, and `take_visits` needs `visits`. Rules with hours
+    need `epoch`, the Unix time at which the feed's t was 0, unless t is itself Unix time.
     """
 
     def __init__(
@@ -49,6 +55,8 @@ class Engine:
         feed: str = "default",
         timer: Callable[[], float] | None = None,
         seq: int = 0,
+        interval: float | None = None,
+        visits: bool = False,
     ) -> None:
         site = Site() if config is None else config
         if not isinstance(site, Site):
@@ -59,6 +67,7 @@ class Engine:
             )
         self.feed = feed
         self.budget = FULL
+        self.epoch: float | None = None
         self.sighting: Sighting | None = None  # the latest, which holds until the next frame
         self._settings, self._route_model, self._seed = site.engine, routes, seed
         self._timer = timer
@@ -68,7 +77,10 @@ class Engine:
         self._feed_events = FeedEvents(event_log)
         self._start_models()
         names = routes.names if routes else ()
-        self._rules = RuleStage(site, event_log, names, stats.alerts_held_back)
+        self._places = places = PlaceStage(site.places_for(feed))
+        self._rules = RuleStage(site, event_log, places, names, stats.alerts_held_back)
+        self._analytics = AnalyticsStage(feed, places, site.grammar, interval, visits)
+        self._heard = 0  # how many of the pending events the rules and counts have read
         self._row_slots = np.empty(0, np.int64)
         self._lap_began = 0.0
 
@@ -86,6 +98,9 @@ class Engine:
         if self._timer:
             self._lap_began = self._timer()
         message, tracking = message_of(frame, t), self._tracking
+        self._rules.calendar.epoch = self.epoch
+        if not self._stats.frames:
+            self._rules.calendar.require_time(message.t)
         tracking.clock.thinned = self.budget.effort < 1
         taken = tracking.admit(message)
         self._act_on(taken)
@@ -95,12 +110,12 @@ class Engine:
             self._row_slots = np.full(len(message.ids), GONE)
             if tracking.clock.stuck and tracking.roster.slot_of:
                 self._end_scene("clock_stuck")
-        return self._event_log.drain()
+        return self._drain()
 
     def flag(self, label: str, detail: str) -> list[Event]:
         """Raise a `feed` event for a fault that the caller has seen, until it stops saying so."""
         self._feed_events.flag(label, detail)
-        return self._event_log.drain()
+        return self._drain()
 
     def take_notice(self) -> str | None:
         """Return a doubt about the feed's settings that its user should hear. Each comes once."""
@@ -112,18 +127,46 @@ class Engine:
         if seconds >= limit and not self._feed_events.silent:
             self._feed_events.fall_silent(seconds)
             self._end_scene("silent")
-        self._rules.silence(seconds)
-        return self._event_log.drain()
+        self._rules.calendar.epoch = self.epoch
+        self._rules.silence(seconds, {})
+        return self._drain()
 
     def close(self, reason: str = "closed") -> list[Event]:
         """End whatever is still open."""
         if taken := self._tracking.clock.flush():
             self._act_on(taken)
         self._end_scene(reason)
-        self._rules.end_silence(reason)
-        self._feed_events.close(reason)
-        self._rules.check_feed()
-        return self._event_log.drain()
+        self._leave_clock(reason, self._event_log.t)
+        self._rules.close(reason)
+        return self._drain()
+
+    def reload(self, site: Site) -> list[Event]:
+        """Take a site's zones, lines, rules and time zone. A `Refusal` leaves all as it was."""
+        self._rules.check_routes(site)
+        self._places.reload(site.places_for(self.feed))
+        self._rules.reload(site)
+        self._analytics.reload()
+        return self._drain()
+
+    def take_counts(self) -> list[Tally]:
+        """Hand over each place's counts for the intervals that are finished."""
+        return self._analytics.take_counts()
+
+    def take_visits(self) -> list[Visit]:
+        """Hand over a row for each person whose visit is over."""
+        return self._analytics.take_visits()
+
+    def totals(self) -> list[Tally]:
+        """Return each place's counts since the engine was made."""
+        return self._analytics.totals()
+
+    def positions(self) -> tuple[Floats, Bools]:
+        """Return where the people in view are, and which of them are standing."""
+        if not (sighting := self.sighting):
+            return np.empty((0, 2)), np.empty(0, np.bool_)
+        slots = sighting.slots[(sighting.is_person & sighting.live)[sighting.slots]]
+        gaits = np.array(self._activities.columns(slots)["gait"], np.str_)
+        return sighting.last_xy[slots], gaits == GAITS[0]
 
     def states(self) -> dict[str, list[Any]]:
         """Return the `--states` columns for the last frame's rows, empty for those skipped."""
@@ -155,6 +198,7 @@ class Engine:
                 dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
             ],
             "tree": self.tree().as_dict(),
+            "counts": self._analytics.state(),
         }
 
     def tree(self) -> Activity:
@@ -175,15 +219,15 @@ class Engine:
             self._start_afresh(taken[0].rows.t)
         elif taken:
             if not self._stats.frames:
-                self._leave_clock("resumed")  # what was said before the first frame has t = 0
+                # What was said before the first frame has t = 0.
+                self._leave_clock("resumed", self._tracking.clock.now)
             self._event_log.t = self._tracking.clock.now
         self._feed_events.observe(self._tracking.clock.fault)
-        self._rules.end_silence("resumed")
+        self._rules.silence(0.0, {})
         if self.budget != self._budget_in_force:
             self._apply_budget()
         if self._event_log.deferred:
             self._event_log.say_deferred(in_full=self.budget.breadth == 1)
-        self._rules.check_feed()
         for frame in taken:
             sighting = self.sighting = self._tracking.see(frame)
             self._lap("tracking")
@@ -196,9 +240,22 @@ class Engine:
             if self._routes:
                 self._routes.observe(sighting)
                 self._lap("routes")
-            if self._rules.watches_tracks:
+            if self._rules.watches_tracks or self._analytics.is_active:
+                self._places.observe(sighting)
                 self._rules.observe(sighting, frame.period)
+                self._analytics.observe(sighting)
                 self._lap("rules")
+
+    def _listen(self) -> None:
+        """Let the rules and the counts read what has been said."""
+        said, self._heard = self._event_log.pending[self._heard :], len(self._event_log.pending)
+        self._rules.of_feed.read(said)
+        self._analytics.read(said)
+
+    def _drain(self) -> list[Event]:
+        self._listen()
+        self._heard = 0
+        return self._event_log.drain()
 
     def _start_models(self) -> None:
         """The models are made anew when the clock resets, since their time never goes back."""
@@ -233,25 +290,29 @@ class Engine:
     def _start_afresh(self, t: float) -> None:
         old = self._event_log.t
         self._end_scene("clock_reset")
-        self._leave_clock("clock_reset")
+        self._leave_clock("clock_reset", self._tracking.clock.now)
         self._stats.move_counts = self.stats().move_counts
         self._stats.clock_resets += 1
         self._start_models()
         self._event_log.t = self._tracking.clock.now
         self._feed_events.reset(old, t)
 
-    def _leave_clock(self, reason: str) -> None:
+    def _leave_clock(self, reason: str, new_time: float) -> None:
         """End the feed's own events on the old clock, so that none spans the two."""
-        self._rules.end_silence(reason)
+        self._rules.of_feed.end_silences(reason)
         self._feed_events.close(reason)
-        self._rules.shift(self._tracking.clock.now - self._event_log.t)
+        self._listen()
+        self._rules.shift(new_time - self._event_log.t)
 
     def _end_scene(self, reason: str) -> None:
         self._event_log.say_deferred(in_full=True)
+        self._places.end_scene()
         self._rules.end_scene(reason)
         self._activities.close(reason)
         if self._routes:
             self._routes.close(reason)
+        self._listen()
+        self._analytics.end_scene()
         self._tracking.roster.end_all()
         self._row_slots = np.full(len(self._row_slots), -1)
 
@@ -267,7 +328,7 @@ def warm_up(routes: RouteModel | None = None) -> None:
     site = Site(
         zones=(Zone(name="z", polygon=((0, 0), (1, 0), (0, 1))),),
         lines=(Line(name="l", points=((1, -1), (1, 1))),),
-        rules=(Rule(name="a", activity="WALK", zone="z"), Rule(name="b", line="l")),
+        rules=(Rule(name="a", activity="WALK", zone="z"), Rule(name="b", near=("person",))),
     )
     engine = Engine(routes, site)
     for t in np.arange(0, 4, 0.2).tolist():
@@ -276,4 +337,3 @@ def warm_up(routes: RouteModel | None = None) -> None:
         engine.budget = FULL if t < 3 else Budget(0.5, frozenset([Profile()]), 0.5)
     engine.state()
     engine.close()
-    ZoneSides(site.zones[0].polygon).holds((0.0, 0.0), False)

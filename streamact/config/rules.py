@@ -1,15 +1,21 @@
 """The `[[zones]]`, `[[lines]]` and `[[rules]]` sections. docs/rules.md explains them."""
 
+from collections.abc import Iterable
+from difflib import get_close_matches
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from streamact.config.hours import Days, Hours
 from streamact.config.section import Name, Section
-from streamact.core.event import Severity
+from streamact.core.event import FEED_LABELS, Severity
 from streamact.core.limits import MAX_COORDINATE, MAX_CORNERS
 
-Kind = Literal["activity", "group", "route", "line", "silence", "feed", "count", "stay"]
+PERSON = "person"  # as a class, it means whichever classes the feed calls people
+COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 
+_USUAL_GAP = 2.0  # seconds
+_SETTLING_SECONDS = 1.0  # most wrong guesses about a gait or a heading are withdrawn within this
 
 Metres = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE, strict=True)]
 Seconds = Annotated[float, Field(ge=0)]
@@ -19,6 +25,17 @@ Point = tuple[Metres, Metres]
 class Zone(Section):
     name: Name
     polygon: tuple[Point, ...] = Field(max_length=MAX_CORNERS)
+    feed: Name | None = None
+    exclude: bool = False
+
+    @property
+    def outline(self) -> tuple[Point, ...]:
+        return self.polygon
+
+    @property
+    def area(self) -> float:
+        fan = zip(self.polygon[1:], self.polygon[2:], strict=False)
+        return abs(sum(_turn(self.polygon[0], *edge) for edge in fan)) / 2
 
     @field_validator("polygon")
     @classmethod
@@ -42,6 +59,11 @@ def _turn(a: Point, b: Point, c: Point) -> float:
 class Line(Section):
     name: Name
     points: tuple[Point, ...]
+    feed: Name | None = None
+
+    @property
+    def outline(self) -> tuple[Point, ...]:
+        return self.points
 
     @field_validator("points")
     @classmethod
@@ -51,62 +73,155 @@ class Line(Section):
         return points
 
 
-# The key that makes a rule of each kind, in order of precedence, and the keys that may go with it.
-_LASTING = {"zone", "for_seconds", "gap_seconds"}
-_OF_EVENTS = {*_LASTING, "min_probability"}
-_KINDS: dict[str, tuple[Kind, set[str]]] = {
-    "activity": ("activity", {*_OF_EVENTS, "min_people", "phase"}),
-    "group_size": ("group", _OF_EVENTS),
-    "route": ("route", _OF_EVENTS),
-    "line": ("line", {"direction"}),
-    "silent_seconds": ("silence", set()),
-    "feed_event": ("feed", set()),
-    "min_people": ("count", _LASTING),
-    "zone": ("stay", _LASTING),
+def _class_names(given: object) -> object:
+    """Take one class or a list, and spell each as `Person.kind` does."""
+    names = given if isinstance(given, list | tuple) else [given]
+    if not names:
+        raise ValueError('needs a class, as in "forklift"')
+    return [name.casefold() if isinstance(name, str) else name for name in names]
+
+
+def _bearing(given: object) -> object:
+    if not isinstance(given, str):
+        return given
+    letters = "".join(filter(str.isalpha, given.casefold()))
+    if not letters:
+        return given
+    if letters not in (points := [point.replace("-", "") for point in COMPASS]):
+        raise ValueError(f"should be degrees clockwise from north, or one of {', '.join(COMPASS)}")
+    return 45 * points.index(letters)
+
+
+Classes = Annotated[tuple[Name, ...], BeforeValidator(_class_names)]
+Bearing = Annotated[float, BeforeValidator(_bearing), Field(ge=-360, le=360)]
+
+# The keys of a rule, by the question that they answer.
+_FEED = ("silent_seconds", "feed_event")
+_WHO = ("activity", "group_size", "route", "line", "zone", "classes")
+_HOW = ("min_speed", "max_speed", "heading", "near", "away_from", "min_wait_seconds")
+_HOW_MANY = ("min_people", "min_density", "max_people")
+# Each of these keys needs one of the others.
+_NEEDS = {
+    "direction": ("line",),
+    "phase": ("activity",),
+    "min_wait_seconds": ("activity",),
+    "min_probability": ("activity", "group_size", "route"),
+    "heading_within": ("heading",),
+    "distance": ("near", "away_from"),
+    "min_density": ("zone",),
+}
+# Each of these keys goes with none of the others.
+_CLASHES = {
+    "activity": ("route",),
+    "group_size": ("route",),
+    "line": (*_HOW_MANY, "for_seconds", "gap_seconds"),
+    "near": ("away_from",),
+    "silent_seconds": (*_WHO, *_HOW, *_HOW_MANY, "feed_event", "for_seconds", "gap_seconds"),
+    "feed_event": (*_WHO, *_HOW, *_HOW_MANY, "gap_seconds"),
 }
 
 
 class Rule(Section):
+    """Every condition that is given must hold."""
+
     name: Name
     feed: Name | None = None
     severity: Severity = "warning"
 
-    activity: Literal["STAND", "WALK", "RUN", "MOVE_TO", "MEET"] | None = None
+    # Who.
+    zone: Name | None = None
+    line: Name | None = None
+    direction: Literal["either", "left-to-right", "right-to-left"] = "either"
+    classes: Classes = ()
+    activity: Name | None = None
+    phase: Literal["forming", "gathered"] = "gathered"
+    min_wait_seconds: float | None = Field(default=None, gt=0)
     group_size: int | None = Field(default=None, ge=2)
     route: Name | None = None
-    line: Name | None = None
+    min_probability: float | None = Field(default=None, ge=0, le=1)
+    min_speed: float | None = Field(default=None, gt=0)
+    max_speed: float | None = Field(default=None, gt=0)
+    heading: Bearing | None = None
+    heading_within: float = Field(default=45.0, gt=0, le=180)
+    near: Classes = ()
+    away_from: Classes = ()
+    distance: float = Field(default=2.0, ge=0.01, le=MAX_COORDINATE)
+
+    # How many.
+    min_people: int | None = Field(default=None, ge=1)
+    max_people: int | None = Field(default=None, ge=0)
+    min_density: float | None = Field(default=None, gt=0, le=100)
+
+    # Or the feed itself.
     silent_seconds: float | None = Field(default=None, gt=0)
     feed_event: Name | None = None
-    min_people: int | None = Field(default=None, ge=1)
-    zone: Name | None = None
 
-    phase: Literal["forming", "gathered"] = "gathered"
-    direction: Literal["either", "left-to-right", "right-to-left"] = "either"
-    min_probability: float = Field(default=0.0, ge=0, le=1)
-    for_seconds: Seconds = 0.0
-    gap_seconds: Seconds = 2.0
+    # When.
+    hours: Hours = ()
+    days: Days = ()
+    for_seconds: Seconds | None = None
+    gap_seconds: Seconds = _USUAL_GAP
     cooldown_seconds: Seconds = 0.0
 
     @property
-    def kind(self) -> Kind:
-        return _KINDS[self._condition()][0]
+    def is_about_feed(self) -> bool:
+        return self.silent_seconds is not None or self.feed_event is not None
 
-    def _condition(self) -> str:
-        for key in _KINDS:
-            if getattr(self, key) is not None:
-                return key
-        raise ValueError(f"needs a condition: one of {', '.join(_KINDS)}")
+    @property
+    def settling_seconds(self) -> float:
+        """How long a rule with no `for_seconds` waits to be sure of what is only inferred."""
+        is_inferred = self._given(["activity", "group_size", "route", "heading", "away_from"])
+        return _SETTLING_SECONDS if is_inferred or self.max_people is not None else 0.0
+
+    @property
+    def is_instant(self) -> bool:
+        """Whether one person's passing is enough for an alert."""
+        waits = self._given(["activity", "group_size", "route", "max_people"]) or self.for_seconds
+        return bool(
+            self.line or not (waits or (self.for_seconds is None and self.settling_seconds))
+        )
+
+    @property
+    def has_long_gap(self) -> bool:
+        return self.gap_seconds > _USUAL_GAP
+
+    @property
+    def needs_speeds(self) -> bool:
+        return self.has_long_gap or bool(self._given(["min_speed", "max_speed", "heading"]))
+
+    def _given(self, keys: Iterable[str]) -> list[str]:
+        return [key for key in keys if getattr(self, key) != _DEFAULTS[key]]
+
+    @field_validator("feed_event")
+    @classmethod
+    def _is_no_misspelling(cls, typed: str) -> str:
+        """Any label will do, since `Engine.flag` takes any, but not one that is nearly ours."""
+        if typed not in FEED_LABELS:
+            spelt = "_".join(typed.casefold().replace("-", " ").split())
+            if spelt in FEED_LABELS:
+                return spelt
+            for label in get_close_matches(spelt, FEED_LABELS, 1, 0.7):
+                raise ValueError(f"no feed event has this label; did you mean {label!r}?")
+        return typed
 
     @model_validator(mode="after")
-    def _has_no_idle_key(self) -> Self:
-        condition = self._condition()
-        allowed = {"feed", "severity", "cooldown_seconds", *_KINDS[condition][1]}
-        for key, field in type(self).model_fields.items():
-            if key not in {"name", condition, *allowed} and getattr(self, key) != field.default:
+    def _can_fire(self) -> Self:
+        if not self._given(conditions := (*_WHO, *_HOW, *_HOW_MANY, *_FEED)):
+            raise ValueError(f"needs a condition: one or more of {', '.join(conditions)}")
+        idle = {key for key in ("for_seconds", "min_probability") if getattr(self, key) == 0}
+        for key in self._given(_CLASHES):
+            for other in self._given(other for other in _CLASHES[key] if other not in idle):
                 raise ValueError(
-                    f"{key} does not go with {condition}: remove it or write a second rule"
-                    f" ({condition} takes {', '.join(sorted(allowed))})"
+                    f"{other} does not go with {key}: remove it or write a second rule"
                 )
-        if self.phase == "forming" and self.activity != "MEET":
-            raise ValueError('phase needs activity = "MEET"')
+        for key in self._given(key for key in _NEEDS if key not in idle):
+            if not self._given(_NEEDS[key]):
+                raise ValueError(f"{key} needs {' or '.join(_NEEDS[key])}")
+        for what in ("people", "speed"):
+            least, most = getattr(self, f"min_{what}"), getattr(self, f"max_{what}")
+            if None not in (least, most) and least > most:
+                raise ValueError(f"min_{what} is above max_{what}, so the rule can never fire")
         return self
+
+
+_DEFAULTS = {key: field.default for key, field in Rule.model_fields.items()}

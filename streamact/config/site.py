@@ -9,7 +9,10 @@ from pydantic import Field, ValidationError, ValidationInfo, field_validator, mo
 
 from streamact.config.engine import EngineSettings
 from streamact.config.feeds import FeedSettings, folded, settings_for
-from streamact.config.mistakes import describe, likely_fix
+from streamact.config.grammar import GRAMMAR, Grammar
+from streamact.config.hours import TimeZone
+from streamact.config.mistakes import describe
+from streamact.config.references import resolved
 from streamact.config.rules import Line, Rule, Zone
 from streamact.config.section import Section
 from streamact.config.service import ServiceSettings
@@ -23,6 +26,7 @@ VERSION = 1
 
 class Site(Section):
     version: int = Field(default=VERSION, ge=1, le=VERSION)
+    timezone: TimeZone | None = None
     engine: EngineSettings = EngineSettings()
     feeds: dict[str, FeedSettings] = Field(default_factory=dict)
     zones: tuple[Zone, ...] = Field(default=(), max_length=MAX_RULES)
@@ -32,6 +36,10 @@ class Site(Section):
     service: ServiceSettings = ServiceSettings()
     plans: tuple[Plan, ...] = ()
     page_url: PageUrl | None = None
+
+    @property
+    def grammar(self) -> Grammar:
+        return GRAMMAR
 
     def scene_of(self, feed: str) -> str:
         """Return the name of the engine that takes a feed's frames: its scene's, or its own."""
@@ -47,17 +55,43 @@ class Site(Section):
         return [name for name in own if folded(name) != "default"]
 
     def rules_for(self, feed: str) -> list[Rule]:
-        """Return the rules of a feed or a scene. A rule that names a camera runs on its scene."""
+        """Return the rules of a feed or a scene, but for those about another's zone or line."""
         return [
             rule
             for rule in self.rules
-            if rule.feed is None
-            or folded(feed) in map(folded, (rule.feed, self.scene_of(rule.feed)))
+            if all(self._is_for(part.feed, feed) for part in (rule, *self.places_of(rule)) if part)
         ]
+
+    def places_for(self, feed: str) -> list[Zone | Line]:
+        """Return the zones and lines that are counted on a feed or a scene."""
+        places: list[Zone | Line] = [zone for zone in self.zones if not zone.exclude]
+        return [place for place in (*places, *self.lines) if self._is_for(place.feed, feed)]
+
+    def exclusions_for(self, camera: str) -> list[Zone]:
+        """Return a feed's excluded zones. A mirror that one camera sees does not blind the rest."""
+        own = {folded(camera), folded(self.scene_of(camera))}
+        return [z for z in self.zones if z.exclude and (z.feed is None or folded(z.feed) in own)]
+
+    def places_of(self, rule: Rule) -> tuple[Zone | None, Line | None]:
+        zone = (
+            next((zone for zone in self.zones if zone.name == rule.zone), None)
+            if rule.zone
+            else None
+        )
+        line = (
+            next((line for line in self.lines if line.name == rule.line), None)
+            if rule.line
+            else None
+        )
+        return zone, line
 
     def watches_tracks(self, feed: str) -> bool:
         """Whether any of a feed's rules is about who is in it."""
-        return any(rule.kind not in ("silence", "feed") for rule in self.rules_for(feed))
+        return not all(rule.is_about_feed for rule in self.rules_for(feed))
+
+    def _is_for(self, named: str | None, feed: str) -> bool:
+        """What names a camera is for that camera's scene."""
+        return named is None or folded(feed) in map(folded, (named, self.scene_of(named)))
 
     @model_validator(mode="before")
     @classmethod
@@ -80,21 +114,18 @@ class Site(Section):
 
     @field_validator("rules")
     @classmethod
-    def _places_exist(cls, rules: tuple[Rule, ...], info: ValidationInfo) -> tuple[Rule, ...]:
-        for key in ("zone", "line"):
-            names = {place.name.casefold(): place.name for place in info.data.get(f"{key}s", ())}
-            rules = tuple(_with_place(rule, key, names) for rule in rules)
-        return rules
-
-
-def _with_place(rule: Rule, key: str, names: dict[str, str]) -> Rule:
-    """Return the rule with its zone or line spelt as that is defined."""
-    if (typed := getattr(rule, key)) is None:
-        return rule
-    if typed.casefold() not in names:
-        fix = likely_fix(typed, names.values()) if names else f"add it under [[{key}s]]"
-        raise ValueError(f"{rule.name!r} has {key} = {typed!r}, which is not defined; {fix}")
-    return rule.model_copy(update={key: names[typed.casefold()]})
+    def _refer_to_what_exists(
+        cls, rules: tuple[Rule, ...], info: ValidationInfo
+    ) -> tuple[Rule, ...]:
+        known = info.data
+        places = known.get("zones", ()), known.get("lines", ())
+        return resolved(
+            rules,
+            *places,
+            GRAMMAR,
+            known.get("feeds", {}),
+            "timezone" not in known or bool(known["timezone"]),
+        )
 
 
 def load_site(path: str | Path) -> Site:

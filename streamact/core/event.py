@@ -9,6 +9,7 @@ from streamact.core.frame import TrackId
 EventType = Literal["group", "activity", "route", "alert", "feed"]
 Change = Literal["start", "update", "end"]
 Severity = Literal["info", "warning", "critical"]
+FEED_LABELS = ("silent", "clock_reset", "clock_stuck", "time_unit", "degraded", "routes_outdated")
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)  # from the least urgent to the most
 
 

@@ -1,125 +1,229 @@
-"""All the rules of one feed."""
+"""The engine's stage for all the rules of one feed."""
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
 
 from streamact.config.mistakes import likely_fix
-from streamact.config.rules import Rule
+from streamact.config.rules import Line, Rule, Zone
 from streamact.config.site import Site
+from streamact.core.budget import OVERLOAD
 from streamact.core.errors import Refusal
-from streamact.core.event import Event
 from streamact.core.event_log import EventLog
-from streamact.core.sighting import Person, Sighting
-from streamact.rules import conditions
-from streamact.rules.alerts import Match, RuleAlerts
-from streamact.rules.zones import LineSides, ZoneSides
+from streamact.core.sighting import GONE, Person, Sighting
+from streamact.routes.model import UNUSUAL
+from streamact.rules.alerts import RuleAlerts
+from streamact.rules.calendar import Calendar
+from streamact.rules.conditions import Condition
+from streamact.rules.feed_rules import FeedRules
+from streamact.rules.matches import NOTHING
+from streamact.rules.motion import Motion
+from streamact.rules.places.sides import INSIDE
+from streamact.rules.places.stage import DIRECTIONS, LATELY, Passage, Place, PlaceStage
+from streamact.rules.subjects import Everyone, Topic
 from streamact.tracking.clock import ROUNDING
 
-_CHECK_SECONDS = (
-    0.2  # seconds between checks at lasting conditions; zones and lines see every frame
-)
+RELOADED = "reloaded"
+
+_CHECK_SECONDS = 0.2  # between checks of lasting conditions; entries and crossings are at once
+_LEAST_GAP_CHECKS = 2.5  # so one missed check or frame is never a gap
+_REGROUPING_SECONDS = 15.0  # that the models need to find a group again after overload
+
+
+class _Running(NamedTuple):
+    rule: Rule
+    condition: Condition
+    alerts: RuleAlerts
 
 
 class RuleStage:
     def __init__(
-        self, site: Site, event_log: EventLog, route_names: Sequence[str], held_back: Counter[str]
+        self,
+        site: Site,
+        log: EventLog,
+        places: PlaceStage,
+        route_names: Sequence[str],
+        held_back: Counter[str],
     ) -> None:
-        rules = site.rules_for(event_log.feed)
-        self.watches_tracks = site.watches_tracks(event_log.feed)
-        self._event_log = event_log
-        self._subjects = {rule.name: _subject(rule, route_names) for rule in site.rules}
-        self._alerts = [RuleAlerts(rule, event_log, held_back) for rule in rules]
-        self._silences = [a for a in self._alerts if a.rule.kind == "silence"]
-        self._crossings = [a for a in self._alerts if a.rule.kind == "line"]
-        self._lasting = [a for a in self._alerts if a.rule.kind not in ("silence", "line", "feed")]
-        self._of_feed = [a for a in self._alerts if a.rule.kind == "feed"]
-        used = {name for rule in rules for name in (rule.zone, rule.line)}
-        self._zones = {z.name: ZoneSides(z.polygon) for z in site.zones if z.name in used}
-        self._lines = {
-            line.name: LineSides(line.points) for line in site.lines if line.name in used
-        }
+        self.calendar = Calendar()
+        self._log, self._places, self._held_back = log, places, held_back
+        self._route_names = route_names
+        self._alerts: dict[tuple[Rule, Zone | None, Line | None], RuleAlerts] = {}
+        self._newcomers: dict[Person, float] = {}  # with when each was first seen
+        self._paused: frozenset[str] = frozenset()
+        self._stale_until: dict[RuleAlerts, float] = {}
+        self._motion: Motion | None = None
+        self._latest: Sighting | None = None
         self._checked = -math.inf
+        self.check_routes(site)
+        self.reload(site)
+
+    def check_routes(self, site: Site) -> None:
+        """Refuse a site with a rule that could never fire."""
+        for rule in site.rules:
+            _topic(rule, self._route_names)
+
+    def reload(self, site: Site) -> None:
+        """Take new rules, once the places have. Unchanged ones keep their timers and alerts."""
+        old, self._alerts = self._alerts, {}
+        running, of_feed = [], []
+        for rule in site.rules_for(self._log.feed):
+            zone, line = site.places_of(rule)
+            if (key := (rule, zone, line)) not in old:
+                old[key] = RuleAlerts(rule, self._log, self._held_back, self._newcomers)
+            alerts = self._alerts[key] = old.pop(key)
+            if rule.is_about_feed:
+                of_feed.append(alerts)
+                continue
+            where = (self._places.places[zone], zone.area) if zone else (None, 0.0)
+            condition = Condition(rule, _topic(rule, self._route_names), *where)
+            running.append((_Running(rule, condition, alerts), line or zone))
+        for alerts in old.values():
+            _retire(alerts, RELOADED)
+        self.calendar.reload(site, [rule for rule, _, _ in self._alerts])
+        self.of_feed = FeedRules(of_feed, self._log, self.calendar)
+        self._running = [each for each, _ in running]
+        self._by_place: dict[Place, list[_Running]] = defaultdict(list)
+        for each, place in running:
+            if place and each.rule.is_instant:
+                self._by_place[self._places.places[place]].append(each)
+        self.watches_tracks = bool(running)
+        needs_motion = any(each.rule.needs_speeds for each in self._running)
+        self._motion = (self._motion or Motion()) if needs_motion else None
 
     def observe(self, sighting: Sighting, period: float) -> None:
-        """Take a sighting that the models have seen. `period` is the usual time between frames."""
-        for place in (*self._zones.values(), *self._lines.values()):
-            place.observe(sighting)
-        for alerts in self._crossings:
-            self._report_crossings(alerts, sighting)
-        least_gap = 2.5 * max(period, _CHECK_SECONDS)
-        if sighting.t - self._checked >= _CHECK_SECONDS - ROUNDING:
-            self._checked, due = sighting.t, self._lasting
-        else:  # a car can pass through a zone between two checks
-            due = [
-                alerts
-                for alerts in self._lasting
-                if alerts.rule.zone and self._zones[alerts.rule.zone].entered
-                if not alerts.rule.for_seconds and self._subjects[alerts.rule.name] is None
-            ]
-        if due:
-            self._check(due, sighting, least_gap)
+        """Take a sighting that the models and places have seen. `period` is the usual one."""
+        if not self._running:
+            return
+        t, self._latest = sighting.t, sighting
+        for slot in sighting.born.tolist():
+            self._newcomers[sighting.people[slot]] = t
+        if self._motion:
+            self._motion.observe(sighting)
+        if len(sighting.handovers):
+            self._hand_over(sighting)
+        self._take_passages(sighting)
+        if t - self._checked >= _CHECK_SECONDS - ROUNDING:
+            self._check(sighting, _LEAST_GAP_CHECKS * max(period, _CHECK_SECONDS))
 
-    def check_feed(self) -> None:
-        """Alert on the `feed` events that are open."""
-        for alerts in self._of_feed:
-            label = alerts.rule.feed_event
-            events = [e for e in self._event_log.open.values() if e.type == "feed"]
-            for event in (event for event in events if event.label == label):
-                alerts.hold(self._event_log.t, Match((), None, event.detail or event.label))
-                break
-            else:
-                alerts.close("cleared", self._event_log.t)
+    def pause(self, names: frozenset[str]) -> None:
+        """Give up these rules under overload, and take the others back."""
+        for rule, _, alerts in self._running:
+            if rule.name in names - self._paused:
+                self._stale_until.pop(alerts, None)
+                alerts.stale |= {
+                    p for e in alerts.episodes.values() if e.alert for p in e.match.people
+                }
+                alerts.close(OVERLOAD)
+            elif rule.name in self._paused - names:
+                self._stale_until[alerts] = self._log.t + _REGROUPING_SECONDS
+                if rule.route and self._latest:  # everyone's route is picked up half-way
+                    alerts.stale, self._stale_until[alerts] = set(self._latest.people), math.inf
+        self._paused = names
 
-    def silence(self, seconds: float) -> None:
-        for alerts in self._silences:
-            if seconds >= (alerts.rule.silent_seconds or 0):
-                match = Match((), None, f"no frame for {alerts.rule.silent_seconds:g} s")
-                alerts.hold(self._event_log.t + seconds, match)
+    def recovering(self) -> tuple[str, ...]:
+        """Name the rules that are back from a pause but still pass over some people."""
+        for alerts, until in list(self._stale_until.items()):
+            if self._log.t > until or all(person.slot == GONE for person in alerts.stale):
+                alerts.stale.clear()
+                del self._stale_until[alerts]
+        return tuple(alerts.rule.name for alerts in self._stale_until)
 
-    def end_silence(self, reason: str) -> None:
-        for alerts in self._silences:
-            alerts.close(reason, self._event_log.t)
+    def silence(self, seconds: float, cameras: Mapping[str, float]) -> None:
+        """Take the time since the last frame, and each camera's. Cooldowns run on through it."""
+        self.of_feed.silence(seconds, cameras)
+        for each in self._running if seconds else ():
+            each.alerts.announcer.tell_of_missed(self._log.t + seconds)
 
     def end_scene(self, reason: str) -> None:
-        for alerts in self._lasting:
-            alerts.close(reason)
+        """End every track, once the places have."""
+        if self._latest:
+            self._take_passages(self._latest)
+        for each in self._running:
+            each.alerts.close(reason)
+        self._newcomers.clear()
+        self._motion = self._motion and Motion()
+        self._latest, self._checked = None, -math.inf
+
+    def close(self, reason: str) -> None:
+        for alerts in self._alerts.values():
+            _retire(alerts, reason)
 
     def shift(self, seconds: float) -> None:
         """Follow a clock that has been reset."""
-        self._checked = -math.inf
-        for alerts in self._alerts:
-            alerts.shift(seconds)
+        for alerts in self._alerts.values():
+            alerts.announcer.shift(seconds)
 
-    def _report_crossings(self, alerts: RuleAlerts, sighting: Sighting) -> None:
-        rule = alerts.rule
-        for slot, direction in self._lines[rule.line or ""].crossings:
-            if rule.direction in ("either", direction):
-                x, y = sighting.last_xy[slot].tolist()
-                detail = f"crossed {rule.line} {direction}"
-                alerts.pulse(sighting.t, Match((sighting.people[slot],), (x, y), detail))
+    def _is_on(self, rule: Rule, t: float) -> bool:
+        return rule.name not in self._paused and self.calendar.includes(rule, t)
 
-    def _check(self, due: list[RuleAlerts], sighting: Sighting, least_gap: float) -> None:
-        events: dict[tuple[str, str], list[tuple[Event, tuple[Person, ...]]]] = defaultdict(list)
-        if any(self._subjects[alerts.rule.name] for alerts in due):
-            for event in self._event_log.open.values():
-                events[event.type, event.label].append((event, self._event_log.people[event.id]))
-        for alerts in due:
-            rule = alerts.rule
-            zone = self._zones[rule.zone] if rule.zone else None
-            if subject := self._subjects[rule.name]:
-                matches = conditions.open_events(
-                    rule, sighting, zone, events[subject], alerts.episodes
-                )
-            elif rule.min_people:
-                matches = conditions.head_count(rule, sighting, zone)
-            else:
-                matches = conditions.stays(rule, sighting, zone, alerts.waiting(sighting.t))
-            alerts.observe(sighting.t, matches, least_gap)
+    def _hand_over(self, sighting: Sighting) -> None:
+        heirs = {sighting.people[a]: sighting.people[b] for a, b in sighting.handovers.tolist()}
+        for each in self._running:
+            if each.alerts.episodes:
+                each.alerts.hand_over(sighting.t, heirs)
+
+    def _take_passages(self, sighting: Sighting) -> None:
+        """Act at once on crossings, and on entries, since a car can pass between two checks."""
+        passages: dict[Place, list[Passage]] = defaultdict(list)
+        for passage in self._places.passages:
+            if passage.place in self._by_place and (
+                passage.side == INSIDE or not passage.place.is_zone
+            ):
+                passages[passage.place].append(passage)
+        if not passages:
+            return
+        t, everyone = sighting.t, Everyone(sighting, self._places, self._log, self._motion)
+        for place, there in passages.items():
+            slots = np.array([passage.slot for passage in there])
+            for rule, condition, alerts in self._by_place[place]:
+                if not self._is_on(rule, t):
+                    continue
+                matches = condition.match_among(everyone, slots)
+                if place.is_zone:
+                    alerts.glimpse(t, matches)
+                    continue
+                for passage in there:
+                    direction = DIRECTIONS[passage.side]
+                    if passage.person in matches.rows and rule.direction in ("either", direction):
+                        match = matches.of(passage.person)
+                        detail = f"{match.detail} crossed {place.name} {direction}"
+                        alerts.pulse(t, round(passage.t, 3), match._replace(detail=detail))
+
+    def _check(self, sighting: Sighting, least_gap: float) -> None:
+        t, then, self._checked = sighting.t, self._checked, sighting.t
+        while self._newcomers and t - next(iter(self._newcomers.values())) > LATELY:
+            del self._newcomers[next(iter(self._newcomers))]
+        if self._motion:
+            self._motion.sample(sighting)
+        everyone = Everyone(sighting, self._places, self._log, self._motion)
+        # A file has no frames while the view is empty, so a gap that nobody outlasts was that.
+        was_empty = least_gap < t - then < math.inf and len(sighting.born) == sighting.live.sum()
+        for rule, condition, alerts in self._running:
+            if rule.line:
+                alerts.announcer.tell_of_missed(t)
+                continue
+            is_on = self._is_on(rule, t)
+            if was_empty and is_on and (empty := condition.match_nobody(everyone)).rows:
+                if self._is_on(rule, then):
+                    alerts.observe(then, empty, sighting, math.inf)
+                alerts.observe(t, empty, sighting, math.inf)
+            matches = condition.match(everyone, alerts.episodes) if is_on else NOTHING
+            alerts.observe(t, matches, sighting, least_gap)
 
 
-def _subject(rule: Rule, route_names: Sequence[str]) -> tuple[str, str] | None:
-    """Return the type and label of the events that a rule watches, if it watches any."""
+def _retire(alerts: RuleAlerts, reason: str) -> None:
+    """End a rule's alerts for good. What its cooldown has held back is told now or never."""
+    alerts.close(reason)
+    if alerts.announcer.missed:
+        alerts.announcer.tell_of_missed(alerts.announcer.quiet_until)
+
+
+def _topic(rule: Rule, route_names: Sequence[str]) -> Topic | None:
+    """Return the type and label of the events that a rule reads, if it reads any."""
     if rule.activity:
         return "activity", rule.activity
     if rule.group_size:
@@ -128,7 +232,7 @@ def _subject(rule: Rule, route_names: Sequence[str]) -> tuple[str, str] | None:
         return None
     if not route_names:
         raise Refusal(f"rule {rule.name!r} names a route, so it needs a route model: give --routes")
-    known = [*route_names, "unusual"]
+    known = [*route_names, UNUSUAL]
     for name in sorted(known, key=lambda name: name != rule.route):
         if name.casefold() == rule.route.casefold():
             return "route", name

@@ -24,7 +24,10 @@ def test_a_version_1_file_opens():
     site = load_site(FIXTURE)
     assert site.engine.occlusion_seconds == 2.5
     assert site.zones[0].polygon == ((0, 0), (12, 0), (12, 8.5), (0, 8.5))
-    assert [(rule.kind, rule.for_seconds) for rule in site.rules] == [("activity", 10), ("line", 0)]
+    assert [(r.activity, r.line, r.for_seconds) for r in site.rules] == [
+        ("MEET", None, 10),
+        (None, "door", None),
+    ]
 
 
 def test_an_empty_file_is_the_defaults(load):
@@ -58,7 +61,7 @@ def test_a_file_as_people_type_it_reads_like_a_clean_one(load, text):
         ("[engine]", "[[engine]]", ["engine: should be a table"]),
         ('zone = "lobby"', 'zone = "loby"', ["'gathering'", "did you mean 'lobby'"]),
         ('line = "door"', 'line = "gate"', ["line = 'gate'", "choose from door"]),
-        ('"MEET"', '"MEETING"', [".activity", "'MEET'"]),
+        ('"MEET"', '"MEETING"', ["activity = 'MEETING'", "'MEET'"]),
         ("= 10", '= "10s"', [".for_seconds", "no unit"]),
         ("= 10", "= -1", [".for_seconds", "0"]),
         ("= 10", "= nan", [".for_seconds", "finite"]),

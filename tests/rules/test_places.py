@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from matplotlib.path import Path
 
 from streamact.core.frame import Frame
-from streamact.rules.geometry import depth
+from streamact.core.shapes import depth, index_shapes
 from tests.engine.feeds import alerts, film, frame, play, site
 
 STAY = {"zone": "bay", "for_seconds": 30}
@@ -29,7 +29,7 @@ def test_depth_equals_matplotlib_and_the_distance_to_a_dense_outline(seed, corne
     for point in rng.uniform(-5, 5, (10, 2)):
         sign = 1 if Path(polygon).contains_point(point) else -1
         expected = sign * np.hypot(*(outline - point).T).min()
-        assert depth(*point, polygon) == pytest.approx(expected, abs=0.01)
+        assert depth(index_shapes([polygon]), 0, *point) == pytest.approx(expected, abs=0.01)
 
 
 @pytest.mark.parametrize(("fps", "start"), [(10, 0.0), (10, EPOCH), (1, 0.0), (0.2, EPOCH)])

@@ -1,0 +1,1 @@
+"""Figures about what has happened: counts, visits, history and the report."""

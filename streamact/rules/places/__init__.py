@@ -1,0 +1,1 @@
+"""Who is in which zone and who has crossed which line. Rules and counts both read this."""

@@ -1,0 +1,207 @@
+"""What rules choose among at one moment: everyone who is followed, or the open events of a label.
+
+Both have the same columns, so one filter serves both. Columns are worked out when first read, and
+then shared by all rules.
+"""
+
+from collections import defaultdict
+from collections.abc import Container, Hashable, Sequence
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+
+from streamact.config.rules import PERSON
+from streamact.core.arrays import Bools, Floats, Ints
+from streamact.core.event import Event
+from streamact.core.event_log import EventLog
+from streamact.core.jit import kernel
+from streamact.core.records import NOBODY
+from streamact.core.shapes import locate
+from streamact.core.sighting import GONE, Person, Sighting
+from streamact.core.spatial_hash import AROUND, Grid, bucket, empty_grid, insert, length
+from streamact.rules.motion import Motion
+from streamact.rules.places.stage import Place, PlaceStage
+
+type Topic = tuple[str, str]  # the type and the label of events
+
+
+class ByZone:
+    """Rows, grouped by the zone that they are in."""
+
+    def __init__(self, rows: Ints, zones: Ints, places: int) -> None:
+        order = np.argsort(zones, kind="stable")
+        self._rows = rows[order]
+        self._starts = np.searchsorted(zones[order], np.arange(places + 1)).tolist()
+
+    def __getitem__(self, zone: Place) -> Ints:
+        return self._rows[self._starts[zone.index] : self._starts[zone.index + 1]]
+
+
+class Everyone:
+    """A row is a slot. What describes a row is copied, so it can be read after later frames."""
+
+    def __init__(
+        self, sighting: Sighting, places: PlaceStage, log: EventLog, motion: Motion | None
+    ) -> None:
+        self.sighting, self.places, self.log = sighting, places, log
+        self.keys: Sequence[Person] = list(sighting.people)
+        self.xy = sighting.last_xy.copy()
+        self.is_person = sighting.is_person.copy()
+        self.is_seen: Bools = sighting.last_seen == sighting.t
+        self.velocity, self.speed_error = motion.velocities(sighting) if motion else _UNKNOWN
+        self._classes: dict[tuple[str, ...], Bools] = {}
+        self._grids: dict[Hashable, Grid] = {}
+        self._events: dict[Topic, Events] = {}
+
+    @cached_property
+    def slots(self) -> Ints:
+        return np.arange(len(self.keys))
+
+    def rows_in(self, zone: Place | None, matched_before: Container[Hashable] = ()) -> Ints:
+        return self._by_zone[zone] if zone else self._live
+
+    def people_of(self, row: int) -> tuple[Person, ...]:
+        return (self.keys[row],)
+
+    def is_of(self, classes: tuple[str, ...]) -> Bools:
+        if classes not in self._classes:
+            marks = self.is_person & (PERSON in classes)
+            if others := set(classes) - {PERSON}:
+                marks |= np.array([person.kind in others for person in self.keys])
+            self._classes[classes] = marks
+        return self._classes[classes]
+
+    def neighbours(
+        self, xy: Floats, own: Ints, classes: tuple[str, ...], metres: float, or_hidden: bool
+    ) -> Ints:
+        """Find near each point a slot of these classes, other than its `own`, or NOBODY."""
+        to_insert = np.empty(0, np.int64)
+        if (key := (classes, metres, or_hidden)) not in self._grids:
+            present = self.sighting.live if or_hidden else self.sighting.live & self.is_seen
+            self._grids[key] = empty_grid(len(self.xy), metres)
+            to_insert = np.flatnonzero(self.is_of(classes) & present)
+        found = np.full(len(xy), NOBODY)
+        _find_neighbours(self._grids[key], self.xy, to_insert, xy, own, metres, found)
+        return found
+
+    def events(self, topic: Topic) -> Events:
+        if topic not in self._events:
+            self._events[topic] = Events(self._open[topic], self)
+        return self._events[topic]
+
+    @cached_property
+    def _live(self) -> Ints:
+        return np.flatnonzero(self.sighting.live)
+
+    @cached_property
+    def _by_zone(self) -> ByZone:
+        return ByZone(*self.places.inside(), len(self.places.places))
+
+    @cached_property
+    def _open(self) -> dict[Topic, list[Event]]:
+        events: dict[Topic, list[Event]] = defaultdict(list)
+        for event in self.log.open.values():
+            events[event.type, event.label].append(event)
+        return events
+
+
+class Events:
+    """A row is an open event. It is where its people's centre is, and moves as they do."""
+
+    def __init__(self, events: list[Event], everyone: Everyone) -> None:
+        self.events, self._everyone = events, everyone
+        self.keys: Sequence[str] = [event.id for event in events]
+        self._people = list(map(everyone.log.people.__getitem__, self.keys))
+        self.size = np.fromiter(map(len, self._people), np.int64, len(events))
+        self.p = np.array([event.p for event in events])
+        slots = np.array([person.slot for person in chain(*self._people)], np.int64)
+        rows = np.repeat(np.arange(len(events)), self.size)
+        self.member_slots, self.member_rows = slots[slots != GONE], rows[slots != GONE]
+        self.is_seen: Bools = self._mean(everyone.is_seen) > 0
+        self.xy = self._mean_of_columns(everyone.xy)
+        self._classes: dict[tuple[str, ...], Bools] = {
+            (PERSON,): self._mean(everyone.is_person) > 0
+        }
+        self.is_forming = np.zeros(len(events), np.bool_)
+        # An event's position is as of its last change, but a meeting point is kept current.
+        for row, event in enumerate(events if events and events[0].phase else ()):
+            self.xy[row], self.is_forming[row] = event.position, event.phase == "forming"
+
+    @cached_property
+    def slots(self) -> Ints:
+        return np.full(len(self.keys), NOBODY)
+
+    @cached_property
+    def velocity(self) -> Floats:
+        return self._mean_of_columns(self._everyone.velocity)
+
+    @cached_property
+    def speed_error(self) -> Floats:
+        return self._mean(self._everyone.speed_error) / np.sqrt(self.size)
+
+    @cached_property
+    def wait(self) -> Floats:
+        """How long the head of a queue has waited, which goes on growing between its updates."""
+        t = self._everyone.sighting.t
+        return np.array([(event.wait or 0.0) + t - event.t for event in self.events])
+
+    def rows_in(self, zone: Place | None, matched_before: Container[Hashable] = ()) -> Ints:
+        """What matched before stays in until it is past the margin, so that it cannot flicker."""
+        if zone is None:
+            return np.arange(len(self.keys))
+        inside, at_the_edge = self._by_zone
+        kept = [row for row in at_the_edge[zone].tolist() if self.keys[row] in matched_before]
+        return np.append(inside[zone], kept) if kept else inside[zone]
+
+    def people_of(self, row: int) -> tuple[Person, ...]:
+        return self._people[row]
+
+    def is_of(self, classes: tuple[str, ...]) -> Bools:
+        if classes not in self._classes:
+            self._classes[classes] = self._mean(self._everyone.is_of(classes)) > 0
+        return self._classes[classes]
+
+    @cached_property
+    def _by_zone(self) -> tuple[ByZone, ByZone]:
+        places = self._everyone.places
+        rows, zones, depths = locate(places.shapes, self.xy)
+        inside, count = depths >= 0, len(places.places)
+        return ByZone(rows[inside], zones[inside], count), ByZone(
+            rows[~inside], zones[~inside], count
+        )
+
+    def _mean(self, by_slot: Floats | Bools) -> Floats:
+        """Average over each event's members. An event with none left gets zero."""
+        sums = np.bincount(self.member_rows, by_slot[self.member_slots], len(self.keys))
+        return sums / self._members_left
+
+    def _mean_of_columns(self, by_slot: Floats) -> Floats:
+        return np.column_stack([self._mean(by_slot[:, 0]), self._mean(by_slot[:, 1])])
+
+    @cached_property
+    def _members_left(self) -> Ints:
+        return np.maximum(np.bincount(self.member_rows, minlength=len(self.keys)), 1)
+
+
+type Subjects = Everyone | Events
+
+_UNKNOWN = np.empty((0, 2)), np.empty(0)
+
+
+@kernel
+def _find_neighbours(
+    grid: Grid, everyone: Floats, others: Ints, xy: Floats, own: Ints, metres: float, found: Ints
+) -> None:
+    """Add the `others` to the grid, and then find someone in it near each point."""
+    for other in others:
+        insert(grid, other, everyone[other, 0], everyone[other, 1])
+    for row in range(len(xy)):
+        x, y = xy[row, 0], xy[row, 1]
+        for around in range(len(AROUND)):
+            other = grid.first[bucket(grid, x, y, around)]
+            while other != NOBODY and found[row] == NOBODY:
+                is_near = length(everyone[other, 0] - x, everyone[other, 1] - y) <= metres
+                if is_near and other != own[row]:
+                    found[row] = other
+                other = grid.next[other]
