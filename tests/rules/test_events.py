@@ -6,6 +6,7 @@ import pytest
 
 from streamact.core.errors import Refusal
 from streamact.core.event_log import EventLog
+from streamact.rules.places.stage import PlaceStage
 from streamact.rules.stage import RuleStage
 from tests.engine.feeds import alerts, film, frame, site
 from tests.tracking.scenes import Tracking
@@ -14,10 +15,17 @@ from tests.tracking.scenes import Tracking
 class Stage:
     def __init__(self, rule, route_names=("Wrong-Way", "exit")):
         self.event_log = EventLog("default")
-        self.rules = RuleStage(site(rule), self.event_log, route_names, Counter())
+        config = site(rule)
+        self.places = PlaceStage(config.places_for("default"))
+        self.rules = RuleStage(config, self.event_log, self.places, route_names, Counter())
         self.tracking = Tracking()
-        self.rules.observe(self.tracking.see(frame(-0.2, {id: (id, 5) for id in range(6)})), 0.2)
+        self.see(frame(-0.2, {id: (id, 5) for id in range(6)}))
         self.t = 0.0
+
+    def see(self, frame):
+        self.event_log.t, sighting = frame.t, self.tracking.see(frame)
+        self.places.observe(sighting)
+        self.rules.observe(sighting, 0.2)
 
     def open(self, type, label, members, p=0.9, position=(0, 5), **fields):
         return self.event_log.start(
@@ -27,8 +35,7 @@ class Stage:
     def run(self, seconds, y=lambda t: 5):
         """Let six people stand in a row, and return the alerts that start."""
         for f in film(lambda t: {id: (id, y(t)) for id in range(6)}, seconds, 5, self.t):
-            self.event_log.t = f.t
-            self.rules.observe(self.tracking.see(f), 0.2)
+            self.see(f)
         self.t += seconds
         return alerts(self.event_log.drain())
 
@@ -50,13 +57,15 @@ GATHERING = {"activity": "MEET", "zone": "bay", "min_people": 3, "for_seconds": 
 def test_every_part_of_a_condition_must_hold(change, fires):
     stage = Stage(GATHERING | {"min_probability": 0.8})
     stage.open("activity", **{"label": "MEET", "members": (0, 1, 2), "phase": "gathered"} | change)
-    assert [(a.t, a.p, a.detail) for a in stage.run(12)] == [(10, 0.9, "MEET of 3 in bay")] * fires
+    assert [(a.t, a.p, a.detail) for a in stage.run(12)] == [
+        (10, 0.9, "3 people gathered in bay for 10 s")
+    ] * fires
 
 
 def test_a_rule_may_ask_for_meetings_that_are_still_forming():
     stage = Stage({"activity": "MEET", "phase": "forming"})
     id = stage.open("activity", "MEET", (0, 1), phase="forming")
-    assert len(stage.run(1)) == 1
+    assert len(stage.run(2)) == 1
     stage.event_log.update(id, phase="gathered")
     assert not stage.run(5)
     assert [event.type for event in stage.event_log.open.values()] == ["activity"]
@@ -77,14 +86,14 @@ def test_a_zone_tests_where_a_group_is_now():
     stage = Stage({"group_size": 2, "zone": "bay"})
     stage.open("group", "GROUP", (0, 1), position=(0, -5))
     (alert,) = stage.run(10, y=lambda t: t - 5)
-    assert (alert.t, alert.position) == (5, (0.5, 0))
+    assert (alert.t, alert.position) == (6, (0.5, 1))
 
 
 def test_two_groups_are_two_alerts():
     stage = Stage({"group_size": 2})
     for members in (0, 1), (2, 3, 4):
         stage.open("group", "GROUP", members)
-    assert [alert.members for alert in stage.run(1)] == [(0, 1), (2, 3, 4)]
+    assert [alert.members for alert in stage.run(2)] == [(0, 1), (2, 3, 4)]
 
 
 @pytest.mark.parametrize(("typed", "members"), [("wrong-way", (1,)), ("Unusual", (3,))])
@@ -92,7 +101,7 @@ def test_a_route_rule_watches_its_route(typed, members):
     stage = Stage({"route": typed})
     for id, label in enumerate(["exit", "Wrong-Way", "exit", "unusual"]):
         stage.open("route", label, (id,))
-    assert [alert.members for alert in stage.run(1)] == [members]
+    assert [alert.members for alert in stage.run(2)] == [members]
 
 
 def test_a_route_rule_that_could_never_fire_is_refused():

@@ -125,7 +125,7 @@ def test_a_head_count_ignores_changes_of_id_and_objects():
     frames = film(lambda t: {f"{id}-{t // 1}": xy for id, xy in FOUR.items()} | {"car": (0, 9)}, 5)
     frames = [Frame(f.t, f.ids, f.xy, [id != "car" for id in f.ids]) for f in frames]
     events, _ = play(frames, site({"min_people": 5}, {"min_people": 4}))
-    assert [(alert.label, alert.detail) for alert in alerts(events)] == [("r1", "4 in view")]
+    assert [(alert.label, alert.detail) for alert in alerts(events)] == [("r1", "4 people in view")]
 
 
 def test_a_head_count_does_not_span_a_gap_in_a_file():
@@ -146,7 +146,7 @@ def test_a_cooldown_holds_back_what_passes_and_delays_what_lasts():
         )
 
     events, engine = play(film(visitors, 25, 5), site({"zone": "bay", "cooldown_seconds": 20}))
-    assert [(a.members, a.t, a.since) for a in alerts(events)] == [((1,), 0, 0), ((3,), 20, 15.2)]
+    assert [(a.members, a.t, a.since) for a in alerts(events)] == [((1,), 0, 0), ((2, 3), 20, 15.2)]
     assert [(a.reason, a.until) for a in alerts(events, "end")] == [
         ("cleared", 1.8),
         ("closed", 24.8),

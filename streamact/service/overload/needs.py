@@ -15,7 +15,7 @@ def budget_for(site: Site, feed: str, effort: float, breadth: float) -> Budget:
     if breadth == 1:
         return Budget(effort)
     rules = site.rules_for(feed)
-    wanted = frozenset(_profile(r, site) for r in rules if r.kind in ("activity", "group"))
+    wanted = frozenset(_profile(r, site) for r in rules if r.activity or r.group_size)
     return Budget(effort, wanted, breadth, frozenset(rule.route for rule in rules if rule.route))
 
 
