@@ -28,6 +28,10 @@ _TIMES = click.Choice(["s", "ms", "us", "ns"], case_sensitive=False)
 _STRIDE = click.IntRange(1, 10**6)
 _FORMAT_HELP = f"One of {', '.join(formats.NAMES)}.  [default: table, with columns t,id,x,y]"
 
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**63 - 1), default=0, help="Of the sampler."
+)
+
 
 class Positive(click.FloatRange):
     """click's own range lets NaN through."""
@@ -114,6 +118,19 @@ def track_options(function: Command) -> Command:
         function(options=TrackOptions(reading, site, overrides), **others)
 
     return with_tracks
+
+
+def replay_options(function: Command) -> Command:
+    """Add the options of a run of the engine, beside those of `track_options`."""
+    start = "When a feed that counts from zero began, such as 2026-03-01T22:00, in the site's zone."
+    for option in (
+        click.option("--start-time", metavar="TIME", help=start),
+        click.option("--feed", metavar="NAME", help="The feed's name, for rows that give none."),
+        seed_option,
+        click.option("--routes", type=INPUT, help="A model from `streamact train`."),
+    ):
+        function = option(function)
+    return function
 
 
 def guard_outputs(*outputs: Path | None) -> None:

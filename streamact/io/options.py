@@ -1,8 +1,12 @@
 """What a user says about a source of tracks."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
+
+from streamact.core.errors import Refusal
+from streamact.core.message import METRES, SECONDS
 
 if TYPE_CHECKING:
     from streamact.config.feeds import FeedSettings
@@ -20,6 +24,13 @@ class ReadOptions:
     time_unit: str | None = None  # of numeric times: s, ms, us or ns
     image_size: tuple[int, int] | None = None  # for boxes given as shares of the picture
     vid_stride: int = 1  # frames of the video for each that the source counts
+
+    def __post_init__(self) -> None:
+        for name, known in (("unit", (*METRES, "deg")), ("time_unit", SECONDS)):
+            if getattr(self, name) not in (None, *known):
+                raise Refusal(f"{name} must be one of {', '.join(known)}")
+        if not (self.fps is None or 0 < self.fps < math.inf) or self.vid_stride < 1:
+            raise Refusal("fps and vid_stride must be positive")
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from streamact.cli.track_options import (
     TRACKS,
     announce_compiling,
     guard_outputs,
+    seed_option,
     track_options,
 )
 from streamact.io.options import TrackOptions
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 @click.argument("tracks", type=TRACKS)
 @click.option("--states", type=OUTPUT, help="A table with one row for each input row.")
 @click.option("--json", "as_json", is_flag=True, help="Print each feed's tree as a line of JSON.")
-@click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, help="Of the sampler.")
+@seed_option
 @track_options
 def command(
     tracks: Path, states: Path | None, as_json: bool, seed: int, options: TrackOptions

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from streamact.cli.track_options import TRACKS, guard_outputs, track_options
+from streamact.cli.track_options import TRACKS, guard_outputs, seed_option, track_options
 from streamact.core.errors import Refusal
 from streamact.io.options import TrackOptions
 
@@ -18,7 +18,7 @@ from streamact.io.options import TrackOptions
 @click.option("--start", type=float, help="Show a recording from this time on its own clock.")
 @click.option("--end", type=float, help="Show it up to this time.")
 @click.option("--feed", help="Which feed, if the recording has several.")
-@click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, help="Of the sampler.")
+@seed_option
 @track_options
 def command(
     source: Path,

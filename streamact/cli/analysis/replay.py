@@ -10,11 +10,12 @@ import click
 
 from streamact.cli.signals import Stop
 from streamact.cli.track_options import (
-    INPUT,
     OUTPUT,
     TRACKS,
+    Positive,
     announce_compiling,
     guard_outputs,
+    replay_options,
     track_options,
 )
 from streamact.core.errors import Refusal
@@ -30,38 +31,48 @@ _DELIVERY_SECONDS = 30
 
 @click.command()
 @click.argument("tracks", type=TRACKS)
-@click.option("--events", type=OUTPUT, help="JSON Lines.  [default: -, unless --states is given]")
+@click.option(
+    "--events", type=OUTPUT, help="JSON Lines.  [default: -, if there is no other output]"
+)
 @click.option("--states", type=OUTPUT, help="A table with one row for each input row.")
-@click.option("--routes", type=INPUT, help="A model from `streamact train`.")
-@click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, help="Of the sampler.")
-@click.option("--feed", metavar="NAME", help="The feed's name, for rows that give none.")
+@click.option("--counts", type=OUTPUT, help="A table of every zone's and line's counts.")
+@click.option(
+    "--interval", type=Positive(), default=60, show_default=True, help="Seconds to a count."
+)
+@click.option("--visits", type=OUTPUT, help="A table with one row for each person.")
 @click.option("--sinks", is_flag=True, help="Deliver alerts to the site's sinks, as if live.")
+@replay_options
 @track_options
 def command(
     tracks: Path,
     events: Path | None,
     states: Path | None,
+    counts: Path | None,
+    interval: float,
+    visits: Path | None,
+    sinks: bool,
     routes: Path | None,
     seed: int,
     feed: str | None,
-    sinks: bool,
+    start_time: str | None,
     options: TrackOptions,
 ) -> None:
-    """Run the engine over a file of tracks, as fast as it can go."""
-    if not events and not states:
+    """Run the engine over a file of tracks, as fast as it can go.
+
+    An output is Parquet if its name ends in .parquet. Otherwise a table is CSV.
+    """
+    if not any((events, states, counts, visits)):
         events = Path("-")
-    guard_outputs(events, states)
-    from streamact.io.outputs.records import open_events
+    guard_outputs(events, states, counts, visits)
+    from streamact.io.outputs.records import COUNTS, open_events, open_records, visits_layout
     from streamact.io.outputs.states import open_states
     from streamact.io.reading import read_frames
     from streamact.io.replay import Outputs, Replay
 
     announce_compiling()
-    model = None
-    if routes:
-        from streamact.routes.store import load_routes
-
-        model = load_routes(routes)
+    reader = read_frames(tracks, replace(options, feed=feed))
+    if counts and not (reader.site.zones or reader.site.lines):
+        click.echo("--counts has nothing to count: give --config, with zones or lines", err=True)
     with Stop() as stop, ExitStack() as stack:
         # Once an event has started, a signal must wait until it has been ended.
         outputs = Outputs([lambda _: setattr(stop, "is_patient", True)])
@@ -71,7 +82,11 @@ def command(
             outputs.events.append(stack.enter_context(open_events(events)))
         if states:
             outputs.states = stack.enter_context(open_states(states))
-        replay = Replay(read_frames(tracks, replace(options, feed=feed)), outputs, model, seed)
+        if counts:
+            outputs.counts = stack.enter_context(open_records(counts, COUNTS))
+        if visits:
+            outputs.visits = stack.enter_context(open_records(visits, visits_layout(reader.site)))
+        replay = Replay(reader, outputs, routes, seed, interval, start_time)
         replay.run(lambda: stop.is_asked)
     click.echo("\n".join(replay.summary()), err=True)
 

@@ -9,6 +9,9 @@ from typing import Any, BinaryIO, get_args, get_type_hints
 import orjson
 import polars as pl
 
+from streamact.analytics import tally
+from streamact.analytics.visits import Visit
+from streamact.config.site import Site
 from streamact.core.atomic import replacing
 from streamact.core.event import Event
 from streamact.io.outputs.tables import TakeRows, is_parquet, open_table
@@ -81,4 +84,19 @@ def _event_rows(event: Event) -> list[Sequence[Any]]:
     return [[fields.get(name) for name in EVENTS.schema]]
 
 
+def visits_layout(site: Site) -> Layout[Visit]:
+    zones = [zone.name for zone in site.zones if not zone.exclude]
+    schema = {name: kind for name, kind in get_type_hints(Visit).items() if name != "zones"}
+    schema |= {f"seconds_in_{zone}": float for zone in zones}
+
+    def rows(person: Visit) -> list[Sequence[Any]]:
+        fields = (None if value == "" else value for value in person if value is not person.zones)
+        return [[*fields, *(person.zones.get(zone, 0.0) for zone in zones)]]
+
+    return Layout(schema, rows)
+
+
 EVENTS = Layout(_event_schema(), _event_rows)
+COUNTS = Layout(
+    dict(zip(tally.COLUMNS, (float, float, str, str, str, float), strict=True)), tally.Tally.rows
+)

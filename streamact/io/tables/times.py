@@ -1,7 +1,7 @@
 """Times that are written as text."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time, tzinfo
 
 from dateutil import parser
 
@@ -14,8 +14,8 @@ _ISO = re.compile(r"\d{4}-?\d\d-?\d\d[T _]\d\d[\d:.,]+(Z|[-+][\d:]+)?")
 _WRITTEN = re.compile(r"(?=.*\d{4}.*:)(\w+[-/., ]+){2}\d+[T, ]+\d+:[\d:.,]+ ?([AP]M)? ?[-+\d:Z]*")
 
 
-def parse_time(text: str) -> float | None:
-    """Return the seconds of a date and time (UTC unless it says otherwise), or of [H:]MM:SS."""
+def parse_time(text: str, zone: tzinfo = UTC) -> float | None:
+    """Return the seconds of a date and time (in `zone` if it has none), or of [H:]MM:SS."""
     text = text.strip().upper()
     if elapsed := _ELAPSED.fullmatch(text):
         hours, minutes, seconds = elapsed.groups("0")
@@ -27,9 +27,20 @@ def parse_time(text: str) -> float | None:
             moment = parser.parse(text, dayfirst=bool(re.match(r"\d\d?\.", text)))
         else:
             return None
-        epoch = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        epoch = moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
     except ValueError, OverflowError:
         return None
     if re.match(r"\d\d?[-/ ]\d", text) and moment != parser.parse(text, dayfirst=True):
         raise Refusal(f"{text} may have the day or the month first: write dates as 2026-03-01")
+    return epoch
+
+
+def start_epoch(given: datetime | str, zone: tzinfo | None) -> float:
+    """Return the Unix time of a date and time, or of a time of day today."""
+    text, zone = str(given).strip(), zone or UTC
+    if re.fullmatch(r"([01]?\d|2[0-3])(:[0-5]\d){1,2}", text):
+        of_day = time.fromisoformat(text if text[2] == ":" else f"0{text}")
+        return datetime.combine(datetime.now(zone), of_day, zone).timestamp()
+    if _ELAPSED.fullmatch(text) or (epoch := parse_time(text, zone)) is None:
+        raise Refusal(f"{text[:40]!r} is no start time: give one like 2026-03-01T22:00, or 22:00")
     return epoch
