@@ -9,7 +9,7 @@ _COLOURS = {"alert": "red", "feed": "yellow", "route": "cyan", "group": "blue"}
 _MEMBERS_SHOWN = 8
 
 
-def line(event: dict[str, Any]) -> str:
+def line(event: dict[str, Any], when: str = "") -> str:
     from streamact.io.log import printable
 
     members = [str(member) for member in event["members"]]
@@ -23,7 +23,7 @@ def line(event: dict[str, Any]) -> str:
     feed = "" if event["feed"] == "default" else f"{event['feed']}  "
     what = f"{_SIGNS[event['change']]} {event['type']:<8} {event['label']:<17}"
     return (
-        printable(f"{event['t']:8.1f} s  {feed}")
+        printable(f"{when}  {feed}" if when else f"{event['t']:8.1f} s  {feed}")
         + click.style(printable(what), _COLOURS.get(event["type"]), bold=event["type"] == "alert")
         + printable(f" {event['id']:<6} {'; '.join(facts)}")
     )

@@ -36,7 +36,16 @@ class ServiceSettings(Section):
     """Listen beyond loopback even with no key or token."""
 
     state_dir: Path | None = None
-    """Where undelivered alerts wait. By default, a folder under XDG_STATE_HOME."""
+    """Holds waiting alerts, history and known feeds. By default, a folder under XDG_STATE_HOME."""
+
+    history_days: float = Field(default=7, ge=0)
+    """How long history is kept. With 0 none is, and what there was is deleted."""
+
+    history_megabytes: float = Field(default=1000, ge=1)
+    """Past this size, the oldest of the history is deleted."""
+
+    retired: tuple[str, ...] = ()
+    """Feeds that are gone for good, so that their silence is no longer reported."""
 
     workers: int = Field(default=0, ge=0, le=1024)
     """How many Ray actors share the feeds. With none, the engines run in this process."""

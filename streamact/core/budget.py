@@ -34,5 +34,8 @@ class Budget(NamedTuple):
     degraded: tuple[str, ...] = ()
     """The rules that may miss things, which a `degraded` event names."""
 
+    paused: frozenset[str] = frozenset()
+    """The rules that are given up, since the models no longer follow their people."""
+
 
 FULL = Budget()

@@ -9,7 +9,16 @@ from streamact.core.frame import TrackId
 EventType = Literal["group", "activity", "route", "alert", "feed"]
 Change = Literal["start", "update", "end"]
 Severity = Literal["info", "warning", "critical"]
-FEED_LABELS = ("silent", "clock_reset", "clock_stuck", "time_unit", "degraded", "routes_outdated")
+FEED_LABELS = (
+    "silent",
+    "clock_reset",
+    "clock_stuck",
+    "time_unit",
+    "degraded",
+    "routes_outdated",
+    "two_trackers",
+    "never_seen",
+)
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)  # from the least urgent to the most
 
 
@@ -65,3 +74,8 @@ class Event(Mapping[str, Any]):
 
 
 _FIELDS = tuple(field.name for field in fields(Event))
+
+
+def is_unix_time(t: float) -> bool:
+    """Tell a clock that gives the date, from the year 2001 on, from one that began at zero."""
+    return t >= 1e9

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Hashable
 
 QUIET_SECONDS = 10.0
+MAX_KINDS = 10_000  # a kind may hold a name from the input, and names can keep changing
 MAX_LINE = 400  # characters, since a message may quote its input
 
 
@@ -26,6 +27,8 @@ class ThrottledLog:
         if now < quiet_until:
             self._kinds[kind] = quiet_until, held + 1
             return
+        if len(self._kinds) > MAX_KINDS:
+            self._kinds.clear()
         self._kinds[kind] = now + self._quiet_seconds, 0
         more = f" (and {held} more like it)" if held else ""
         self._logger.warning("%s%s%s", printable(text[:MAX_LINE]), more, trace and f"\n{trace}")

@@ -4,22 +4,22 @@ import logging
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 import zmq
 
-from streamact.config.site import Site
 from streamact.core.limits import MAX_FEEDS
 from streamact.core.message import BadMessage
 from streamact.io.log import ThrottledLog, printable
-from streamact.service.feed import Feed
+from streamact.service.engines.tasks import Result, Task
+from streamact.service.engines.workers import Worker
+from streamact.service.feeds.feed import Feed
+from streamact.service.feeds.registry import Registry
 from streamact.service.http.queries import Queries
 from streamact.service.metrics import Metrics
-from streamact.service.overload.policy import Level
 from streamact.service.publisher import Publisher
 from streamact.service.receiver import HANG_UP_BYTES, Receiver
 from streamact.service.wakeup import Wakeup
-from streamact.service.workers import Result, Task, Worker
 
 log = logging.getLogger(__name__)
 
@@ -27,48 +27,31 @@ REVIEW_SECONDS = 0.5
 # With the sinks' share, within the ten seconds that Docker allows after SIGTERM.
 DRAIN_SECONDS = 4.0
 CLOSE_SECONDS = 2.0
-_GIVEN_UP = {
-    Level.HALF_EFFORT: "making half of the proposals",
-    Level.QUARTER_EFFORT: "making a quarter of the proposals",
-    Level.THIN: "dropping frames",
-    Level.FOCUS: "dropping frames, and modelling only those whom a rule may be about",
-}
 
 
 class Loop:
     def __init__(
         self,
-        site: Site,
         receivers: Sequence[Receiver],
-        workers: Sequence[Worker],
+        registry: Registry,
         publisher: Publisher,
         metrics: Metrics,
         queries: Queries,
         wakeup: Wakeup,
     ) -> None:
-        self._site = site
-        self._receivers = receivers
-        self._publisher, self._metrics, self._queries, self._wakeup = (
-            publisher,
-            metrics,
-            queries,
-            wakeup,
-        )
-        self._feeds: dict[str, Feed] = {}
-        self._placed: dict[Worker, deque[Feed]] = {worker: deque() for worker in workers}
+        self._receivers, self._registry, self._publisher = receivers, registry, publisher
+        self._metrics, self._queries, self._wakeup = metrics, queries, wakeup
+        self._feeds, self._placed = registry.feeds, registry.placed
         self._throttled = ThrottledLog(log)
         self._poller = zmq.Poller()
         self._poller.register(wakeup.socket, zmq.POLLIN)
         self._review_at = 0.0
-        # Followed from the start, so that a camera that never sends is noticed.
-        named = {rule.feed for rule in site.rules if rule.feed} | (site.feeds.keys() - {"default"})
-        for name in sorted(named)[:MAX_FEEDS]:
-            self._add_feed(name, time.monotonic())
 
-    def run(self, stopping: Callable[[], bool]) -> None:
+    def run(self, carry_on: Callable[[], bool]) -> None:
+        """Call `carry_on` between turns, until it says no. Then finish what waits."""
         self._queries.open()
         try:
-            while not stopping():
+            while carry_on():
                 self._turn()
             self._queries.ready = False
             deadline = time.monotonic() + DRAIN_SECONDS
@@ -82,6 +65,7 @@ class Loop:
                 self._publisher.publish(feed.abandon("shutdown"))  # if its worker did not answer
                 if feed.backlog:
                     log.warning("feed %r: stopped with %d frames unread", name, len(feed.backlog))
+            self._registry.review(time.monotonic())
 
     def _drain(self, deadline: float) -> None:
         while self._unfinished() and time.monotonic() < deadline:
@@ -94,7 +78,9 @@ class Loop:
         now = time.monotonic()
         for receiver in self._receivers:
             if receiver.socket in ready:
-                self._receive(receiver, now)
+                receiver.read_at = now
+                for payload in receiver.read():
+                    self._admit(receiver, payload, now)
         if now >= self._review_at:
             self._review(now)
         self._queries.take_new(self._feeds, now)
@@ -116,37 +102,26 @@ class Loop:
 
     def _unfinished(self) -> bool:
         return (
-            any(feed.backlog for feed in self._feeds.values())
+            any(feed.has_frames for feed in self._feeds.values())
             or not all(worker.free for worker in self._placed)
             or any(receiver.socket.poll(0) for receiver in self._receivers)
         )
 
-    def _receive(self, receiver: Receiver, now: float) -> None:
-        receiver.read_at = now
-        for payload in receiver.read():
-            self._admit(receiver, payload, now)
-
     def _admit(self, receiver: Receiver, payload: bytes | None, now: float) -> None:
         """Queue the frames that a message completes; with none, those still being gathered."""
+        reader = receiver.reader
         try:
-            envelopes = (
-                receiver.reader.flush() if payload is None else receiver.reader.read(payload)
-            )
+            envelopes = reader.flush() if payload is None else reader.read(payload)
         except BadMessage as bad:
             self._reject(bad.cause, f"skipped a message on {receiver.endpoint}: {bad}")
             return
         for envelope in envelopes:
             name = envelope.header.feed
-            if feed := self._feeds.get(name) or self._add_feed(name, now):
-                feed.receive(envelope, receiver.quota, now)
-
-    def _add_feed(self, name: str, now: float) -> Feed | None:
-        if len(self._feeds) >= MAX_FEEDS:
-            self._reject("too_many_feeds", f"feed {name!r} is past the limit of {MAX_FEEDS} feeds")
-            return None
-        feed = self._feeds[name] = Feed(name, self._site, now)
-        min(self._placed.values(), key=len).append(feed)
-        return feed
+            if camera := self._registry.camera(name, now):
+                camera.receive(envelope, receiver.connection, receiver.quota, now)
+            else:
+                text = f"feed {name!r} is past the limit of {MAX_FEEDS} feeds"
+                self._reject("too_many_feeds", text)
 
     def _reject(self, cause: str, text: str) -> None:
         self._metrics.unread[cause] += 1
@@ -154,24 +129,22 @@ class Loop:
 
     def _review(self, now: float) -> None:
         self._review_at = now + REVIEW_SECONDS
+        self._registry.review(now)
         for name, feed in self._feeds.items():
             feed.review(now)
-            if feed.backlog.policy.effort < 1:
-                level = feed.backlog.policy.level
-                text = f"overloaded, {feed.backlog.lag(now):.1f} s behind: {_GIVEN_UP[level]}"
-                self._warn(name, level.name, text)
+            if feed.policy.budget.effort < 1:
+                text = f"overloaded, {feed.backlog.lag(now):.1f} s behind: {feed.policy.describe()}"
+                self._warn(name, feed.policy.level, text)
         for receiver in self._receivers:
             if now > receiver.read_at + REVIEW_SECONDS and receiver.quota.free > 0:
                 self._admit(receiver, None, now)
-            trouble = receiver.check_link(now)
+            trouble, endpoint = receiver.check_link(now), receiver.endpoint
             if trouble == "too_large":
-                text = (
-                    f"hung up on {receiver.endpoint}: it sent over {HANG_UP_BYTES:,} bytes at once"
-                )
+                text = f"hung up on {endpoint}: it sent over {HANG_UP_BYTES:,} bytes at once"
                 self._reject("too_large", text)
             elif trouble == "mismatch":
-                text = f"{receiver.endpoint} answers, but does not fit: check --pull and the keys"
-                self._throttled.warn(receiver.endpoint, text)
+                text = f"{endpoint} answers, but does not fit: check --pull and the keys"
+                self._throttled.warn(endpoint, text)
 
     def _collect(self, worker: Worker) -> None:
         for result in worker.collect():
@@ -179,16 +152,20 @@ class Loop:
             was_live = feed.status == "live"
             if events := feed.take_result(result, time.monotonic()):
                 self._publisher.publish(events)
+            if result.records:
+                self._publisher.history.add_records(feed.name, result.records)
             if feed.status == "live" and not was_live:
                 log.info("feed %r: frames are arriving", feed.name)
             now = time.monotonic()
             for arrived in feed.arrivals[: len(feed.arrivals) - result.unfinished]:
                 self._metrics.latency.observe(now - arrived)
             self._queries.engine_seconds += result.query_seconds
-            self._log(result)
+            self._log(result, worker)
+            if (result.closed or result.failure) and self._registry.drop_if_retired(feed):
+                self._publisher.published.pop(feed.name, None)
 
-    def _log(self, result: Result) -> None:
-        if result.new_engine and self._site.service.workers and not result.failure:
+    def _log(self, result: Result, worker: Worker) -> None:
+        if result.new_engine and worker.is_remote and not result.failure:
             log.info("feed %r runs in %s", result.feed, result.new_engine)
         for cause, text in result.refusals:
             self._warn(result.feed, cause, f"skipped a frame: {text}")
@@ -198,10 +175,10 @@ class Loop:
             text = "its engine was lost, so its open events end and a new one takes over"
             self._warn(result.feed, "failure", text, result.failure)
         for event in result.events:
-            if event["type"] == "feed" and event["change"] == "start":
+            if event["type"] == "feed" and event["change"] != "end":
                 self._warn(result.feed, event["label"], event.get("detail") or event["label"])
 
-    def _warn(self, feed: str, cause: str, text: str, trace: str = "") -> None:
+    def _warn(self, feed: str, cause: Hashable, text: str, trace: str = "") -> None:
         self._throttled.warn((feed, cause), f"feed {feed!r}: {text}", trace)
 
     def _close(self, reason: str) -> None:
@@ -213,7 +190,9 @@ class Loop:
             for worker in self._placed:
                 self._collect(worker)
                 if worker.free and (feeds := still_open.pop(worker, None)):
-                    worker.submit([task for f in feeds if (task := f.task(now, 0, reason))])
+                    for feed in feeds:
+                        feed.closing = reason
+                    worker.submit([task for feed in feeds if (task := feed.task(now, 0))])
                     self._collect(worker)
             if not still_open and all(worker.free for worker in self._placed):
                 break

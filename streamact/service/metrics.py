@@ -2,51 +2,99 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import product
 from typing import Any
 
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, generate_latest
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
 
-from streamact.service.feed import Snapshot
+from streamact.analytics.tally import Tally
+from streamact.service.feeds.feed import Snapshot
+from streamact.service.publisher import Publisher
 
-Values = float | Mapping[Any, float]  # a mapping is keyed by the labels after `feed`
-Series = tuple[str, tuple[str, ...], str, Callable[[Snapshot], Values]]
-
-
-def _health(key: str) -> Callable[[Snapshot], Values]:
-    return lambda feed: feed.state["health"][key]
+type Read = Callable[[Snapshot], Mapping[tuple[str, ...], float]]  # by labels, `feed` first
 
 
-def _moves(column: int) -> Callable[[Snapshot], Values]:
-    return lambda feed: {move: counts[column] for move, counts in feed.stats.move_counts.items()}
+def _own(read: Callable[[Snapshot], Any]) -> Read:
+    """Read a number, or numbers by the labels that follow `feed`."""
+
+    def labelled(feed: Snapshot) -> dict[tuple[str, ...], float]:
+        values = read(feed)
+        pairs = values.items() if isinstance(values, Mapping) else [((), values)]
+        return {(feed.name, *((key,) if type(key) is str else key)): value for key, value in pairs}
+
+    return labelled
+
+
+def _stat(name: str) -> Read:
+    return _own(lambda feed: getattr(feed.stats, name))
+
+
+def _health(key: str) -> Read:
+    return _own(lambda feed: feed.state["health"][key])
+
+
+def _of_cameras(key: str) -> Read:
+    """A scene's cameras are labelled with their own names."""
+    return lambda feed: (
+        {(name,): health[key] for name, health in feed.state["cameras"].items()}
+        if feed.state["cameras"].keys() - {feed.name}
+        else _health(key)(feed)
+    )
+
+
+def _moves(column: int) -> Read:
+    return _own(lambda feed: {move: n[column] for move, n in feed.stats.move_counts.items()})
+
+
+def _of_zones(read: Callable[[Tally], float]) -> Read:
+    return _own(lambda feed: {t.place: read(t) for t in feed.counts if t.kind == "zone"})
+
+
+def _of_lines(prefix: str) -> Read:
+    ways = "left-to-right", "right-to-left"
+    return _own(
+        lambda feed: {
+            (tally.place, way): tally.sums[prefix + way]
+            for tally, way in product(feed.counts, ways)
+            if tally.kind == "line"
+        }
+    )
 
 
 # A name that ends in _total is a counter, and any other a gauge.
-_SERIES: tuple[Series, ...] = (
-    ("frames_total", (), "Frames that the engine acted on.", _health("frames")),
-    ("frames_rejected_total", ("cause",), "Frames refused whole.", lambda f: f.rejected),
-    ("frames_lost_total", (), "Frames that never arrived, by their seq.", _health("lost")),
-    ("frames_dropped_total", (), "Frames shed under overload.", _health("dropped")),
-    ("rows_skipped_total", ("cause",), "Rows left out.", lambda f: f.stats.rows_skipped),
-    ("tracks_broken_total", ("cause",), "Tracks cut in two.", lambda f: f.stats.tracks_broken),
-    ("clock_resets_total", (), "Resets of the feed's clock.", lambda f: f.stats.clock_resets),
-    ("stage_seconds_total", ("stage",), "Time in each stage.", lambda f: f.stats.stage_seconds),
-    ("proposals_total", ("move",), "The sampler's proposals.", _moves(0)),
-    ("acceptances_total", ("move",), "Proposals that it accepted.", _moves(1)),
-    (
-        "alerts_held_back_total",
-        ("rule",),
-        "Alerts that a cooldown held back.",
-        lambda f: f.stats.alerts_held_back,
-    ),
-    ("engine_restarts_total", (), "Engines lost and replaced.", lambda f: f.restarts),
-    ("people", (), "Tracks being followed.", lambda f: f.stats.people),
-    ("open_events", ("type", "label"), "Events now open.", lambda f: f.stats.open_events),
-    ("lag_seconds", (), "How long the oldest waiting frame has waited.", _health("lag_seconds")),
-    ("backlog_frames", (), "Frames waiting for the engine.", lambda f: f.backlog),
-    ("effort", (), "Share of proposals made; below 1 under overload.", _health("effort")),
-    ("feed_idle_seconds", (), "Time since the last usable frame.", _health("idle_seconds")),
+_SERIES: tuple[tuple[str, str, str, Read], ...] = (
+    ("frames_total", "", "Frames that the engine acted on.", _health("frames")),
+    ("frames_rejected_total", "cause", "Frames refused whole.", _own(lambda f: f.rejected)),
+    ("frames_lost_total", "", "Frames that never arrived, by their seq.", _of_cameras("lost")),
+    ("frames_dropped_total", "", "Frames shed under overload.", _of_cameras("dropped")),
+    ("feed_idle_seconds", "", "Time since the last usable frame.", _of_cameras("idle_seconds")),
+    ("rows_skipped_total", "cause", "Rows left out.", _stat("rows_skipped")),
+    ("tracks_broken_total", "cause", "Tracks cut in two.", _stat("tracks_broken")),
+    ("clock_resets_total", "", "Resets of the feed's clock.", _stat("clock_resets")),
+    ("stage_seconds_total", "stage", "Time in each stage.", _stat("stage_seconds")),
+    ("proposals_total", "move", "The sampler's proposals.", _moves(0)),
+    ("acceptances_total", "move", "Proposals that it accepted.", _moves(1)),
+    ("alerts_held_back_total", "rule", "Alerts that were held back.", _stat("alerts_held_back")),
+    ("engine_restarts_total", "", "Engines lost and replaced.", _own(lambda f: f.restarts)),
+    ("people", "", "People being followed.", _stat("people")),
+    ("open_events", "type label", "Events now open.", _stat("open_events")),
+    ("lag_seconds", "", "How long the oldest waiting frame has waited.", _health("lag_seconds")),
+    ("backlog_frames", "", "Frames waiting for the engine.", _own(lambda f: f.backlog)),
+    ("effort", "", "Share of proposals made; below 1 under overload.", _health("effort")),
+    ("line_crossings_total", "line direction", "People who crossed a line.", _of_lines("")),
+    ("line_visits_total", "line direction", "Visits that crossed a line.", _of_lines("visits-")),
+    ("zone_entries_total", "zone", "People who entered.", _of_zones(lambda t: t.sums["entries"])),
+    ("zone_visits_total", "zone", "Visits that entered.", _of_zones(lambda t: t.sums["visits"])),
+    ("zone_occupancy", "zone", "People in a zone now.", _of_zones(lambda t: t.occupancy)),
 )
+_DURATIONS = {"dwell": "How long people stayed in a zone.", "wait": "How long people queued."}
+_DURATION_BUCKETS = (2, 5, 10, 20, 30, 60, 120, 180, 300, 600, 1200, 1800, 3600)
 _LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.02, 0.04, 0.1, 0.25, 0.5, 1, 2.5, 5)
 
 
@@ -69,29 +117,39 @@ class Metrics:
     def collect(self) -> Iterable[Metric]:
         return self._families
 
-    def render(
-        self, ready: bool, feeds: list[Snapshot], published: Mapping[tuple[str, str], int]
-    ) -> bytes:
+    def render(self, ready: bool, feeds: list[Snapshot], publisher: Publisher) -> bytes:
         families = {}
         for name, labels, meaning, read in _SERIES:
             kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
-            families[name] = kind(f"streamact_{name}", meaning, labels=["feed", *labels])
+            families[name] = kind(f"streamact_{name}", meaning, labels=["feed", *labels.split()])
             for feed in feeds:
-                for more, value in _labelled(read(feed)):
-                    families[name].add_metric([feed.name, *more], value)
+                for values, number in read(feed).items():
+                    families[name].add_metric(values, number)
         for cause, count in dict(self.unread).items():
             families["frames_rejected_total"].add_metric(["", cause], count)
         events = CounterMetricFamily("streamact_events", "Events sent.", labels=["feed", "type"])
-        for feed_and_type, count in dict(published).items():
-            events.add_metric(feed_and_type, count)
-        up = GaugeMetricFamily("streamact_ready", "1 once compiled and listening.", value=ready)
-        self._families = [up, events, *families.values()]
+        for name, counts in dict(publisher.published).items():
+            for type, count in dict(counts).items():
+                events.add_metric([name, type], count)
+        failing = publisher.history.is_failing
+        self._families = [
+            GaugeMetricFamily("streamact_ready", "1 once compiled and listening.", ready),
+            GaugeMetricFamily("streamact_history_failing", "1 if it cannot be written.", failing),
+            events,
+            *families.values(),
+            *_durations(feeds),
+        ]
         return generate_latest(self.registry)
 
 
-def _labelled(values: Values) -> Iterator[tuple[tuple[str, ...], float]]:
-    if isinstance(values, Mapping):
-        for key, value in values.items():
-            yield key if isinstance(key, tuple) else (key,), value
-    else:
-        yield (), values
+def _durations(feeds: list[Snapshot]) -> Iterator[Metric]:
+    for name, meaning in _DURATIONS.items():
+        family = HistogramMetricFamily(
+            f"streamact_{name}_seconds", meaning, labels=["feed", "zone"]
+        )
+        for tally in (tally for feed in feeds for tally in feed.counts if tally.kind == "zone"):
+            durations = getattr(tally, name)
+            buckets = [(f"{most:.1f}", durations.at_most(most)) for most in _DURATION_BUCKETS]
+            buckets.append(("+Inf", durations.count))
+            family.add_metric([tally.feed, tally.place], buckets, durations.total)
+        yield family

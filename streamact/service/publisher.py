@@ -1,13 +1,13 @@
 """Where events go. None of the ways out can make the engine wait."""
 
-import secrets
 import time
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable
 
 import msgpack
 import zmq
 
+from streamact.analytics.history.writer import HistoryWriter
 from streamact.io.mirror import EventMap
 from streamact.io.sockets import Socket
 
@@ -17,9 +17,11 @@ _MORE = int(zmq.SNDMORE)
 
 
 class Publisher:
-    def __init__(self, socket: Socket, alert: Callable[[EventMap], None]) -> None:
-        self.run = secrets.token_hex(6)
-        self.published: Counter[tuple[str, str]] = Counter()  # by feed and type
+    def __init__(
+        self, socket: Socket, run: str, alert: Callable[[EventMap], None], history: HistoryWriter
+    ) -> None:
+        self.run, self.history = run, history
+        self.published: dict[str, Counter[str]] = defaultdict(Counter)  # by feed and type
         # Replaced whole by the HTTP thread, so that no lock is needed to go through it.
         self.browsers: tuple[deque[EventMap], ...] = ()
         self._socket = socket
@@ -36,6 +38,7 @@ class Publisher:
                 self._alert(event)
             send(f"{kind}.{feed}".encode(), _MORE)
             send(self._pack(event))
-            self.published[feed, kind] += 1
+            self.published[feed][kind] += 1
+        self.history.add_events(events)
         for queue in self.browsers:
             queue.extend(events)

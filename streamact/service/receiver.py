@@ -32,6 +32,7 @@ class Receiver:
         self.reader = reader
         self.quota = Quota()
         self.read_at = 0.0
+        self.connection = endpoint, -1  # by which the last message came
         self.socket = open_socket(
             context,
             zmq.PULL if settings.pull else zmq.SUB,
@@ -60,6 +61,7 @@ class Receiver:
                 return
             if not part.more:
                 payload = part.bytes
+                self.connection = self.endpoint, part.get(zmq.SRCFD)
                 allowance -= size_of(payload)
                 yield payload
 

@@ -2,7 +2,7 @@
 
 import gc
 import logging
-import signal
+import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -12,13 +12,15 @@ from pathlib import Path
 
 import zmq
 
+from streamact.analytics.history.writer import HistoryWriter
 from streamact.config.site import Site
 from streamact.core.errors import Refusal
-from streamact.engine import Engine
 from streamact.io.options import ReadOptions
 from streamact.io.sockets import Context, bound_endpoint, check_endpoint, open_socket
 from streamact.routes.model import RouteModel
+from streamact.service.engines.workers import Engines, LocalWorker, Worker
 from streamact.service.envelope import EnvelopeReader
+from streamact.service.feeds.registry import Registry
 from streamact.service.http.access import AccessControl
 from streamact.service.http.queries import Queries
 from streamact.service.http.routes import Api
@@ -27,14 +29,15 @@ from streamact.service.loop import Loop
 from streamact.service.metrics import Metrics
 from streamact.service.publisher import SUBSCRIBER_QUEUE, Publisher
 from streamact.service.receiver import Receiver
+from streamact.service.reload import Reloader, checked, for_engines
 from streamact.service.security import check_exposure, gatekeeper, read_token
-from streamact.service.wakeup import Wakeup
-from streamact.service.workers import Engines, LocalWorker, Worker
-from streamact.sinks.dispatcher import Dispatcher, default_state_dir
+from streamact.service.state_dir import open_state_dir
+from streamact.service.wakeup import Wakeup, signal_requests
+from streamact.sinks.dispatcher import Dispatcher
 
 log = logging.getLogger(__name__)
 
-SINK_SECONDS = 2.0
+SINK_SECONDS, HISTORY_SECONDS = 2.0, 1.0  # for each to finish when the service stops
 
 
 @dataclass(frozen=True)
@@ -44,14 +47,21 @@ class Service:
     feeds: list[str]
     publish: str
     url: str
+    api: Api
     run: Callable[[], None]
     stop: Callable[[], None]
 
 
 @contextmanager
 def open_service(
-    site: Site, site_path: Path | None, routes: RouteModel | None, seed: int, reading: ReadOptions
+    read_site: Callable[[], Site],
+    site_path: Path | None,
+    routes: RouteModel | None,
+    seed: int,
+    reading: ReadOptions,
 ) -> Iterator[Service]:
+    """`read_site` is called now, and again on each SIGHUP."""
+    site = read_site()
     settings = site.service
     token = read_token(settings)
     host, port = split_address(settings.http)
@@ -60,7 +70,7 @@ def open_service(
     check_exposure(settings, host, token)
     if settings.workers and not find_spec("ray"):
         raise Refusal("--workers needs Ray: install streamact with its `cluster` extra")
-    Engine(routes, site)  # refuses now, not at the first frame, a rule that names no known route
+    view = checked(site, routes)
     readers = {endpoint: EnvelopeReader(reading) for endpoint in settings.feeds}
 
     with ExitStack() as stack:
@@ -68,7 +78,7 @@ def open_service(
         stack.callback(context.destroy)
         wakeup = stack.enter_context(closing(Wakeup(context)))
         queries, metrics = Queries(wakeup), Metrics()
-        stopper = stack.enter_context(_stopper(wakeup))
+        requests = stack.enter_context(signal_requests(wakeup))
         listener = stack.enter_context(listen(host, port))
         keys = stack.enter_context(gatekeeper(context, settings))
         socket = open_socket(
@@ -81,37 +91,42 @@ def open_service(
             sndhwm=SUBSCRIBER_QUEUE,
             maxmsgsize=4096,  # all that a subscriber sends is topics
         )
-        dispatcher = Dispatcher(site.sinks, _state_dir(site, site_path), metrics.registry)
+        state = stack.enter_context(open_state_dir(settings.state_dir, site_path, settings.feeds))
+        dispatcher = Dispatcher(site, state.path, metrics.registry, url_of(listener))
         stack.callback(dispatcher.close, SINK_SECONDS)
-        publisher = Publisher(socket, dispatcher.submit)
-        api = Api(site, routes, queries, publisher, metrics)
-        app = AccessControl(api.app, token, settings.hosts)
-        limited = CpuLimit(app, lambda: time.thread_time() + queries.engine_seconds)
-        stack.enter_context(http_thread(limited, listener))
+        run_name = secrets.token_hex(6)
+        history = HistoryWriter(state.path, site, run_name)
+        stack.callback(history.close, HISTORY_SECONDS)
+        publisher = Publisher(socket, run_name, dispatcher.submit, history)
+        api = Api(view, queries, publisher, metrics)
+        app = CpuLimit(AccessControl(api.app, token, settings.hosts), api.seconds_spent)
+        stack.enter_context(http_thread(app, listener))
         stack.callback(api.close)
 
+        log.info("waiting alerts and history are kept in %s", state.path)
         log.info("loading the compiled engine; the first start compiles it, for up to a minute")
-        workers = _workers(stack, site, routes, seed, wakeup)
-        receivers = [
-            Receiver(context, endpoint, settings, keys, reader)
-            for endpoint, reader in readers.items()
-        ]
-        loop = Loop(site, receivers, workers, publisher, metrics, queries, wakeup)
+        workers = _workers(stack, for_engines(site), routes, seed, wakeup)
+        receivers = [Receiver(context, end, settings, keys, readers[end]) for end in readers]
+        registry = Registry(for_engines(site), workers, state, time.monotonic())
+        reloader = Reloader(read_site, routes, api, dispatcher, history, registry)
+        loop = Loop(receivers, registry, publisher, metrics, queries, wakeup)
+
+        def carry_on() -> bool:
+            if requests.to_reload:
+                requests.to_reload = False
+                reloader.reload(time.monotonic())
+            return not requests.to_stop
+
         gc.freeze()  # or a full collection would walk all of numba, and hold up several frames
-        stopper.starting = False
+        requests.starting = False
         yield Service(
             [receiver.endpoint for receiver in receivers],
             bound_endpoint(socket),
             url_of(listener),
-            lambda: loop.run(lambda: stopper.asked),
-            stopper.stop,
+            api,
+            lambda: loop.run(carry_on),
+            requests.stop,
         )
-
-
-def _state_dir(site: Site, site_path: Path | None) -> Path:
-    """A service is known by its site file and feeds, which stay the same from run to run."""
-    name = " ".join([*sorted(site.service.feeds), str(site_path.resolve()) if site_path else ""])
-    return site.service.state_dir or default_state_dir(name)
 
 
 def _workers(
@@ -119,30 +134,6 @@ def _workers(
 ) -> Sequence[Worker]:
     if not site.service.workers:
         return [LocalWorker(Engines(site, routes, seed))]
-    from streamact.service.cluster import ray_workers
+    from streamact.service.engines.cluster import ray_workers
 
     return stack.enter_context(ray_workers(site, routes, seed, wakeup.set))
-
-
-class _Stopper:
-    def __init__(self, wakeup: Wakeup) -> None:
-        self.starting = True
-        self.asked = False
-        self._wakeup = wakeup
-
-    def stop(self, *signal_and_frame: object) -> None:
-        self.asked = True
-        self._wakeup.set()
-        if self.starting:  # nothing is open yet, so there is no need to finish compiling
-            raise SystemExit(0)
-
-
-@contextmanager
-def _stopper(wakeup: Wakeup) -> Iterator[_Stopper]:
-    stopper = _Stopper(wakeup)
-    before = {sign: signal.signal(sign, stopper.stop) for sign in (signal.SIGTERM, signal.SIGINT)}
-    try:
-        yield stopper
-    finally:
-        for sign, handler in before.items():
-            signal.signal(sign, handler)

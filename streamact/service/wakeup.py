@@ -1,7 +1,9 @@
 """Wakes the service's loop from another thread or a signal handler."""
 
+import signal
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import zmq
 
@@ -27,3 +29,35 @@ class Wakeup:
     def close(self) -> None:
         with self._lock:
             self._sender.close()
+
+
+class Requests:
+    """What signals have asked for. The loop carries that out between two frames."""
+
+    def __init__(self, wakeup: Wakeup) -> None:
+        self.starting = True
+        self.to_stop = self.to_reload = False
+        self._wakeup = wakeup
+
+    def stop(self, *signal_and_frame: object) -> None:
+        self.to_stop = True
+        self._wakeup.set()
+        if self.starting:  # nothing is open yet, so there is no need to finish compiling
+            raise SystemExit(0)
+
+    def reload(self, *signal_and_frame: object) -> None:
+        self.to_reload = True
+        self._wakeup.set()
+
+
+@contextmanager
+def signal_requests(wakeup: Wakeup) -> Iterator[Requests]:
+    requests = Requests(wakeup)
+    handlers = {"SIGTERM": requests.stop, "SIGINT": requests.stop, "SIGHUP": requests.reload}
+    known = [sign for sign in signal.Signals if sign.name in handlers]  # Windows has no SIGHUP
+    before = {sign: signal.signal(sign, handlers[sign.name]) for sign in known}
+    try:
+        yield requests
+    finally:
+        for sign, handler in before.items():
+            signal.signal(sign, handler)

@@ -1,5 +1,9 @@
 """Small feeds with something open from early on."""
 
+from click.testing import CliRunner
+
+from streamact.cli import main
+
 # So that a test which is kept waiting on a busy machine is not taken for a silent tracker.
 PATIENT = "[engine]\nsilence_seconds = 600\n"
 RULE = """
@@ -25,3 +29,13 @@ def huddle(start=0.0, seconds=6.0, fps=10):
 
 def sink(receiver):
     return f'[[sinks]]\nkind = "webhook"\nurl = "{receiver.url}"\n'
+
+
+def numbered(frames, first=0, **more):
+    return [frame | {"seq": seq} | more for seq, frame in enumerate(frames, first)]
+
+
+def streamact(*arguments, env=None):
+    done = CliRunner().invoke(main, list(map(str, arguments)), env=env, catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.stdout

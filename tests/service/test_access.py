@@ -68,7 +68,7 @@ def test_a_browser_trades_the_token_for_a_cookie_and_keeps_the_rest_of_the_addre
 def test_eager_clients_get_only_their_share_of_the_time():
     now = spent = 0.0
 
-    def sleep(seconds):
+    async def sleep(seconds):
         nonlocal now
         now += seconds
 
@@ -76,15 +76,19 @@ def test_eager_clients_get_only_their_share_of_the_time():
         nonlocal now, spent
         now, spent = now + 0.02, spent + 0.02
 
-    async def ask(times):
+    async def ask(times, path="/state"):
         for _ in range(times):
-            await limited({}, None, None)
+            await limited({"path": path}, None, None)
 
     limited = CpuLimit(costly, lambda: spent, lambda: now, sleep)
     asyncio.run(ask(5))
     assert now == spent
 
-    sleep(3600)  # a quiet hour earns no more than one burst
+    now += 3600  # a quiet hour earns no more than one burst
     began = now
     asyncio.run(ask(1000))
     assert pytest.approx(SHARE * (now - began) + BURST_SECONDS, abs=0.03) == 20
+
+    spent, began = spent + 2, now  # what /state costs with a very large crowd
+    asyncio.run(ask(1, "/healthz"))
+    assert now - began < 0.05

@@ -6,29 +6,42 @@ from itertools import pairwise
 
 import pytest
 
+from streamact.config.service import ServiceSettings
 from streamact.core.message import Message
-from streamact.service.overload.backlog import QUOTA_BYTES, Backlog, QueuedFrame, Quota
-from streamact.service.overload.policy import HOPELESS_WITH_RULES, Level, Policy
+from streamact.service.overload.backlog import QUOTA_BYTES, Backlog, Lane, QueuedFrame, Quota
+from streamact.service.overload.policy import MAX_LAG_WITH_RULES, Level, Policy
+from tests.engine.feeds import site
 
 FPS = 25
+RULES = site(
+    {"name": "run", "activity": "RUN"},
+    {"name": "four", "group_size": 4},
+    {"name": "way", "route": "east"},
+    {"name": "odd", "route": "unusual"},
+    {"name": "walk", "activity": "WALK", "zone": "bay"},
+    {"name": "door", "line": "door"},
+    {"name": "blind", "silent_seconds": 5},
+)
 
 
 @dataclass
 class Run:
     taken: list = field(default_factory=list)
     efforts: list = field(default_factory=list)
+    budgets: list = field(default_factory=list)
     lags: list = field(default_factory=list)
     least_free: int = QUOTA_BYTES
     dropped: int = 0
     lost: int = 0
 
 
-def play(
-    seconds, cost, sent_at=lambda t: t, size=25_000, buffer=None, highest=Level.THIN, stamp=None
-):
-    """Frame `t` is sent at `sent_at(t)` and takes `cost(t)`. A sender with a `buffer` is lossy."""
+def play(seconds, cost, sent_at=lambda t: t, size=25_000, buffer=None, config=None, stamp=None):
+    """Frame `t` is sent at `sent_at(t)` and takes `cost(t)`, or with a site `cost(budget)`.
+
+    A sender with a `buffer` is lossy.
+    """
     random.seed(0)
-    backlog, quota, run = Backlog(highest), Quota(), Run()
+    backlog, quota, lane, run = Backlog(Policy(config or site(), "hall")), Quota(), Lane(), Run()
     unsent = [i / FPS for i in reversed(range(int(seconds * FPS)))]
     on_the_way, now, review_at, last = [], 0.0, 0.0, -1 / FPS
     while unsent or on_the_way or backlog:
@@ -40,7 +53,7 @@ def play(
                 run.lost += 1
         while on_the_way and quota.free > 0:
             t = on_the_way.pop(0)
-            frame = QueuedFrame(Message(t, []), stamp(t) if stamp else t, now, size, quota)
+            frame = QueuedFrame(Message(t, []), stamp(t) if stamp else t, now, size, quota, lane)
             backlog.add(frame, after_loss=t - last > 1.5 / FPS)
             last = t
         run.least_free = min(run.least_free, quota.free)
@@ -50,11 +63,12 @@ def play(
         frames = backlog.take(1)
         for frame in frames:
             run.taken.append(frame.message.t)
-            run.efforts.append(backlog.policy.effort)
+            run.efforts.append(backlog.policy.budget.effort)
+            run.budgets.append(backlog.policy.budget)
             run.lags.append(now - sent_at(frame.message.t))
-            now += cost(frame.message.t)
+            now += cost(frame.message.t) if config is None else cost(backlog.policy.budget)
         now += 0 if frames else 0.005
-    run.dropped = backlog.dropped
+    run.dropped = lane.dropped
     assert quota.free == QUOTA_BYTES
     assert len(run.taken) + run.dropped + run.lost == seconds * FPS
     return run
@@ -108,29 +122,45 @@ def test_a_lasting_overload_is_not_tried_at_full_rate_over_and_over():
     assert relapses < 20 and at_full_rate < 0.2 * len(run.taken)
 
 
-@pytest.mark.parametrize("cost, step", [(0.6, 0.8), (1.2, 1.6)])
-def test_frames_that_are_still_too_many_are_thinned_further_and_evenly(cost, step):
-    run = play(200, lambda t: cost, highest=Level.FOCUS)
-    assert max(b - a for a, b in pairwise(run.taken)) == pytest.approx(step)
-    assert max(run.lags) < HOPELESS_WITH_RULES and min(run.efforts) < 0.25
+def test_rules_are_given_up_dearest_first_and_no_further_than_is_needed():
+    def cost(budget):
+        return 0.15 + 0.3 * len({"four", "way"} - budget.paused) + 0.5 * (budget.breadth > 0)
+
+    run = play(120, cost, config=RULES)
+    assert next(budget.degraded for budget in run.budgets if budget.degraded) == ("odd", "way")
+    assert max((budget.paused for budget in run.budgets), key=len) == {"four", "odd", "way"}
+    assert all(set(budget.degraded) == budget.paused for budget in run.budgets)
+    assert max(b - a for a, b in pairwise(run.taken)) < 0.5
+
+
+def test_no_rule_is_given_up_while_following_only_their_people_is_enough():
+    run = play(120, lambda budget: 0.3 + 2 * budget.breadth, config=RULES)
+    assert not any(budget.degraded for budget in run.budgets)
+
+
+def test_every_rule_about_people_is_named_once_frames_go_beyond_the_thinning():
+    run = play(120, lambda budget: 1.0, config=RULES)
+    gaps = [i for i, (a, b) in enumerate(pairwise(run.taken), 1) if b - a > 0.5]
+    assert gaps and max(run.lags) < MAX_LAG_WITH_RULES + 1.1
+    assert {run.budgets[gap].degraded for gap in gaps} == {tuple(r.name for r in RULES.rules[:-1])}
 
 
 def test_a_crowd_is_taken_back_by_steps_and_a_failed_try_is_small():
-    policy = Policy(Level.FOCUS)
+    policy = Policy(RULES, "hall")
     for _ in range(3):
         policy.press(0, severe=True)
-    assert (policy.level, policy.breadth) == (Level.FOCUS, 0)
+    assert (policy.level, policy.budget.breadth) == (Level.FOCUS, 0)
     policy.relax(0.5, lighter=False)
-    assert policy.breadth == 0
+    assert policy.budget.breadth == 0
     policy.relax(30, lighter=False)
-    assert 0 < policy.breadth < 0.1
+    assert 0 < policy.budget.breadth < 0.1
     policy.press(31, severe=False)
-    assert policy.breadth == 0
+    assert policy.budget.breadth == 0
 
     steps = []
     while policy.level:
         policy.relax(31, lighter=True)
-        steps.append((policy.breadth, policy.effort))
+        steps.append((policy.budget.breadth, policy.budget.effort))
     assert steps == sorted(steps) and steps[-1] == (1, 1)
 
 
@@ -172,15 +202,16 @@ def test_a_fast_sender_that_loses_frames_is_overload():
 
 
 def test_no_frame_is_dropped_where_none_may_be():
-    run = play(30, lambda t: 0.4, highest=Level.QUARTER_EFFORT)
+    pulled = site().model_copy(update={"service": ServiceSettings(pull=True)})
+    run = play(30, lambda budget: 0.4, config=pulled)
     assert run.dropped == 0 and min(run.efforts) < 1
 
 
 def test_a_feed_whose_worker_is_away_does_not_fill_the_room_that_it_shares():
-    backlog, quota = Backlog(Level.THIN), Quota()
+    backlog, quota, lane = Backlog(Policy(site(), "hall")), Quota(), Lane()
     for number in range(600 * FPS):
         now = number / FPS
-        backlog.add(QueuedFrame(Message(now, []), now, now, 25_000, quota))
+        backlog.add(QueuedFrame(Message(now, []), now, now, 25_000, quota, lane))
         if number % 12 == 0:
             backlog.review(now)
         assert not quota.crowded

@@ -6,23 +6,15 @@ import signal
 import subprocess
 
 import httpx
-from click.testing import CliRunner
 
-from streamact.cli import main
 from streamact.cli.event_lines import line
 from streamact.io.files import TrackFile
 from streamact.tools import bundled
 from tests.servers import eventually
-from tests.service.scenes import PATIENT
+from tests.service.scenes import PATIENT, streamact
 from tests.serving import STREAMACT, check_life_cycles, serving, without_run
 
 MODEL = ["--routes", bundled.ROUTES, "--seed", "3"]
-
-
-def streamact(*arguments):
-    done = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-    assert done.exit_code == 0, done.output
-    return done.stdout
 
 
 def test_send_into_serve_gives_the_events_of_replay(tmp_path):

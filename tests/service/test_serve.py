@@ -56,11 +56,14 @@ def test_state_shows_what_the_events_left_open_and_their_seq(service):
     assert [person["id"] for person in feed["people"]] == [1, 2, 3]
     assert (feed["health"]["status"], feed["health"]["frames"]) == ("live", 60)
     assert "people" not in service.get("/state?brief=1").json()["feeds"]["state"]
+    overview = service.get("/state?brief=alerts").json()["feeds"]["state"]
+    assert ([e["label"] for e in overview["open"]], overview["health"]["people"]) == (["crowd"], 3)
     assert service.get("/state?feed=unknown").json()["feeds"] == {}
 
 
 def test_browsers_get_the_same_events_as_subscribers(service):
     with httpx.stream("GET", f"{service.url}/events?feed=page", trust_env=False) as stream:
+        assert stream.headers["x-accel-buffering"] == "no"
         lines = stream.iter_lines()
         next(lines)
         service.send(huddle(), feed="elsewhere")

@@ -3,6 +3,8 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import click
@@ -35,7 +37,7 @@ def command(speed: float, loop: bool, http: str) -> None:
     the browser.
     """
     from streamact.config.service import ServiceSettings
-    from streamact.config.site import load_site
+    from streamact.config.site import Site, load_site
     from streamact.io.log import log_to_stderr
     from streamact.routes.store import load_routes
     from streamact.service.startup import open_service
@@ -43,11 +45,16 @@ def command(speed: float, loop: bool, http: str) -> None:
     log_to_stderr()
     anywhere = "tcp://127.0.0.1:*"
     settings = ServiceSettings(feeds=(anywhere,), bind=True, publish=anywhere, http=http)
-    site = load_site(bundled.SITE).model_copy(update={"service": settings})
-    over = threading.Event()
+    routes, over = load_routes(bundled.ROUTES), threading.Event()
+
+    def read_site() -> Site:
+        service = settings.model_copy(update={"state_dir": Path(folder)})
+        return load_site(bundled.SITE).model_copy(update={"service": service})
+
     with (
+        TemporaryDirectory() as folder,
         ThreadPoolExecutor() as pool,
-        open_service(site, None, load_routes(bundled.ROUTES), 0, ReadOptions()) as service,
+        open_service(read_site, None, routes, 0, ReadOptions()) as service,
     ):
         click.secho(f"Open {service.url}/ to see the lobby. Ctrl-C stops.", bold=True)
         click.echo("Below, + is a start, ~ a change and - an end. Plain walking is left out;")
@@ -78,6 +85,7 @@ def _play(service: Service, speed: float, loop: bool, over: threading.Event) -> 
             sender.send(message)
             if over.is_set():
                 return
+    service.api.last_message = b"event: recording_ended\ndata: {}\n\n"
 
 
 def _tell(service: Service, over: threading.Event) -> None:

@@ -38,7 +38,10 @@ log = logging.getLogger(__name__)
 @click.option("--format", default="table", metavar="NAME", help="If not msgpack frames.")
 @click.option("--fps", type=Positive(), help="The frame rate, for a format that counts frames.")
 @click.option("--workers", type=click.IntRange(0, 1024), help="Spread feeds over Ray actors.")
-@click.option("--state-dir", type=_FOLDER, help="Where undelivered alerts wait.")
+@click.option("--state-dir", type=_FOLDER, help="Where waiting alerts and history are kept.")
+@click.option("--history-days", type=click.FloatRange(0, 36_500), help="[default: 7]")
+@click.option("--history-megabytes", type=click.FloatRange(1), help="[default: 1000]")
+@click.option("--retire", "retired", metavar="FEED", multiple=True, help="Stop watching a feed.")
 @click.option("--key", type=INPUT, help="The service's secret CURVE key (.key_secret).")
 @click.option("--allow", type=_FOLDER, help="A folder of the public keys that may connect.")
 @click.option("--token-file", type=INPUT, help="Holds the HTTP token; or set STREAMACT_TOKEN.")
@@ -51,23 +54,26 @@ def command(
     fps: float | None,
     **options: Any,
 ) -> None:
-    """Run the live engine, until SIGTERM or Ctrl-C."""
+    """Run the live engine, until SIGTERM or Ctrl-C. SIGHUP reloads the site file."""
     from streamact.config.site import Site, load_site
     from streamact.io.log import log_to_stderr
     from streamact.service.startup import open_service
 
     log_to_stderr()
     reading = ReadOptions(format_name(format), fps)
-    site = load_site(config) if config else Site()
     source = click.get_current_context().get_parameter_source
     given = {key: value for key, value in options.items() if source(key) != ParameterSource.DEFAULT}
-    site = site.model_copy(update={"service": site.service.model_copy(update=given)})
+
+    def read_site() -> Site:
+        site = load_site(config) if config else Site()
+        return site.model_copy(update={"service": site.service.model_copy(update=given)})
+
     model = None
     if routes:
         from streamact.routes.store import load_routes
 
         model = load_routes(routes)
-    with open_service(site, config, model, seed, reading) as service:
+    with open_service(read_site, config, model, seed, reading) as service:
         log.info(
             "ready: frames from %s, events on %s, the view at %s/",
             " and ".join(service.feeds),

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
-from streamact.service.feed import Feed, Snapshot
+from streamact.service.feeds.feed import Feed, Snapshot
 from streamact.service.wakeup import Wakeup
 
 # After this, a feed whose worker is restarting is answered for from what was last known.
@@ -61,5 +61,5 @@ class Queries:
     def answer(self, now: float) -> None:
         for query in self._pending:
             if now > query.deadline or not any(feed.wants_stats for feed in query.feeds):
-                query.answer.set_result([feed.read(now) for feed in query.feeds])
+                query.answer.set_result([feed.snapshot(now) for feed in query.feeds])
         self._pending = [query for query in self._pending if not query.answer.done()]

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +14,10 @@ from starlette.responses import PlainTextResponse, Response, StreamingResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from streamact.config.site import Site
 from streamact.io.mirror import EventMap
-from streamact.routes.model import RouteModel
+from streamact.service.http.history import HistoryApi
 from streamact.service.http.queries import Queries
+from streamact.service.http.site import SiteView
 from streamact.service.metrics import Metrics
 from streamact.service.publisher import Publisher
 
@@ -26,24 +26,18 @@ MAX_BROWSERS = 64
 BROWSER_QUEUE = 10_000
 STREAM_SECONDS = 0.05
 KEEPALIVE_SECONDS = 15.0
+_BRIEF = ("feed", "t", "seq", "open", "health", "cameras")
 
 
 class Api:
     def __init__(
-        self,
-        site: Site,
-        routes: RouteModel | None,
-        queries: Queries,
-        publisher: Publisher,
-        metrics: Metrics,
+        self, view: SiteView, queries: Queries, publisher: Publisher, metrics: Metrics
     ) -> None:
+        self.view = view
+        self.last_message = b""  # of every event stream
         self._closing = False
         self._queries, self._publisher, self._metrics = queries, publisher, metrics
-        paths = zip(routes.names, routes.paths, strict=True) if routes else ()
-        self._map = {
-            **site.model_dump(mode="json", include={"zones", "lines"}),
-            "routes": [{"name": name, "path": path.tolist()} for name, path in paths],
-        }
+        self._history = HistoryApi(publisher.history.path, lambda: self.view.site)
         self._files = StaticFiles(directory=VIEW, check_dir=False)
         self.app = Starlette(
             routes=[
@@ -53,10 +47,16 @@ class Api:
                 Route("/metrics", self.metrics),
                 Route("/state", self.state),
                 Route("/site", self.site),
+                Route("/plans/{index:int}", lambda request: self.view.plan(request)),
                 Route("/events", self.events),
+                *self._history.routes,
                 Mount("/static", self._files),
             ]
         )
+
+    def seconds_spent(self) -> float:
+        """Return the CPU time that HTTP has cost, on its own thread and on others."""
+        return time.thread_time() + self._queries.engine_seconds + self._history.seconds_spent
 
     def close(self) -> None:
         """Let event streams end, once they have sent what they hold."""
@@ -76,34 +76,37 @@ class Api:
     async def metrics(self, request: Request) -> Response:
         ready = self._queries.ready
         feeds = await asyncio.wrap_future(self._queries.ask(None, False)) if ready else []
-        text = self._metrics.render(ready, feeds, self._publisher.published)
+        text = self._metrics.render(ready, feeds, self._publisher)
         return Response(text, media_type="text/plain; version=0.0.4")
 
     async def state(self, request: Request) -> Response:
         if not self._queries.ready:
             return _not_ready()
-        snapshots = await asyncio.wrap_future(
-            self._queries.ask(request.query_params.get("feed"), True)
-        )
-        feeds = {snapshot.name: snapshot.state for snapshot in snapshots}
-        if request.query_params.get("brief", "0") != "0":
-            for state in feeds.values():
-                del state["people"], state["tree"]
-        answer = {"run": self._publisher.run, "time": time.time(), "feeds": feeds}
-        if len(snapshots) == 1:
-            answer |= {key: snapshots[0].state[key] for key in ("seq", "open")}
-        return _json(answer)
+        brief = request.query_params.get("brief", "0")
+        asked = self._queries.ask(request.query_params.get("feed"), with_state=brief == "0")
+        feeds = {snapshot.name: snapshot.state for snapshot in await asyncio.wrap_future(asked)}
+        if brief != "0":
+            feeds = {name: {key: state[key] for key in _BRIEF} for name, state in feeds.items()}
+        for state in feeds.values() if brief == "alerts" else ():
+            state["open"] = [event for event in state["open"] if event["type"] in ("alert", "feed")]
+        answer = {"run": self._publisher.run, "time": time.time(), "site": self.view.number}
+        if len(feeds) == 1:
+            answer |= {key: state[key] for state in feeds.values() for key in ("seq", "open")}
+        return _json(answer | {"feeds": feeds})
 
     async def site(self, request: Request) -> Response:
-        return _json(self._map)
+        return _json(self.view.answer)
 
     async def events(self, request: Request) -> Response:
         if len(self._publisher.browsers) >= MAX_BROWSERS:
             return PlainTextResponse(f"at most {MAX_BROWSERS} clients may stream events\n", 503)
-        stream = self._stream(request.query_params.get("feed"))
-        return StreamingResponse(stream, media_type="text/event-stream")
+        wanted = {
+            key: value for key, value in request.query_params.items() if key in ("feed", "type")
+        }
+        unbuffered = {"X-Accel-Buffering": "no"}  # or nginx would hold events back
+        return StreamingResponse(self._stream(wanted), 200, unbuffered, "text/event-stream")
 
-    async def _stream(self, feed: str | None) -> AsyncIterator[bytes]:
+    async def _stream(self, wanted: Mapping[str, str]) -> AsyncIterator[bytes]:
         queue: deque[EventMap] = deque(maxlen=BROWSER_QUEUE)
         self._publisher.browsers += (queue,)
         try:
@@ -112,11 +115,12 @@ class Api:
             # A full queue has lost events. Hanging up tells the browser to read /state again.
             while len(queue) < BROWSER_QUEUE and (queue or not self._closing):
                 events = [queue.popleft() for _ in range(len(queue))]
-                wanted = [event for event in events if feed in (None, event["feed"])]
-                if wanted or time.monotonic() > quiet_since + KEEPALIVE_SECONDS:
-                    yield b"".join(b"data: %b\n\n" % orjson.dumps(e) for e in wanted) or b":\n\n"
+                events = [event for event in events if wanted.items() <= event.items()]
+                if events or time.monotonic() > quiet_since + KEEPALIVE_SECONDS:
+                    yield b"".join(b"data: %b\n\n" % orjson.dumps(e) for e in events) or b":\n\n"
                     quiet_since = time.monotonic()
                 await asyncio.sleep(STREAM_SECONDS)
+            yield self.last_message
         finally:
             self._publisher.browsers = tuple(q for q in self._publisher.browsers if q is not queue)
 

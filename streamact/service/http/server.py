@@ -1,19 +1,22 @@
 """Runs the HTTP routes on a thread of their own, with a small share of the interpreter."""
 
+import asyncio
 import logging
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 
 import uvicorn
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from streamact.core.errors import Refusal
+from streamact.service.http.access import PROBES
 
 SHARE = 0.1
 BURST_SECONDS = 0.25
+PROBE_WAIT_SECONDS = 0.01
 MAX_CONNECTIONS = 512
 
 
@@ -25,17 +28,21 @@ class CpuLimit:
         app: ASGIApp,
         spent: Callable[[], float],
         clock: Callable[[], float] = time.monotonic,
-        sleep: Callable[[float], None] = time.sleep,
+        sleep: Callable[[float], Awaitable[None]] = asyncio.sleep,
     ) -> None:
         self._app, self._spent, self._clock, self._sleep = app, spent, clock, sleep
         self._floor: float | None = None
+        self._queue, self._probes = asyncio.Lock(), asyncio.Lock()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        balance = SHARE * self._clock() - self._spent()
-        if self._floor is None or balance - BURST_SECONDS > self._floor:
-            self._floor = balance - BURST_SECONDS
-        if balance < self._floor:
-            self._sleep((self._floor - balance) / SHARE)  # the whole thread rests, on purpose
+        # A probe does not pay for others' requests, or a busy service would be taken for dead.
+        is_probe = scope["path"] in PROBES
+        async with self._probes if is_probe else self._queue:
+            balance = SHARE * self._clock() - self._spent()
+            if self._floor is None or balance - BURST_SECONDS > self._floor:
+                self._floor = balance - BURST_SECONDS
+            if (wait := (self._floor - balance) / SHARE) > 0:
+                await self._sleep(min(wait, PROBE_WAIT_SECONDS) if is_probe else wait)
         await self._app(scope, receive, send)
 
 

@@ -2,15 +2,18 @@
 
 import math
 import random
-from bisect import bisect
 from enum import IntEnum
 
-# No thinned frame waits longer. Where there are alerts to lose, late is better than never.
-HOPELESS_SECONDS, HOPELESS_WITH_RULES = 5.0, 15.0
-THINNED_SECONDS = 0.39  # thinning keeps a frame this often, in the feed's own time
-# If thinned frames still lag, effort is halved at each of these lags, and then so are the frames,
-# which a line needs most. The lag has to last, since a passing one is better waited out.
-LESS_EFFORT_AT, FEWER_FRAMES_AT, LAG_MEMORY_SECONDS = (2.0, 4.0), (8.0, 11.0), 5.0
+from streamact.config.site import Site
+from streamact.core.budget import FULL
+from streamact.service.overload.needs import budget_for, needs_of
+
+# Rules are given up only past this lag, since a shorter one is better waited out. Each step
+# gets a few seconds in which to show that the backlog is shrinking.
+LONG_LAG_SECONDS, TRIAL_SECONDS = 5.0, 3.0
+# No frame waits longer. Where there are alerts to lose, late is better than never.
+MAX_LAG_SECONDS, MAX_LAG_WITH_RULES = 5.0, 15.0
+GAP_MEMORY_SECONDS = 2 * MAX_LAG_WITH_RULES  # by when the engine has come to a gap, and passed it
 LONGEST_HOLD_SECONDS = 30.0
 FIRST_BREADTH = 1 / 16
 
@@ -19,65 +22,107 @@ class Level(IntEnum):
     """Each level also gives up what those below it do."""
 
     NONE = 0
-    NOTICED = 1  # one bad look changes nothing
+    NOTICED = 1  # one bad review changes nothing
     HALF_EFFORT = 2
     QUARTER_EFFORT = 3
     THIN = 4  # most frames are dropped
-    FOCUS = 5  # and the models leave out those whom no rule is about
+    FOCUS = 5  # the models follow only those whom the rules need, and then rules are given up
+
+
+_EFFORT = {Level.NONE: 1.0, Level.NOTICED: 1.0, Level.HALF_EFFORT: 0.5}
 
 
 class Policy:
-    def __init__(self, highest: Level) -> None:
+    """Turns a backlog's verdicts into the engine's `budget`."""
+
+    def __init__(self, site: Site, feed: str) -> None:
         self.level = Level.NONE
-        self.breadth = 1.0  # as for `Engine`
-        self.hopeless = HOPELESS_WITH_RULES if highest == Level.FOCUS else HOPELESS_SECONDS
-        self._highest = highest
-        self._usual_lag = self._lasting_lag = 0.0
+        self.budget = FULL
+        self._feed = feed
+        self._breadth = 1.0
+        self._given_up = 0  # how many of the rules' needs
+        self._trial = -math.inf, 0  # when the last step began, and the backlog's length then
+        self._gap_at = self._held_until = -math.inf
         self._hold = 1.0
-        self._held_until = -math.inf
+        self.reload(site)
+
+    def reload(self, site: Site) -> None:
+        self._site = site
+        self._highest = Level.QUARTER_EFFORT if site.service.pull else Level.FOCUS
+        self._needs = len(needs_of(site, self._feed))
+        self._given_up = min(self._given_up, self._needs)
+        self._rules = tuple(r.name for r in site.rules_for(self._feed) if not r.is_about_feed)
+        self.max_lag = MAX_LAG_WITH_RULES if self._rules else MAX_LAG_SECONDS
+        self._set_budget()
 
     @property
     def thinning(self) -> bool:
         return self.level >= Level.THIN
 
-    @property
-    def effort(self) -> float:
-        if self.thinning:
-            return 0.25 / (1 << bisect(LESS_EFFORT_AT, self._lasting_lag))
-        return {Level.HALF_EFFORT: 0.5, Level.QUARTER_EFFORT: 0.25}.get(self.level, 1.0)
-
-    @property
-    def frame_step(self) -> float:
-        """The least time between two frames that reach the engine."""
-        return self.thinning * THINNED_SECONDS * (1 << bisect(FEWER_FRAMES_AT, self._lasting_lag))
-
-    def observe(self, lag: float, elapsed: float) -> None:
-        self._usual_lag += (lag - self._usual_lag) * -math.expm1(-elapsed / LAG_MEMORY_SECONDS)
-        self._lasting_lag = min(lag, self._usual_lag)
+    def describe(self) -> str:
+        if self.level == Level.FOCUS:
+            return "dropping frames, and modelling only those whom a rule may be about"
+        share = f"making {self.budget.effort:.0%} of the proposals"
+        return "dropping frames" if self.thinning else share
 
     def press(self, now: float, severe: bool) -> None:
-        """Go up one level. Under a `severe` overload the milder ones would only waste time."""
-        if self.level == self._highest and self.breadth in (0, 1):
-            return
-        level = self.level + 1
-        if severe and self.level:
-            level = Level.FOCUS if level > Level.QUARTER_EFFORT else Level.QUARTER_EFFORT
-        self.level = Level(min(level, self._highest))
-        if self.level == Level.FOCUS:
-            self.breadth = 0.0
-        if self.thinning:
-            # Going back too soon loses frames, so it is tried ever less often, and not by all
-            # feeds at once.
-            self._hold = min(2 * self._hold, LONGEST_HOLD_SECONDS)
-            self._held_until = now + self._hold * random.uniform(0.5, 1)
+        """Give up a little more. Under a `severe` overload the mild steps would waste time."""
+        if self.level < self._highest or 0 < self._breadth < 1:
+            level = self.level + 1
+            if severe and self.level:
+                level = Level.FOCUS if level > Level.QUARTER_EFFORT else Level.QUARTER_EFFORT
+            self.level = Level(min(level, self._highest))
+            self._breadth = float(self.level < Level.FOCUS)
+            self._changed(now)
+
+    def judge(self, now: float, lag: float, length: int) -> None:
+        """Give up the dearest of the rules' needs, if all else has not shortened the backlog."""
+        began, length_then = self._trial
+        if self._breadth > 0:
+            self._trial = -math.inf, 0
+        elif now >= began + TRIAL_SECONDS:
+            self._trial = now, length
+            failed = began > -math.inf and length >= length_then and lag > LONG_LAG_SECONDS
+            if failed and self._given_up < self._needs:
+                self._given_up += 1
+                self._changed(now)
 
     def relax(self, now: float, lighter: bool) -> None:
         """Give a little back. A feed that is not `lighter` than it was must wait its turn."""
         if now > self._held_until + LONGEST_HOLD_SECONDS:
             self._hold = 1.0
-        if self.thinning and now < self._held_until and not lighter:
+        if not self.level or (self.thinning and now < self._held_until and not lighter):
             return
-        # Taking a whole crowd back costs seconds of full effort, so a failed try has to be small.
-        self.breadth = min(max(2 * self.breadth, FIRST_BREADTH), 1.0)
-        if self.breadth == 1:
-            self.level = Level(max(self.level - 1, Level.NONE))
+        if self._given_up:
+            self._given_up -= 1
+        else:
+            # Taking a whole crowd back costs seconds, so a try that fails has to be small.
+            self._breadth = min(max(2 * self._breadth, FIRST_BREADTH), 1.0)
+        if self._breadth == 1:
+            self.level = Level(self.level - 1)
+        self._set_budget()
+
+    def note_gap(self, now: float) -> None:
+        """More frames are missing than thinning drops, so every rule may miss things."""
+        is_news, self._gap_at = self._gap_at == -math.inf, now
+        if is_news:
+            self._set_budget()
+
+    def forget_gap(self, now: float, caught_up: bool) -> None:
+        if self._gap_at > -math.inf and (caught_up or now > self._gap_at + GAP_MEMORY_SECONDS):
+            self._gap_at = -math.inf
+            self._set_budget()
+
+    def _changed(self, now: float) -> None:
+        if self.thinning:
+            # Going back too soon loses frames, so it is tried ever less often, and not by all
+            # feeds at once.
+            self._hold = min(2 * self._hold, LONGEST_HOLD_SECONDS)
+            self._held_until = now + self._hold * random.uniform(0.5, 1)
+        self._set_budget()
+
+    def _set_budget(self) -> None:
+        effort = _EFFORT.get(self.level, 0.25)
+        self.budget = budget_for(self._site, self._feed, effort, self._breadth, self._given_up)
+        if self._gap_at > -math.inf:
+            self.budget = self.budget._replace(degraded=self._rules)

@@ -4,58 +4,27 @@ import os
 import platform
 import time
 import traceback
-from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Protocol
 
 from streamact.config.site import Site
-from streamact.core.budget import FULL, Budget
 from streamact.core.errors import Refusal
 from streamact.core.event import Event
-from streamact.core.message import BadMessage, Message
-from streamact.core.stats import Stats
+from streamact.core.message import BadMessage
 from streamact.engine import Engine, warm_up
-from streamact.io.mirror import EventMap
 from streamact.io.wire import decode
 from streamact.routes.model import RouteModel
+from streamact.service.engines.recorder import INTERVAL_SECONDS, Recorder
+from streamact.service.engines.tasks import Result, Task
 
 _LOCAL_BATCH_BYTES = 32 << 10
 _SLOW_TURN_SECONDS = 0.05
-
-
-@dataclass(slots=True)
-class Task:
-    """What to do next for one feed, in the order of the fields."""
-
-    feed: str
-    first_seq: int  # where numbering carries on, should the feed need a new engine
-    budget: Budget = FULL
-    messages: list[Message | bytes] = field(default_factory=list)  # large ones still encoded
-    silence: float | None = None
-    close: str | None = None
-    stats: bool = False
-    state: bool = False
-
-
-@dataclass(slots=True)
-class Result:
-    feed: str
-    new_engine: str | None = None  # where it runs, if one was made
-    heard: bool = False  # a frame reached the engine
-    silent: bool = False
-    events: list[EventMap] = field(default_factory=list)
-    refusals: list[tuple[str, str]] = field(default_factory=list)  # cause, text
-    notice: str | None = None
-    stats: Stats | None = None
-    state: dict[str, Any] | None = None
-    query_seconds: float = 0.0  # spent on those two
-    failure: str | None = None  # why the engine is gone
-    unfinished: int = 0  # messages that went with it
 
 
 class Worker(Protocol):
     """Somewhere to run engines. It has one batch of tasks at a time."""
 
     batch_bytes: int  # how much of its feeds' backlogs to hand over at once
+    is_remote: bool
 
     @property
     def free(self) -> bool: ...
@@ -68,7 +37,7 @@ class Worker(Protocol):
 class Engines:
     def __init__(self, site: Site, routes: RouteModel | None, seed: int) -> None:
         self._site, self._routes, self._seed = site, routes, seed
-        self._feeds: dict[str, Engine] = {}
+        self._feeds: dict[str, tuple[Engine, Recorder]] = {}
         warm_up(routes)
 
     def run(self, tasks: list[Task]) -> list[Result]:
@@ -78,23 +47,32 @@ class Engines:
             try:
                 self._run_task(task, result)
             except Exception:  # a fault that one feed provokes must not stop the others
-                self._feeds.pop(task.feed, None)
                 result.failure = traceback.format_exc()
+            if result.closed or result.failure:
+                self._feeds.pop(task.feed, None)
             results.append(result)
         return results
 
     def _run_task(self, task: Task, result: Result) -> None:
-        def say(events: list[Event]) -> None:
+        def say(events: list[Event]) -> list[Event]:
             result.events += map(Event.as_dict, events)
+            return events
 
+        site = self._site = task.site or self._site
         if task.feed not in self._feeds:
             result.new_engine = f"process {os.getpid()} on {platform.node()}"
-            self._feeds[task.feed] = self._new(task.feed, task.first_seq)
-        engine = self._feeds[task.feed]
+            self._feeds[task.feed] = self._new(task)
+        engine, recorder = self._feeds[task.feed]
+        if task.site and not result.new_engine and not task.close:
+            say(engine.reload(site))
+        if task.site:
+            recorder.wants_clips = site.service.history_days > 0 and site.watches_tracks(task.feed)
         engine.budget = task.budget
-        for message in task.messages:
+        for message, epoch in zip(task.messages, task.epochs, strict=True):
+            engine.epoch = epoch
             try:
-                say(engine.push(decode(message) if isinstance(message, bytes) else message))
+                frame = decode(message) if isinstance(message, bytes) else message
+                recorder.observe(say(engine.push(frame)), epoch)
                 result.heard = True
             except Refusal as refusal:
                 cause = refusal.cause if isinstance(refusal, BadMessage) else "malformed"
@@ -102,24 +80,30 @@ class Engines:
             result.unfinished -= 1
         if task.silence is not None and not result.heard:
             say(engine.silence(task.silence))
+        for label, detail in task.faults.items():
+            say(engine.flag(label, detail))
         if task.close is not None:
             say(engine.close(task.close))
+            result.closed = True
         result.silent, result.notice = engine.silent, engine.take_notice()
-        began = time.thread_time()
+        result.records = recorder.take(finish=result.closed or result.silent)
         if task.stats:
-            result.stats = engine.stats()
-        if task.state:
-            result.state = engine.state()
-        result.query_seconds = time.thread_time() - began if task.stats else 0.0
+            began = time.thread_time()
+            result.stats, result.counts = engine.stats(), engine.totals()
+            result.state = engine.state() if task.state else None
+            result.t = engine.sighting.t if engine.sighting else 0.0
+            result.query_seconds = time.thread_time() - began
 
-    def _new(self, feed: str, seq: int) -> Engine:
-        return Engine(self._routes, self._site, self._seed, feed, time.perf_counter, seq)
+    def _new(self, task: Task) -> tuple[Engine, Recorder]:
+        arguments = self._routes, self._site, self._seed, task.feed, time.perf_counter
+        engine = Engine(*arguments, task.first_seq, interval=INTERVAL_SECONDS, visits=True)
+        return engine, Recorder(engine)
 
 
 class LocalWorker:
     """Runs the engines in the service's own thread."""
 
-    free = True
+    free, is_remote = True, False
 
     def __init__(self, engines: Engines) -> None:
         self.batch_bytes = 1

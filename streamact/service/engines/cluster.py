@@ -12,11 +12,13 @@ from unittest import mock
 from streamact.config.site import Site
 from streamact.core.errors import Refusal
 from streamact.routes.model import RouteModel
-from streamact.service.workers import Engines, Result, Task
+from streamact.service.engines.tasks import Result, Task
+from streamact.service.engines.workers import Engines
 
 
 class RayWorker:
     batch_bytes = 2 << 20  # a call costs about a millisecond, so a backlog goes in large parts
+    is_remote = True
 
     def __init__(self, actor: Any, wake: Callable[[], None]) -> None:
         self._actor = actor
@@ -58,8 +60,6 @@ def ray_workers(
         if (cores := ray.cluster_resources().get("CPU", 0)) < count:
             raise Refusal(f"{count} workers need as many CPUs, and the cluster has {cores:g}")
         remote = ray.remote(num_cpus=1, max_restarts=-1, scheduling_strategy="SPREAD")(Engines)
-        # Sinks may hold secrets, and are no business of an engine's.
-        site = site.model_copy(update={"sinks": ()})
         actors = [remote.remote(site, routes, seed) for _ in range(count)]
         try:
             ray.get([actor.run.remote([]) for actor in actors])
