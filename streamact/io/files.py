@@ -7,11 +7,14 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from itertools import count
 from pathlib import Path
+from unicodedata import normalize
 
 import polars as pl
 
+from streamact.config.feeds import folded
 from streamact.core.errors import Refusal
 from streamact.core.message import BadMessage, Message, check_feed
 from streamact.io import recording, wire
@@ -48,17 +51,22 @@ class TrackFile:
         self.counts_frames = False  # Its times come from a frame rate, which may be wrong.
         self.notes: list[str] = []  # what was put right or left out, once all is read
         self._source, self._options, self._feed = source, options or ReadOptions(), feed
+        self._spelt = cache(self._first_spelling)
+        self._spellings: dict[str, str] = {}
 
     def __iter__(self) -> Iterator[Message]:
         unnamed, is_empty = check_feed(self._feed), True
         with named(self.name):
             for message in self._messages():
-                if message.feed == "default":
-                    message.feed = unnamed
+                message.feed = unnamed if message.feed == "default" else self._spelt(message.feed)
                 is_empty = False
                 yield message
             if is_empty:
                 raise Refusal(self.notes[0] if self.notes else "the file has no rows")
+
+    def _first_spelling(self, feed: str) -> str:
+        """Names that differ only in letter case or spacing are one feed."""
+        return self._spellings.setdefault(folded(feed), normalize("NFC", feed.strip() or feed))
 
     def _messages(self) -> Iterator[Message]:
         if isinstance(table := self._source, pl.DataFrame):
@@ -140,6 +148,11 @@ class TrackFile:
                 self.notes.append(rows["note"][0])
             if "clip" in rows.columns and "feed" not in rows.columns and self._feed is None:
                 rows = rows.rename({"clip": "feed"})
+            if "feed" in rows.columns:
+                names = {
+                    name: self._spelt(name) for name in rows["feed"].unique(maintain_order=True)
+                }
+                rows = rows.with_columns(pl.col("feed").replace(names))
             yield rows.drop("note", strict=False).with_row_index("row", start)
             start += len(rows)
 

@@ -20,13 +20,13 @@ class ReadOptions:
     format: str = "table"
     fps: float | None = None
     columns: Mapping[str, str] = field(default_factory=dict)  # our name -> the table's
-    unit: str | None = None  # of positions: m, cm, mm, ft or deg
+    unit: str | None = None  # of positions: m, cm, mm, ft, deg or px
     time_unit: str | None = None  # of numeric times: s, ms, us or ns
     image_size: tuple[int, int] | None = None  # for boxes given as shares of the picture
     vid_stride: int = 1  # frames of the video for each that the source counts
 
     def __post_init__(self) -> None:
-        for name, known in (("unit", (*METRES, "deg")), ("time_unit", SECONDS)):
+        for name, known in (("unit", (*METRES, "deg", "px")), ("time_unit", SECONDS)):
             if getattr(self, name) not in (None, *known):
                 raise Refusal(f"{name} must be one of {', '.join(known)}")
         if not (self.fps is None or 0 < self.fps < math.inf) or self.vid_stride < 1:

@@ -27,7 +27,7 @@ def converted(message: Message, unit: str | None, time_unit: str | None) -> Mess
     """Bring a message's own numbers to metres and seconds."""
     if unit and message.xy is not None:
         if unit not in METRES:
-            raise BadMessage("degrees", "only a table's degrees can be projected to metres")
+            raise BadMessage("malformed", f"only a table's positions can be read in {unit}")
         message.xy = message.xy / METRES[unit]
     if time_unit:
         message.t /= SECONDS[time_unit]

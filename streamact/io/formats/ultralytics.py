@@ -110,5 +110,5 @@ def _summary(frame: int, item: dict[str, Any], size: tuple[int, int] | None) -> 
             raise Refusal(_NEEDS_SIZE)
         box = [share * pixels for share, pixels in zip(box, size * 2, strict=True)]
     id, score = parse_id(str(item.get("track_id"))), item.get("confidence")
-    name = str(item.get("name", item.get("class", "")))
+    name = next((str(item[key]) for key in ("name", "class") if item.get(key) is not None), "")
     return (frame, None if id is None else str(id), name, score and float(score), *box)

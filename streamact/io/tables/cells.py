@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -55,9 +56,9 @@ class Numbers:
 
     def respell(self, columns: Sequence[pl.Series]) -> list[pl.Series]:
         """Write numbers with a decimal point, an ASCII minus and no thousands marks."""
-        spaces = ["'", "\u00a0", "\u202f", " ", "\u2212"]
-        texts = [column.str.strip_chars() for column in columns]
-        bare = [text.str.replace_many(spaces, ["", "", "", "", "-"]) for text in texts]
+        marks = {"'": "", " ": "", "\u2212": "-"}
+        texts = [column.str.normalize("NFKC").str.strip_chars() for column in columns]
+        bare = [text.str.replace_many(marks) for text in texts]
         if self._mark is None and bare:
             cells = pl.concat([column.alias("") for column in bare])
             self._mark = self._decimal_mark(cells.filter(cells.str.contains(_NUMBER)))
@@ -104,6 +105,7 @@ def parse_id(text: str | None) -> TrackId | None:
     """Read "4", "4.0" and "4.0e+00" as 4, and keep every other id, such as "007", as text."""
     if text is None or (text := text.strip()).casefold() in MISSING:
         return None
+    text = normalize("NFKC", text) if text.isdecimal() else text
     if _WHOLE.fullmatch(text) or _SCIENTIFIC.fullmatch(text):
         number = Decimal(text.replace(",", "."))
         if number == int(number) and -(2**63) <= number < 2**64:  # what msgpack can carry

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from streamact.config.feeds import folded
 from streamact.core.errors import Refusal
 from streamact.core.frame import TrackId
 from streamact.io.formats.headings import HEADINGS
@@ -31,7 +32,7 @@ def read_labels(path: Path | str) -> dict[TrackId, str]:
     cells = table.select(pl.col(names).str.replace("^'([-+=@])", "${1}"))
     for text, typed in cells.drop_nulls().iter_rows():
         label = " ".join(unicodedata.normalize("NFC", typed).split())
-        label = spellings.setdefault(label.casefold(), label)
+        label = spellings.setdefault(folded(label), label)
         id = parse_id(text)
         if id is not None and labels.setdefault(id, label) != label:
             raise Refusal(f"{path}: id {id!r} is labelled both {labels[id]!r} and {label!r}")

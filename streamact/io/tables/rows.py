@@ -34,7 +34,9 @@ class RowReader:
         for name in {"feed", "clip"}.intersection(rows.columns):
             feed = pl.col(name).str.strip_chars().replace("", None)
             # A row without a time, such as a total, is no feed of its own.
-            feed = pl.when(pl.col("t").is_null()).then(feed.forward_fill()).otherwise(feed)
+            timed = pl.when(pl.col("t").is_not_null()).then(feed.fill_null("default"))
+            known = pl.when(feed.is_in(timed.implode())).then(feed)
+            feed = pl.coalesce(timed, known, timed.forward_fill().backward_fill())
             rows = rows.with_columns(feed.fill_null("default"))
         if self._options.unit == "deg" and "x" in rows.columns:
             rows = self._projection.to_metres(rows)

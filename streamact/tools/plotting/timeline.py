@@ -9,6 +9,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Rectangle
 from matplotlib.textpath import text_to_path
 
+from streamact.core.event import is_unix_time
 from streamact.tools.plotting.layout import Box, Window, flatten, is_plain
 from streamact.tools.plotting.style import FAINT, GAIT_COLOURS, MEET, SOFT, clipped
 
@@ -16,14 +17,13 @@ ROW_INCHES = 0.2
 FILLS = {"MEET": "#f7ebf5", "MOVE_TO": "#dfe3e9", **GAIT_COLOURS}
 _INKS = {"MEET": MEET, "MOVE_TO": SOFT}
 _PADDING = 3  # points
-_CALENDAR = (1e9, 1e10)  # times in this range are dates, counted from 1970
 
 
 def draw_timeline(
     axes: Axes, boxes: Sequence[Box], window: Window, rows: float, letters: Mapping[str, str]
 ) -> None:
     zero, label = 0.0, "t (s)"
-    if _CALENDAR[0] < window.start < _CALENDAR[1]:
+    if is_unix_time(window.start):
         zero = window.start // 1
         label = f"seconds after {datetime.fromtimestamp(zero, UTC):%Y-%m-%d %H:%M:%S} UTC"
     span = window.end - window.start

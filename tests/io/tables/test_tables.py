@@ -35,6 +35,7 @@ SAVED = {
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "joined files": CLEAN.replace("0.4,", "t,id,x,y\n0.4,"),
     "typographic minus": CLEAN.replace("-", "\u2212"),
+    "wide digits": CLEAN.replace("1", "\uff11"),
     "ids as floats": CLEAN.replace(",1,", ",1.0e+00,").replace(",2,", ",2.0,"),
     "centimetres": "t (ms),id,x (cm),y (cm)\n0,1,50,-125\n0,2,120012.5,200\n400,1,87.5,-150",
     "a row of units": "t,id,x,y\n[ms],-,cm,cm\n0,1,50,-125\n0,2,120012.5,200\n400,1,87.5,-150",
@@ -123,8 +124,9 @@ def test_degrees_are_projected_to_metres(header, options):
     assert np.allclose(found, right, atol=0.02, rtol=0, equal_nan=True)
 
 
-def test_a_total_row_is_no_feed_of_its_own():
-    path = table(["0,1,0,0,hall", "Total,,0,0,"], "t,id,x,y,feed")
+def test_neither_a_total_row_nor_another_spelling_is_a_feed_of_its_own():
+    path = table(["hall,0,1,0,0", "HALL,0,2,0,0", "Total,,3,0,0"], "feed,t,id,x,y")
+    assert [len(message.ids) for message in files.TrackFile(path)] == [2, 1]
     assert {message.feed for message in files.TrackFile(path)} == {"hall"}
 
 

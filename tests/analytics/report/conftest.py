@@ -1,0 +1,1 @@
+from tests.io.conftest import in_own_folder  # noqa: F401
