@@ -1,0 +1,71 @@
+"""What 100 zones, 100 lines and 100 rules add to the engine's time.
+
+python -m benchmarks.rules [PEOPLE...]
+
+The zones tile the ground, so everyone is in one, and each has a line across it. The rules are ten
+each of ten kinds. The engines take each frame in turn, so a busy machine slows them alike.
+"""
+
+import sys
+import time
+from typing import Any
+
+import numpy as np
+
+from benchmarks.harness import SETTLING_SECONDS, crowd
+from streamact import Engine, Frame, Site
+from streamact.engine import warm_up
+
+SIDE = 10  # zones
+KINDS: list[dict[str, Any]] = [
+    {},
+    {"for_seconds": 10},
+    {"min_people": 12, "for_seconds": 2},
+    {"activity": "MEET", "min_people": 3},
+    {"activity": "RUN", "min_people": 2},
+    {"group_size": 3},
+    {"min_speed": 2.5},
+    {"heading": "north", "for_seconds": 3},
+    {"away_from": "person", "distance": 5, "for_seconds": 3},
+    {"direction": "left-to-right"},
+]
+
+
+def site_over(frames: list[Frame], with_rules: bool) -> Site:
+    xy = np.concatenate([np.asarray(frame.xy) for frame in frames[::25]])
+    xs, ys = np.linspace(xy.min(axis=0), xy.max(axis=0), SIDE + 1).T.tolist()
+    zones, lines, rules = [], [], []
+    for n, (i, j) in enumerate(np.ndindex(SIDE, SIDE)):
+        (left, right), (bottom, top), name = xs[i : i + 2], ys[j : j + 2], f"place-{n}"
+        corners = [(left, bottom), (right, bottom), (right, top), (left, top)]
+        zones.append({"name": name, "polygon": corners})
+        lines.append({"name": name, "points": corners[::2]})
+        kind = KINDS[(i + j) % len(KINDS)]
+        rules.append({"name": name, "line" if "direction" in kind else "zone": name, **kind})
+    return Site.model_validate({"zones": zones, "lines": lines, "rules": rules * with_rules})
+
+
+def compare(people: int) -> None:
+    frames = list(crowd(people, 30).frames())
+    engines = [Engine(config=site_over(frames, rules), interval=60) for rules in (False, True)]
+    spent, alerts = np.zeros(3), 0
+    engines.insert(0, Engine())
+    for frame in frames:
+        for index, engine in enumerate(engines):
+            began = time.process_time()
+            events = engine.push(frame)
+            spent[index] += (time.process_time() - began) * (frame.t >= SETTLING_SECONDS)
+            alerts += sum(event.type == "alert" and event.change == "start" for event in events)
+    each = spent[0] / sum(frame.t >= SETTLING_SECONDS for frame in frames)
+    counts, rules = spent[1:] / spent[0] - 1
+    print(
+        f"| {people:,} | {each * 1e3:.2f} | {counts:.0%} | {rules:.0%} | {alerts:,} |", flush=True
+    )
+
+
+if __name__ == "__main__":
+    warm_up()
+    print("| people | bare engine, ms a frame | places and counts add | with rules | alerts |")
+    print("| --- " * 5 + "|")
+    for size in map(int, sys.argv[1:] or ["100", "1000", "5000"]):
+        compare(size)
