@@ -31,7 +31,7 @@ KINDS: list[dict[str, Any]] = [
 ]
 
 
-def site_over(frames: list[Frame], with_rules: bool) -> Site:
+def site_over(frames: list[Frame]) -> Site:
     xy = np.concatenate([np.asarray(frame.xy) for frame in frames[::25]])
     xs, ys = np.linspace(xy.min(axis=0), xy.max(axis=0), SIDE + 1).T.tolist()
     zones, lines, rules = [], [], []
@@ -42,14 +42,14 @@ def site_over(frames: list[Frame], with_rules: bool) -> Site:
         lines.append({"name": name, "points": corners[::2]})
         kind = KINDS[(i + j) % len(KINDS)]
         rules.append({"name": name, "line" if "direction" in kind else "zone": name, **kind})
-    return Site.model_validate({"zones": zones, "lines": lines, "rules": rules * with_rules})
+    return Site.model_validate({"zones": zones, "lines": lines, "rules": rules})
 
 
 def compare(people: int) -> None:
     frames = list(crowd(people, 30).frames())
-    engines = [Engine(config=site_over(frames, rules), interval=60) for rules in (False, True)]
+    site = site_over(frames)
+    engines = [Engine(), Engine(config=site), Engine(config=site, interval=60)]
     spent, alerts = np.zeros(3), 0
-    engines.insert(0, Engine())
     for frame in frames:
         for index, engine in enumerate(engines):
             began = time.process_time()
@@ -57,15 +57,16 @@ def compare(people: int) -> None:
             spent[index] += (time.process_time() - began) * (frame.t >= SETTLING_SECONDS)
             alerts += sum(event.type == "alert" and event.change == "start" for event in events)
     each = spent[0] / sum(frame.t >= SETTLING_SECONDS for frame in frames)
-    counts, rules = spent[1:] / spent[0] - 1
+    rules, both = spent[1:] / spent[0] - 1
     print(
-        f"| {people:,} | {each * 1e3:.2f} | {counts:.0%} | {rules:.0%} | {alerts:,} |", flush=True
+        f"| {people:,} | {each * 1e3:.2f} | {rules:.0%} | {both:.0%} | {alerts // 2:,} |",
+        flush=True,
     )
 
 
 if __name__ == "__main__":
     warm_up()
-    print("| people | bare engine, ms a frame | places and counts add | with rules | alerts |")
+    print("| people | bare engine, ms a frame | rules add | with counts too | alerts |")
     print("| --- " * 5 + "|")
     for size in map(int, sys.argv[1:] or ["100", "1000", "5000"]):
         compare(size)

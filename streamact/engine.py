@@ -43,7 +43,7 @@ class Engine:
     With a `timer`, such as `time.perf_counter`, `stats` also tells the time spent in each stage.
     An engine that replaces another is given that one's last `seq`, and numbers on from there.
     An overloaded service lowers `budget`, which takes effect with the next frame.
-    `take_counts` needs an `interval` in seconds, and `take_visits` needs `visits`. Rules with hours
+    Counts are kept if there is an `interval` in seconds, and visits if `visits`. Rules with hours
     need `epoch`, the Unix time at which the feed's t was 0, unless t is itself Unix time.
     """
 
@@ -242,14 +242,15 @@ class Engine:
                 self._lap("routes")
             if self._rules.watches_tracks or self._analytics.is_active:
                 self._places.observe(sighting)
-                self._rules.observe(sighting, frame.period)
                 self._analytics.observe(sighting)
+                self._listen()
+                self._rules.observe(sighting, frame.period)
                 self._lap("rules")
 
     def _listen(self) -> None:
         """Let the rules and the counts read what has been said."""
         said, self._heard = self._event_log.pending[self._heard :], len(self._event_log.pending)
-        self._rules.of_feed.read(said)
+        self._rules.read(said)
         self._analytics.read(said)
 
     def _drain(self) -> list[Event]:

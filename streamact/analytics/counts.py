@@ -1,106 +1,98 @@
-"""Keeps the tallies of a feed's places: running totals, and one for each interval if asked."""
+"""Keeps a tally for each of a feed's places and each interval, and their running totals."""
 
 import math
 from collections import Counter
 from collections.abc import Iterable
-from copy import deepcopy
-from dataclasses import dataclass, field
 
 from streamact.analytics.tally import Tally
 from streamact.rules.places.stage import Place
 
-
-@dataclass(slots=True)
-class _Interval:
-    start: float
-    end: float
-    tallies: dict[tuple[bool, str], Tally] = field(default_factory=dict)
+type _Tallies = dict[tuple[bool, str], Tally]  # by whether the place is a zone, and its name
 
 
 class Counts:
-    def __init__(self, feed: str, interval: float | None) -> None:
+    def __init__(self, feed: str, interval: float) -> None:
         self.finished: list[Tally] = []
         self._feed, self._length = feed, interval
         self._places: list[Place] = []
+        self._open: dict[int, _Tallies] = {}  # by the interval's number, counted from t = 0
+        self._before: _Tallies = {}  # the sum of the finished intervals
+        self._occupancy: dict[Place, tuple[int, float]] = {}  # people, and since when
         self._is_running = False
-        self._totals = _Interval(-math.inf, math.inf)
-        self._open: dict[int, _Interval] = {}  # by number, counted from t = 0
-        self._occupancy = Counter[Place]()
-        self._counted_to: dict[Place, float] = {}  # how far each zone's occupancy is summed
 
     def reload(self, places: Iterable[Place]) -> None:
         """A place that is redrawn under its old name keeps its totals."""
         self._places, self._is_running = list(places), False
         kept = {(place.is_zone, place.name) for place in self._places}
-        self._totals.tallies = {key: t for key, t in self._totals.tallies.items() if key in kept}
+        self._before = {key: tally for key, tally in self._before.items() if key in kept}
 
     def run(self, t: float) -> None:
         """Note a frame, which opens its interval."""
-        self._interval_at(t)
+        self._open.setdefault(int(t // self._length), {})
         if not self._is_running:
             self._is_running = True
-            self._counted_to = {p: t for p in self._places if p.is_zone} | self._counted_to
+            self._occupancy = {p: (0, t) for p in self._places if p.is_zone} | self._occupancy
 
-    def at(self, place: Place, t: float) -> list[Tally]:
-        """Return the tallies in which something at this place and time counts."""
-        return [self._tally(i, place) for i in (self._totals, self._interval_at(t)) if i]
+    def at(self, place: Place, t: float) -> Tally:
+        """Return the tally in which something at this place and time counts."""
+        return self._tally(int(t // self._length), place)
 
     def occupy(self, zone: Place, t: float, change: int) -> None:
         """Change the number of people in a zone. Times must not go back."""
-        since, people = self._counted_to.get(zone, t), self._occupancy[zone]
-        for interval in (self._totals, *self._open.values()):
-            if (seconds := min(t, interval.end) - max(since, interval.start)) > 0:
-                tally = self._tally(interval, zone)
+        people, since = self._occupancy.get(zone, (0, t))
+        self._occupancy[zone] = people + change, max(t, since)
+        for number in self._open:
+            seconds = min(t, (number + 1) * self._length) - max(since, number * self._length)
+            if seconds > 0:
+                tally = self._tally(number, zone)
                 tally.seconds += seconds
                 tally.person_seconds += people * seconds
                 tally.peak = max(tally.peak, people)
-        self._counted_to[zone], self._occupancy[zone] = max(t, since), people + change
 
     def finish(self, settled: float, finished: float) -> None:
         """Hand over the intervals that ended by `finished`. Occupancy is known up to `settled`."""
-        if numbers := [n for n, interval in self._open.items() if interval.end <= finished]:
-            self._sum_occupancy(settled)
-            for number in sorted(numbers):
-                interval = self._open.pop(number)
-                for place in self._places:
-                    self._tally(interval, place)
-                self.finished += (tally for _, tally in sorted(interval.tallies.items()))
+        if not (numbers := [n for n in self._open if (n + 1) * self._length <= finished]):
+            return
+        self._sum_occupancy(settled)
+        for number in sorted(numbers):
+            for place in self._places:
+                self._tally(number, place)
+            for key, tally in sorted(self._open.pop(number).items()):
+                self.finished.append(tally)
+                self._before[key] = self._before.get(key, self._empty(key, tally.start)) + tally
 
     def stop(self, t: float) -> None:
         """Note that the feed stopped at `t`, and hand over every interval."""
-        self._sum_occupancy(t)
         self.finish(t, math.inf)
         self._is_running = False
-        self._counted_to.clear()
         self._occupancy.clear()
 
-    def totals(self, start: float, end: float, occupancy: Counter[int]) -> list[Tally]:
-        """Return copies of the running totals, given how many are now in each zone by index."""
-        totals = [deepcopy(self._tally(self._totals, place)) for place in self._places]
-        for place, tally in zip(self._places, totals, strict=True):
-            tally.start, tally.end, tally.occupancy = start, end, occupancy[place.index]
-            tally.peak = max(tally.peak, tally.occupancy)
+    def totals(self, t: float, settled: float, occupancy: Counter[int]) -> list[Tally]:
+        """Add up all intervals so far, given how many are now in each zone, by its index."""
+        self._sum_occupancy(settled)
+        totals = []
+        for place in self._places:
+            key = place.is_zone, place.name
+            parts = (
+                tallies[key] for tallies in (self._before, *self._open.values()) if key in tallies
+            )
+            total = sum(parts, self._empty(key, t))
+            total.end, total.occupancy = t, occupancy[place.index]
+            total.peak = max(total.peak, total.occupancy)
+            totals.append(total)
         return totals
 
     def _sum_occupancy(self, t: float) -> None:
         for place in self._places:
-            if place in self._counted_to:
+            if place in self._occupancy:
                 self.occupy(place, t, 0)
 
-    def _interval_at(self, t: float) -> _Interval | None:
-        if not self._length or not self._places:
-            return None
-        if (number := int(t // self._length)) not in self._open:
-            self._open[number] = _Interval(number * self._length, (number + 1) * self._length)
-        return self._open[number]
+    def _tally(self, number: int, place: Place) -> Tally:
+        tallies, key = self._open.setdefault(number, {}), (place.is_zone, place.name)
+        if key not in tallies:
+            tallies[key] = self._empty(key, number * self._length)
+            tallies[key].end = (number + 1) * self._length
+        return tallies[key]
 
-    def _tally(self, interval: _Interval, place: Place) -> Tally:
-        if (key := (place.is_zone, place.name)) not in interval.tallies:
-            interval.tallies[key] = Tally(
-                interval.start,
-                interval.end,
-                self._feed,
-                place.name,
-                "zone" if place.is_zone else "line",
-            )
-        return interval.tallies[key]
+    def _empty(self, key: tuple[bool, str], t: float) -> Tally:
+        return Tally(t, t, self._feed, key[1], "zone" if key[0] else "line")

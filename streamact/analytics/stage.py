@@ -28,6 +28,7 @@ _DELAY = 8.0  # seconds: six of hiding, and two to settle who is who
 _RETURN_SECONDS = 2.0  # someone who is back in a zone or queue this soon never left it
 _SAME_VISIT_SECONDS = 15.0  # companions pass one door within this time of each other
 _QUEUED_IN_SECONDS = 5.0  # a wait counts in the zones where this much of it, or half, was spent
+_UNREAD_INTERVAL = 60.0  # seconds, when only visits are asked for
 _QUEUE = Place("queue", is_zone=True)  # being in a queue is followed like being in a zone
 
 type _Due = (
@@ -41,15 +42,15 @@ class AnalyticsStage:
     ) -> None:
         if interval is not None and not SHORTEST_INTERVAL <= interval < math.inf:
             raise Refusal(f"the interval of counts must be {SHORTEST_INTERVAL:g} s or longer")
-        self._counts = Counts(feed, interval)
+        self._counts = Counts(feed, interval or _UNREAD_INTERVAL)
         self._visits: list[Visit] = []
         self._feed, self._places, self._wants_visits = feed, places, visits
+        self._wants_counts = interval is not None
         self._queue_labels = {label for label, d in grammar.items() if d.formation == "file"}
         self._visitors: dict[str, Visitor] = {}  # by the person's name
         self._members: dict[str, list[Visitor]] = {}  # of open groups and queues, by event id
         self._due: list[tuple[float, int, _Due]] = []  # a heap
         self._order = count()
-        self._began: float | None = None
         self._latest: Sighting | None = None
         self._t, self._settled = 0.0, -math.inf
         self.is_active = False
@@ -58,16 +59,16 @@ class AnalyticsStage:
     def reload(self) -> None:
         """Follow a change of the places."""
         self._take(self._places.corrections)
-        if self.is_active and not (self._places.places or self._wants_visits):
+        counted = list(self._places.places.values()) if self._wants_counts else []
+        self.is_active = bool(counted or self._wants_visits)
+        if not self.is_active:
             self.end_scene()
-        self.is_active = bool(self._places.places or self._wants_visits)
-        self._counts.reload(self._places.places.values())
+        self._counts.reload(counted)
 
     def observe(self, sighting: Sighting) -> None:
         if not self.is_active:
             return
         t = self._t = sighting.t
-        self._began = t if self._began is None else self._began
         arrivals = sighting.born if self._latest else np.flatnonzero(sighting.live)
         self._latest = sighting
         self._counts.run(t)
@@ -80,6 +81,8 @@ class AnalyticsStage:
             self._see_off(sighting, sighting.ended.tolist(), sighting.handovers[:, 0].tolist())
         self._settle(t - _DELAY)
         self._counts.finish(self._settled, self._settled - _RETURN_SECONDS)
+        if not self._wants_counts:
+            self._counts.finished.clear()
 
     def read(self, events: Iterable[Event]) -> None:
         """Take what the models have said of groups, queues and routes."""
@@ -104,7 +107,7 @@ class AnalyticsStage:
 
     def take_counts(self) -> list[Tally]:
         taken, self._counts.finished = self._counts.finished, []
-        return taken
+        return taken if self._wants_counts else []
 
     def take_visits(self) -> list[Visit]:
         taken, self._visits = self._visits, []
@@ -124,7 +127,7 @@ class AnalyticsStage:
     def totals(self) -> list[Tally]:
         slots, zones = self._places.inside()
         here = zones[self._latest.is_person[slots]].tolist() if self._latest else []
-        return self._counts.totals(self._began or 0.0, self._t, Counter(here))
+        return self._counts.totals(self._t, self._settled, Counter(here))
 
     def _take(self, passages: Iterable[Passage]) -> None:
         for passage in passages:
@@ -132,8 +135,7 @@ class AnalyticsStage:
                 t = max(passage.t, self._settled)
                 self._schedule(t, passage)
                 if not passage.place.is_zone:  # no handover changes the number of crossings
-                    for tally in self._counts.at(passage.place, t):
-                        tally.sums[DIRECTIONS[passage.side]] += 1
+                    self._counts.at(passage.place, t).sums[DIRECTIONS[passage.side]] += 1
 
     def _see_off(self, sighting: Sighting, slots: list[int], were_others: list[int]) -> None:
         for slot in slots:
@@ -208,10 +210,10 @@ class AnalyticsStage:
             return
         visitor.stays[zone] = Stay(passage.t)
         if zone is not _QUEUE:
-            for tally in self._counts.at(zone, t):
-                tally.sums["entries"] += 1
-                if visitor.last_zone:
-                    tally.came_from[visitor.last_zone] += 1
+            tally = self._counts.at(zone, t)
+            tally.sums["entries"] += 1
+            if visitor.last_zone:
+                tally.came_from[visitor.last_zone] += 1
             self._count_visit(visitor, passage, t, "visits")
             visitor.last_zone = zone.name
             visitor.zones.setdefault(zone.name, 0.0)
@@ -231,21 +233,19 @@ class AnalyticsStage:
         stay.is_counted, seconds = True, stay.until - stay.since
         if place is not _QUEUE:
             visitor.zones[place.name] += seconds
-            for tally in self._counts.at(place, t):
-                tally.dwell.add(seconds)
+            self._counts.at(place, t).dwell.add(seconds)
         elif seconds > 0:
             visitor.waited += seconds
             for zone, there in visitor.stays.items():
                 shared = min(there.until or stay.until, stay.until) - max(there.since, stay.since)
                 if zone is not _QUEUE and shared >= min(seconds / 2, _QUEUED_IN_SECONDS):
-                    for tally in self._counts.at(zone, t):
-                        tally.wait.add(seconds)
+                    self._counts.at(zone, t).wait.add(seconds)
 
     def _count_visit(self, visitor: Visitor, passage: Passage, t: float, measure: str) -> None:
         """Count a visit, unless a companion has just been counted going the same way."""
         way, companions = (passage.place, passage.side), visitor.companions(self._t)
         visitor.passed[way] = t
         if all(t - other.passed.get(way, -math.inf) > _SAME_VISIT_SECONDS for other in companions):
-            for tally in self._counts.at(passage.place, t):
-                tally.sums[measure] += 1
-                tally.sizes[1 + len(companions)] += 1
+            tally = self._counts.at(passage.place, t)
+            tally.sums[measure] += 1
+            tally.sizes[1 + len(companions)] += 1

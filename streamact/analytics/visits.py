@@ -63,6 +63,8 @@ class Visitor:
 
     def companions(self, now: float) -> list[Visitor]:
         """Return those who, by all that is known so far, came with this person."""
+        if not self.together and not self.company:
+            return []
         return [other for other in self.together | self.company if self._came_with(other, now)]
 
     def _came_with(self, other: Visitor, now: float) -> bool:

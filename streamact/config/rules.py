@@ -187,7 +187,7 @@ class Rule(Section):
 
     @property
     def needs_speeds(self) -> bool:
-        return self.has_long_gap or bool(self._given(["min_speed", "max_speed", "heading"]))
+        return self.has_long_gap or (self.min_speed, self.max_speed, self.heading) != (None,) * 3
 
     def _given(self, keys: Iterable[str]) -> list[str]:
         return [key for key in keys if getattr(self, key) != _DEFAULTS[key]]

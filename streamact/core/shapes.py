@@ -12,6 +12,7 @@ from streamact.core.jit import kernel, step
 Point = tuple[float, float]
 
 MARGIN = 0.2  # metres past an edge that a tracker's jitter does not reach
+REACH = 2.0  # metres; a cell lists every shape that comes this near to it
 _MOST_CELLS = 64  # along each axis, which bounds the grid however large the shapes are
 _SMALLEST_CELL = 2.0  # metres; a step rarely spans more than one
 
@@ -22,7 +23,7 @@ class Shapes(NamedTuple):
     corners: Floats  # (all corners, 2)
     first_corner: Ints  # by shape, and one past the last
     boxes: Floats  # by shape: left, bottom, right and top, widened by MARGIN
-    listed: Ints  # cell by cell, the shapes whose boxes overlap it
+    listed: Ints  # cell by cell, the shapes within REACH of it
     first_listed: Ints  # by cell, and one past the last
     left: float
     bottom: float
@@ -34,7 +35,8 @@ def index_shapes(outlines: Sequence[Sequence[Point]]) -> Shapes:
     boxes = np.array([[*np.min(o, axis=0) - MARGIN, *np.max(o, axis=0) + MARGIN] for o in outlines])
     origin = boxes[:, :2].min(axis=0)
     cell = max((boxes[:, 2:] - origin).max() / _MOST_CELLS, _SMALLEST_CELL)
-    spans = ((boxes - np.tile(origin, 2)) / cell).astype(np.int64).clip(max=_MOST_CELLS - 1)
+    reached = boxes + np.array([-REACH, -REACH, REACH, REACH]) - np.tile(origin, 2)
+    spans = (reached / cell).astype(np.int64).clip(0, _MOST_CELLS - 1)
     overlaps = np.zeros((_MOST_CELLS, _MOST_CELLS, len(outlines)), np.bool_)
     for shape, (left, bottom, right, top) in enumerate(spans.tolist()):
         overlaps[left : right + 1, bottom : top + 1, shape] = True
@@ -78,6 +80,18 @@ def _locate(shapes: Shapes, xy: Floats, rows: Ints, found: Ints, depths: Floats)
                     rows[count], found[count], depths[count] = row, shape, inside
                 count += 1
     return count
+
+
+@step
+def clearance(shapes: Shapes, x: float, y: float) -> float:
+    """Return the distance from a point to the nearest edge, or REACH if that is less."""
+    column, level = cell_at(shapes, x, y)
+    start, stop = listed_in(shapes, column, level)
+    room = REACH
+    for entry in range(start, stop):
+        if may_touch(shapes, shapes.listed[entry], x - room, y - room, x + room, y + room):
+            room = min(room, abs(depth(shapes, shapes.listed[entry], x, y)))
+    return room
 
 
 @step

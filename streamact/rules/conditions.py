@@ -22,8 +22,10 @@ from streamact.rules.wording import Wording
 
 SURE = 0.8  # the probability that a rule with no `for_seconds` asks of the models
 _WHOLE = "all"  # the key of a match that is about a count, not about each person
+_NO_FILTERS = {"name", "feed", "severity", "zone", "line", "direction", "hours", "days"}
+_NO_FILTERS |= {"min_people", "max_people", "for_seconds", "gap_seconds", "cooldown_seconds"}
 
-type Filter = Callable[[Everyone, Subjects, Ints], Bools]
+type Filter = Callable[[Everyone, Subjects], Bools]
 
 
 class Condition:
@@ -43,109 +45,111 @@ class Condition:
         unset = SURE if rule.for_seconds is None else 0.0
         self._least_p = unset if rule.min_probability is None else rule.min_probability
         self._classes = rule.classes or ((PERSON,) if self._counts else ())
-        self._filters = list(self._chosen_filters())
+        self._filters, self._needs_speeds = list(self._chosen_filters()), rule.needs_speeds
+        choices = (
+            rule.model_dump(exclude=_NO_FILTERS),
+            self._classes,
+            self._least_p,
+            self._least_size,
+        )
+        self._filters_key = repr(choices)
 
     def match(self, everyone: Everyone, matched_before: Container[Hashable]) -> Matches:
         subjects: Subjects = everyone
         if self._topic and self._is_of_events:
             subjects = everyone.events(self._topic)
-        rows = self._filtered(everyone, subjects, subjects.rows_in(self._zone, matched_before))
-        if len(rows) > self._most:
+        rows = subjects.rows_in(self._zone, matched_before)
+        if self._most < len(rows) and self._most < self._passing(everyone, subjects)[rows].sum():
             return NOTHING
-        return self._matches(
-            everyone, subjects, rows[subjects.is_seen[rows]] if len(rows) else rows
-        )
+        if len(rows) < self._least:
+            return NOTHING
+        if len(rows):
+            rows = rows[self._passing(everyone, subjects, must_be_seen=True)[rows]]
+        return self._matches(everyone, subjects, rows)
 
     def match_among(self, everyone: Everyone, slots: Ints) -> Matches:
         """Match some people who have just crossed the rule's line or entered its zone."""
         if self._rule.line and self._zone:
             slots = slots[np.isin(slots, everyone.rows_in(self._zone))]
-        return self._matches(everyone, everyone, self._filtered(everyone, everyone, slots))
+        if self._filters:
+            slots = slots[self._passing(everyone, everyone)[slots]]
+        return self._matches(everyone, everyone, slots)
 
     def match_nobody(self, everyone: Everyone) -> Matches:
         return self._matches(everyone, everyone, np.empty(0, np.int64))
 
-    def _filtered(self, everyone: Everyone, subjects: Subjects, rows: Ints) -> Ints:
-        for passes in self._filters:
-            if len(rows):
-                rows = rows[passes(everyone, subjects, rows)]
-        return rows
+    def _passing(self, everyone: Everyone, subjects: Subjects, must_be_seen: bool = False) -> Bools:
+        """Mark the subjects that pass every filter. Rules that differ only in place share this."""
+        key = self._filters_key, must_be_seen
+        if (passing := subjects.passing.get(key)) is None:
+            passing = subjects.is_seen if must_be_seen else np.ones(len(subjects.keys), np.bool_)
+            for passes in self._filters:
+                passing = passing & passes(everyone, subjects)
+            subjects.passing[key] = passing
+        return passing
 
     def _matches(self, everyone: Everyone, subjects: Subjects, rows: Ints) -> Matches:
-        if self._counts:
-            if len(rows) < self._least:
-                return NOTHING
-            return Matches({_WHOLE: 0}, lambda _: self._describe_all(everyone, rows))
-        if not len(rows):
+        if self._counts and len(rows) >= self._least:
+            return Matches({_WHOLE: rows}, partial(self._describe_all, everyone))
+        if self._counts or not len(rows):
             return NOTHING
         numbers = rows.tolist()
         keys = dict(zip(map(subjects.keys.__getitem__, numbers), numbers, strict=True))
-        near = {}
-        if self._rule.near:
-            found = self._neighbours(everyone, subjects, rows)
-            near = dict(zip(numbers, found.tolist(), strict=True))
-        return Matches(keys, partial(self._describe, everyone, subjects, near))
+        return Matches(keys, partial(self._describe, everyone, subjects))
 
     def _chosen_filters(self) -> Iterator[Filter]:
-        """Yield the rule's filters, the cheapest first."""
         rule = self._rule
         if self._classes:
-            yield lambda _, subjects, rows: subjects.is_of(self._classes)[rows]
+            yield lambda _, subjects: subjects.is_of(self._classes)
         if self._topic:
             yield self._is_in_event
         if (slowest := rule.min_speed) is not None:
-            yield lambda _, s, rows: _speed(s, rows) - s.speed_error[rows] >= slowest
+            yield lambda _, subjects: _speed(subjects) - subjects.speed_error >= slowest
         if (fastest := rule.max_speed) is not None:
-            yield lambda _, subjects, rows: _speed(subjects, rows) <= fastest
+            yield lambda _, subjects: _speed(subjects) <= fastest
         if rule.heading is not None:
             yield self._has_heading
         if rule.near:
-            yield lambda *which: self._neighbours(*which) != NOBODY
+            yield lambda everyone, subjects: self._neighbours(everyone, subjects) != NOBODY
         if rule.away_from:
-            yield lambda *which: self._neighbours(*which) == NOBODY
+            yield lambda everyone, subjects: self._neighbours(everyone, subjects) == NOBODY
 
-    def _is_in_event(self, everyone: Everyone, subjects: Subjects, rows: Ints) -> Bools:
-        if isinstance(subjects, Events):
-            return self._is_wanted(subjects, rows)
+    def _is_in_event(self, everyone: Everyone, subjects: Subjects) -> Bools:
         assert self._topic
-        events, is_member = everyone.events(self._topic), np.zeros(len(everyone.keys), np.bool_)
-        is_member[events.member_slots[self._is_wanted(events, events.member_rows)]] = True
-        return is_member[rows]
-
-    def _is_wanted(self, events: Events, rows: Ints) -> Bools:
-        wanted = events.p[rows] >= self._least_p
-        wanted &= events.is_forming[rows] == (self._rule.phase == "forming")
-        if self._least_size > 1:
-            wanted &= events.size[rows] >= self._least_size
+        events = everyone.events(self._topic)
+        wanted = (events.p >= self._least_p) & (events.size >= self._least_size)
+        wanted &= events.is_forming == (self._rule.phase == "forming")
         if self._rule.min_wait_seconds:
-            wanted &= events.wait[rows] >= self._rule.min_wait_seconds
-        return wanted
+            wanted &= events.wait >= self._rule.min_wait_seconds
+        if subjects is events:
+            return wanted
+        is_member = np.zeros(len(everyone.keys), np.bool_)
+        is_member[events.member_slots[wanted[events.member_rows]]] = True
+        return is_member
 
-    def _has_heading(self, _: Everyone, subjects: Subjects, rows: Ints) -> Bools:
-        bearing, speed = math.radians(self._rule.heading or 0), _speed(subjects, rows)
-        along = subjects.velocity[rows] @ (math.sin(bearing), math.cos(bearing))
-        is_moving = speed - subjects.speed_error[rows] >= SLOWEST_MOVING
+    def _has_heading(self, _: Everyone, subjects: Subjects) -> Bools:
+        bearing, speed = math.radians(self._rule.heading or 0), _speed(subjects)
+        along = subjects.velocity @ (math.sin(bearing), math.cos(bearing))
+        is_moving = speed - subjects.speed_error >= SLOWEST_MOVING
         return is_moving & (along >= speed * math.cos(math.radians(self._rule.heading_within)))
 
-    def _neighbours(self, everyone: Everyone, subjects: Subjects, rows: Ints) -> Ints:
-        rule, points = self._rule, (subjects.xy[rows], subjects.slots[rows])
+    def _neighbours(self, everyone: Everyone, subjects: Subjects) -> Ints:
+        rule = self._rule
         return everyone.neighbours(
-            *points, rule.near or rule.away_from, rule.distance, not rule.near
+            subjects, rule.near or rule.away_from, rule.distance, not rule.near
         )
 
-    def _describe(
-        self, everyone: Everyone, subjects: Subjects, near: dict[int, int], row: int
-    ) -> Match:
+    def _describe(self, everyone: Everyone, subjects: Subjects, row: int) -> Match:
         people, (x, y) = subjects.people_of(row), subjects.xy[row].tolist()
-        speed = math.hypot(*subjects.velocity[row]) if len(everyone.velocity) else math.nan
+        speed = math.hypot(*subjects.velocity[row].tolist()) if self._needs_speeds else math.nan
+        p, wait, remark = 1.0, None, None
         if isinstance(subjects, Events):
-            event, are_people = subjects.events[row], subjects.is_of((PERSON,))[row]
+            p, remark = subjects.events[row].p, subjects.events[row].detail
             wait = subjects.wait.item(row) if self._rule.min_wait_seconds else None
-            p, detail = event.p, self._wording.of(people, are_people, speed, wait, event.detail)
-        else:
-            p, detail = 1.0, self._wording.of(people, everyone.is_person[row], speed)
-        if row in near and (other := everyone.keys[near[row]]) not in people:
-            people = (*people, other)
+        detail = self._wording.of(people, subjects.is_person.item(row), speed, wait, remark)
+        if self._rule.near:
+            other = everyone.keys[self._neighbours(everyone, subjects)[row]]
+            people += (other,) * (other not in people)
         return Match(people, (x, y), detail, p, is_still=speed < SLOWEST_MOVING)
 
     def _describe_all(self, everyone: Everyone, slots: Ints) -> Match:
@@ -155,5 +159,5 @@ class Condition:
         return Match(people, (x, y) if people else None, detail)
 
 
-def _speed(subjects: Subjects, rows: Ints) -> Floats:
-    return np.hypot(*subjects.velocity[rows].T)
+def _speed(subjects: Subjects) -> Floats:
+    return np.hypot(*subjects.velocity.T)

@@ -12,6 +12,7 @@ from streamact.config.rules import Line, Rule, Zone
 from streamact.config.site import Site
 from streamact.core.budget import OVERLOAD
 from streamact.core.errors import Refusal
+from streamact.core.event import Event
 from streamact.core.event_log import EventLog
 from streamact.core.sighting import GONE, Person, Sighting
 from streamact.routes.model import UNUSUAL
@@ -23,7 +24,7 @@ from streamact.rules.matches import NOTHING
 from streamact.rules.motion import Motion
 from streamact.rules.places.sides import INSIDE
 from streamact.rules.places.stage import DIRECTIONS, LATELY, Passage, Place, PlaceStage
-from streamact.rules.subjects import Everyone, Topic
+from streamact.rules.subjects import Everyone, OpenEvents, Topic
 from streamact.tracking.clock import ROUNDING
 
 RELOADED = "reloaded"
@@ -90,6 +91,8 @@ class RuleStage:
         for each, place in running:
             if place and each.rule.is_instant:
                 self._by_place[self._places.places[place]].append(each)
+        topics = (_topic(each.rule, self._route_names) for each in self._running)
+        self._open_events = OpenEvents(self._log, filter(None, topics))
         self.watches_tracks = bool(running)
         needs_motion = any(each.rule.needs_speeds for each in self._running)
         self._motion = (self._motion or Motion()) if needs_motion else None
@@ -108,6 +111,11 @@ class RuleStage:
         self._take_passages(sighting)
         if t - self._checked >= _CHECK_SECONDS - ROUNDING:
             self._check(sighting, _LEAST_GAP_CHECKS * max(period, _CHECK_SECONDS))
+
+    def read(self, events: Sequence[Event]) -> None:
+        """Take what has been said since the last call."""
+        self._open_events.read(events)
+        self.of_feed.read(events)
 
     def pause(self, names: frozenset[str]) -> None:
         """Give up these rules under overload, and take the others back."""
@@ -176,7 +184,9 @@ class RuleStage:
                 passages[passage.place].append(passage)
         if not passages:
             return
-        t, everyone = sighting.t, Everyone(sighting, self._places, self._log, self._motion)
+        asks = (each.rule for place in passages for each in self._by_place[place])
+        t, motion = sighting.t, self._motion if any(rule.needs_speeds for rule in asks) else None
+        everyone = Everyone(sighting, self._places, self._open_events, motion, lasting=False)
         for place, there in passages.items():
             slots = np.array([passage.slot for passage in there])
             for rule, condition, alerts in self._by_place[place]:
@@ -199,7 +209,7 @@ class RuleStage:
             del self._newcomers[next(iter(self._newcomers))]
         if self._motion:
             self._motion.sample(sighting)
-        everyone = Everyone(sighting, self._places, self._log, self._motion)
+        everyone = Everyone(sighting, self._places, self._open_events, self._motion, lasting=True)
         # A file has no frames while the view is empty, so a gap that nobody outlasts was that.
         was_empty = least_gap < t - then < math.inf and len(sighting.born) == sighting.live.sum()
         for rule, condition, alerts in self._running:

@@ -4,10 +4,10 @@ Both have the same columns, so one filter serves both. Columns are worked out wh
 then shared by all rules.
 """
 
-from collections import defaultdict
-from collections.abc import Container, Hashable, Sequence
+from collections.abc import Container, Hashable, Iterable, Sequence
 from functools import cached_property
 from itertools import chain
+from operator import attrgetter
 
 import numpy as np
 
@@ -38,21 +38,52 @@ class ByZone:
         return self._rows[self._starts[zone.index] : self._starts[zone.index + 1]]
 
 
+class OpenEvents:
+    """The open events of the topics that rules read, so that no check looks through them all."""
+
+    def __init__(self, log: EventLog, topics: Iterable[Topic]) -> None:
+        self.log = log
+        self._ids: dict[Topic, dict[str, None]] = {topic: {} for topic in topics}
+        self.read(log.open.values())
+
+    def read(self, events: Iterable[Event]) -> None:
+        for event in events if self._ids else ():
+            if event.type == "route":  # only a route changes its label
+                for ids in self._ids.values():
+                    ids.pop(event.id, None)
+            if (topic := (event.type, event.label)) in self._ids:
+                self._ids[topic][event.id] = None
+                if event.change == "end":
+                    del self._ids[topic][event.id]
+
+    def __getitem__(self, topic: Topic) -> list[Event]:
+        """Overload closes an event a while before it says so, hence the second look."""
+        return [event for event in map(self.log.open.get, self._ids[topic]) if event is not None]
+
+
 class Everyone:
-    """A row is a slot. What describes a row is copied, so it can be read after later frames."""
+    """A row is a slot. With `lasting`, a row can still be described after later frames."""
 
     def __init__(
-        self, sighting: Sighting, places: PlaceStage, log: EventLog, motion: Motion | None
+        self,
+        sighting: Sighting,
+        places: PlaceStage,
+        open_events: OpenEvents,
+        motion: Motion | None,
+        lasting: bool,
     ) -> None:
-        self.sighting, self.places, self.log = sighting, places, log
-        self.keys: Sequence[Person] = list(sighting.people)
-        self.xy = sighting.last_xy.copy()
-        self.is_person = sighting.is_person.copy()
-        self.is_seen: Bools = sighting.last_seen == sighting.t
+        self.sighting, self.places, self.open_events = sighting, places, open_events
+        self.keys: Sequence[Person] = sighting.people.copy() if lasting else sighting.people
+        self.xy = sighting.last_xy.copy() if lasting else sighting.last_xy
+        self.is_person = sighting.is_person.copy() if lasting else sighting.is_person
         self.velocity, self.speed_error = motion.velocities(sighting) if motion else _UNKNOWN
-        self._classes: dict[tuple[str, ...], Bools] = {}
-        self._grids: dict[Hashable, Grid] = {}
+        self.passing: dict[Hashable, Bools] = {}  # the rows that pass a filter, by its key
         self._events: dict[Topic, Events] = {}
+        self._neighbours: dict[Hashable, Ints] = {}
+
+    @cached_property
+    def is_seen(self) -> Bools:
+        return np.equal(self.sighting.last_seen, self.sighting.t)
 
     @cached_property
     def slots(self) -> Ints:
@@ -65,29 +96,29 @@ class Everyone:
         return (self.keys[row],)
 
     def is_of(self, classes: tuple[str, ...]) -> Bools:
-        if classes not in self._classes:
-            marks = self.is_person & (PERSON in classes)
-            if others := set(classes) - {PERSON}:
-                marks |= np.array([person.kind in others for person in self.keys])
-            self._classes[classes] = marks
-        return self._classes[classes]
+        marks = self.is_person & (PERSON in classes)
+        if others := set(classes) - {PERSON}:
+            kinds = map(attrgetter("kind"), self.keys)
+            marks |= np.fromiter(map(others.__contains__, kinds), np.bool_, len(marks))
+        return marks
 
     def neighbours(
-        self, xy: Floats, own: Ints, classes: tuple[str, ...], metres: float, or_hidden: bool
+        self, subjects: Subjects, classes: tuple[str, ...], metres: float, or_hidden: bool
     ) -> Ints:
-        """Find near each point a slot of these classes, other than its `own`, or NOBODY."""
-        to_insert = np.empty(0, np.int64)
-        if (key := (classes, metres, or_hidden)) not in self._grids:
+        """Find near each subject the slot of someone else of these classes, or NOBODY."""
+        if (key := (id(subjects), classes, metres, or_hidden)) not in self._neighbours:
             present = self.sighting.live if or_hidden else self.sighting.live & self.is_seen
-            self._grids[key] = empty_grid(len(self.xy), metres)
-            to_insert = np.flatnonzero(self.is_of(classes) & present)
-        found = np.full(len(xy), NOBODY)
-        _find_neighbours(self._grids[key], self.xy, to_insert, xy, own, metres, found)
-        return found
+            others, grid = (
+                np.flatnonzero(self.is_of(classes) & present),
+                empty_grid(len(self.xy), metres),
+            )
+            found = self._neighbours[key] = np.full(len(subjects.xy), NOBODY)
+            _find_neighbours(grid, self.xy, others, subjects.xy, subjects.slots, metres, found)
+        return self._neighbours[key]
 
     def events(self, topic: Topic) -> Events:
         if topic not in self._events:
-            self._events[topic] = Events(self._open[topic], self)
+            self._events[topic] = Events(self.open_events[topic], self)
         return self._events[topic]
 
     @cached_property
@@ -98,13 +129,6 @@ class Everyone:
     def _by_zone(self) -> ByZone:
         return ByZone(*self.places.inside(), len(self.places.places))
 
-    @cached_property
-    def _open(self) -> dict[Topic, list[Event]]:
-        events: dict[Topic, list[Event]] = defaultdict(list)
-        for event in self.log.open.values():
-            events[event.type, event.label].append(event)
-        return events
-
 
 class Events:
     """A row is an open event. It is where its people's centre is, and moves as they do."""
@@ -112,7 +136,7 @@ class Events:
     def __init__(self, events: list[Event], everyone: Everyone) -> None:
         self.events, self._everyone = events, everyone
         self.keys: Sequence[str] = [event.id for event in events]
-        self._people = list(map(everyone.log.people.__getitem__, self.keys))
+        self._people = list(map(everyone.open_events.log.people.__getitem__, self.keys))
         self.size = np.fromiter(map(len, self._people), np.int64, len(events))
         self.p = np.array([event.p for event in events])
         slots = np.array([person.slot for person in chain(*self._people)], np.int64)
@@ -120,9 +144,8 @@ class Events:
         self.member_slots, self.member_rows = slots[slots != GONE], rows[slots != GONE]
         self.is_seen: Bools = self._mean(everyone.is_seen) > 0
         self.xy = self._mean_of_columns(everyone.xy)
-        self._classes: dict[tuple[str, ...], Bools] = {
-            (PERSON,): self._mean(everyone.is_person) > 0
-        }
+        self.is_person: Bools = self._mean(everyone.is_person) > 0
+        self.passing: dict[Hashable, Bools] = {}
         self.is_forming = np.zeros(len(events), np.bool_)
         # An event's position is as of its last change, but a meeting point is kept current.
         for row, event in enumerate(events if events and events[0].phase else ()):
@@ -158,9 +181,7 @@ class Events:
         return self._people[row]
 
     def is_of(self, classes: tuple[str, ...]) -> Bools:
-        if classes not in self._classes:
-            self._classes[classes] = self._mean(self._everyone.is_of(classes)) > 0
-        return self._classes[classes]
+        return self._mean(self._everyone.is_of(classes)) > 0
 
     @cached_property
     def _by_zone(self) -> tuple[ByZone, ByZone]:
@@ -193,7 +214,6 @@ _UNKNOWN = np.empty((0, 2)), np.empty(0)
 def _find_neighbours(
     grid: Grid, everyone: Floats, others: Ints, xy: Floats, own: Ints, metres: float, found: Ints
 ) -> None:
-    """Add the `others` to the grid, and then find someone in it near each point."""
     for other in others:
         insert(grid, other, everyone[other, 0], everyone[other, 1])
     for row in range(len(xy)):

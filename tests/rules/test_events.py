@@ -24,6 +24,7 @@ class Stage:
 
     def see(self, frame):
         self.event_log.t, sighting = frame.t, self.tracking.see(frame)
+        self.rules.read(self.event_log.pending)
         self.places.observe(sighting)
         self.rules.observe(sighting, 0.2)
 

@@ -7,7 +7,15 @@ import numpy as np
 from streamact.core.arrays import Floats, Ints
 from streamact.core.jit import kernel, step
 from streamact.core.records import Record, record
-from streamact.core.shapes import MARGIN, Shapes, cell_at, is_segment, listed_in, may_touch
+from streamact.core.shapes import (
+    MARGIN,
+    Shapes,
+    cell_at,
+    clearance,
+    is_segment,
+    listed_in,
+    may_touch,
+)
 from streamact.rules.places.sides import (
     INSIDE,
     OUTSIDE,
@@ -23,7 +31,7 @@ NO_ROOM = -1
 
 _DEVIATIONS = 2.0  # of a position's error, which widen the margin for a distant or shaky box
 _WIDEST_MARGIN = 0.6  # metres; with more, a walker would be out of a doorway before being in it
-_UNSEEN, _SEEN, _ENDED = range(3)
+_UNCHANGED, _SEEN, _ENDED = range(3)
 
 
 @kernel
@@ -40,6 +48,7 @@ def step_tracks(
         now.margin = min(max(_DEVIATIONS * deviation, MARGIN), _WIDEST_MARGIN)
         if math.isnan(was.t):
             now.first_x, now.first_y, now.has_moved = now.x, now.y, False
+            now.calm_radius = 0.0
             before[slots[row]] = now
         elif not now.has_moved:
             now.has_moved = math.hypot(now.x - now.first_x, now.y - now.first_y) > 2 * now.margin
@@ -58,6 +67,7 @@ def follow_contacts(
 ) -> tuple[int, int]:
     """Carry the `old` contacts over to `new`, both in order of slot, and list who changed sides.
 
+    Most people are far from any edge, and cost one comparison until they come near one.
     Returns the lengths of `new` and `changes`, or NO_ROOM if either is too short.
     """
     status = np.zeros(len(after), np.int64)
@@ -69,12 +79,16 @@ def follow_contacts(
     taken = kept = changed = 0
     for slot in range(len(after)):
         was, now = before[slot], after[slot]
+        from_calm = (now.x - was.calm_x) ** 2 + (now.y - was.calm_y) ** 2
+        if status[slot] == _SEEN and from_calm < was.calm_radius**2:
+            status[slot] = _UNCHANGED
+        first_kept = kept
         while taken < len(old) and old[taken].slot == slot:
             if kept == len(new) or changed + 2 > len(changes):
                 return NO_ROOM, NO_ROOM
             new[kept] = old[taken]
             met_by[old[taken].place] = slot + 1
-            if status[slot] != _UNSEEN:
+            if status[slot] != _UNCHANGED:
                 is_last = status[slot] == _ENDED
                 changed = _follow(shapes, new[kept], was, now, is_last, changes, changed)
             kept += not new[kept].is_over
@@ -99,6 +113,11 @@ def follow_contacts(
                     shapes, new[kept], was, now, status[slot] == _ENDED, changes, changed
                 )
                 kept += not new[kept].is_over
+        is_calm = True
+        for own in range(first_kept, kept):
+            is_calm &= new[own].is_calm
+        now.calm_x, now.calm_y = now.x, now.y
+        now.calm_radius = clearance(shapes, now.x, now.y) if is_calm else 0.0
     return kept, changed
 
 

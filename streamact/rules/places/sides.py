@@ -27,6 +27,7 @@ TRACK = record(
     (np.float64, "t", "x", "y"),  # the last sighting; `t` is NaN for a slot with no track
     (np.float64, "first_x", "first_y"),
     (np.float64, "margin"),  # metres past an edge at which this track has changed sides
+    (np.float64, "calm_x", "calm_y", "calm_radius"),  # a disc in which nothing can change for it
     (np.bool_, "has_moved"),  # from its first position, by more than jitter
 )
 CONTACT = record(
@@ -34,7 +35,7 @@ CONTACT = record(
     (np.int64, "way_in", "way_out"),  # the first and the latest edge stepped over, by corner
     (np.float64, "first_over", "last_over"),  # when, in seconds
     (np.float64, "beyond_for", "inside_for"),  # seconds past the margin, and inside at all
-    (np.bool_, "is_over"),
+    (np.bool_, "is_over", "is_calm"),  # calm is inside a zone, and known to be
 )
 
 
@@ -44,7 +45,7 @@ def begin(contact: Record, slot: int, place: int, track: Record) -> None:
     contact.way_in = contact.way_out = NOBODY
     contact.first_over = contact.last_over = track.t
     contact.beyond_for = contact.inside_for = 0.0
-    contact.is_over = False
+    contact.is_over = contact.is_calm = False
 
 
 @step
@@ -52,6 +53,7 @@ def follow_zone(shapes: Shapes, contact: Record, was: Record, now: Record, is_la
     """Take a track's step, and return its new side, PASSED_THROUGH or UNCHANGED."""
     _note_edges(shapes, contact, was, now)
     inside, seconds = depth(shapes, contact.place, now.x, now.y), now.t - was.t
+    contact.is_calm = contact.side == INSIDE and inside > 0
     if contact.side == INSIDE:
         contact.is_over = _stays_beyond(contact, -inside > now.margin, seconds) or is_last
         if is_last and inside > 0:

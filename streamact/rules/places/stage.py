@@ -75,6 +75,7 @@ class PlaceStage:
         self._contacts["place"] = renumbered[self._contacts["place"]]
         self._contacts = self._contacts[self._contacts["place"] != NOBODY]
         self._is_zone = np.array([place.is_zone for place in self._by_index], np.bool_)
+        self._tracks["calm_radius"] = 0.0
         if definitions:
             self.shapes = index_shapes([definition.outline for definition in definitions])
         else:
