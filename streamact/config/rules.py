@@ -175,11 +175,9 @@ class Rule(Section):
 
     @property
     def is_instant(self) -> bool:
-        """Whether one person's passing is enough for an alert."""
-        waits = self._given(["activity", "group_size", "route", "max_people"]) or self.for_seconds
-        return bool(
-            self.line or not (waits or (self.for_seconds is None and self.settling_seconds))
-        )
+        """Whether it fires on the very frame of a crossing or an entry, however brief."""
+        lasting = self._given(["activity", "group_size", "route", "max_people", *_HOW])
+        return self.line is not None or not (lasting or self.for_seconds)
 
     @property
     def has_long_gap(self) -> bool:

@@ -48,7 +48,8 @@ class RuleAlerts:
                 episode.is_holding, episode.match = False, before.of(key)
                 episode.last_true = episode.gap_began = then
                 episode.hidden = () if was_watched else episode.match.people
-            if _is_over(episode, t, sighting, gap, key in now):
+            is_in_doubt = episode.hidden or episode.gap_began == then or t - episode.gap_began > gap
+            if is_in_doubt and _is_over(episode, t, sighting, gap, key in now):
                 self._end(self.episodes.pop(key), "cleared")
             has_lapses = True
         if has_lapses:
@@ -60,10 +61,11 @@ class RuleAlerts:
                 episode.lapsed_for += max(then - episode.last_true, 0.0)
                 episode.is_holding = True
             if t >= episode.due:
-                episode.match, episode.last_true = matches.of(key), t
+                if episode.since < t:
+                    episode.match, episode.last_true = matches.of(key), t
                 self._advance(episode, t, isinstance(key, Person))
         self.announcer.tell_of_missed(t, self.episodes.values())
-        self._plan()
+        self._plan(gap)
 
     def glimpse(self, t: float, matches: Matches) -> None:
         """Take what matches between two checks, and may be over by the next."""
@@ -156,10 +158,13 @@ class RuleAlerts:
             self.announcer.start(episode, self._checked, self.episodes.values())
         self.announcer.end(episode, reason)
 
-    def _plan(self) -> None:
+    def _plan(self, gap: float) -> None:
         self._due = self.announcer.quiet_until - ROUNDING if self.announcer.missed else math.inf
         for episode in self.episodes.values():
-            self._due = min(self._due, episode.due if episode.is_holding else -math.inf)
+            if episode.is_holding:
+                self._due = min(self._due, episode.due)
+            else:
+                self._due = min(self._due, -math.inf if episode.hidden else episode.gap_began + gap)
 
     def _may_be_someone_hidden(self, episode: Episode) -> bool:
         people, position = episode.match[:2]

@@ -16,8 +16,9 @@ from streamact.core.arrays import Bools, Floats, Ints
 from streamact.core.limits import SLOWEST_MOVING
 from streamact.core.records import NOBODY
 from streamact.rules.matches import NOTHING, Match, Matches
+from streamact.rules.open_events import Topic
 from streamact.rules.places.stage import Place
-from streamact.rules.subjects import Events, Everyone, Subjects, Topic
+from streamact.rules.subjects import Events, Everyone, Subjects
 from streamact.rules.wording import Wording
 
 SURE = 0.8  # the probability that a rule with no `for_seconds` asks of the models
@@ -45,7 +46,7 @@ class Condition:
         unset = SURE if rule.for_seconds is None else 0.0
         self._least_p = unset if rule.min_probability is None else rule.min_probability
         self._classes = rule.classes or ((PERSON,) if self._counts else ())
-        self._filters, self._needs_speeds = list(self._chosen_filters()), rule.needs_speeds
+        self._filters = list(self._chosen_filters())
         choices = (
             rule.model_dump(exclude=_NO_FILTERS),
             self._classes,
@@ -58,6 +59,8 @@ class Condition:
         subjects: Subjects = everyone
         if self._topic and self._is_of_events:
             subjects = everyone.events(self._topic)
+            if not subjects.keys:
+                return NOTHING
         rows = subjects.rows_in(self._zone, matched_before)
         if self._most < len(rows) and self._most < self._passing(everyone, subjects)[rows].sum():
             return NOTHING
@@ -117,8 +120,9 @@ class Condition:
     def _is_in_event(self, everyone: Everyone, subjects: Subjects) -> Bools:
         assert self._topic
         events = everyone.events(self._topic)
-        wanted = (events.p >= self._least_p) & (events.size >= self._least_size)
-        wanted &= events.is_forming == (self._rule.phase == "forming")
+        table = events.table
+        wanted = (table.p >= self._least_p) & (table.size >= self._least_size)
+        wanted &= table.is_forming == (self._rule.phase == "forming")
         if self._rule.min_wait_seconds:
             wanted &= events.wait >= self._rule.min_wait_seconds
         if subjects is events:
@@ -141,10 +145,10 @@ class Condition:
 
     def _describe(self, everyone: Everyone, subjects: Subjects, row: int) -> Match:
         people, (x, y) = subjects.people_of(row), subjects.xy[row].tolist()
-        speed = math.hypot(*subjects.velocity[row].tolist()) if self._needs_speeds else math.nan
+        speed = math.hypot(*subjects.velocity[row].tolist()) if len(everyone.velocity) else math.nan
         p, wait, remark = 1.0, None, None
         if isinstance(subjects, Events):
-            p, remark = subjects.events[row].p, subjects.events[row].detail
+            p, remark = subjects.table.events[row].p, subjects.table.events[row].detail
             wait = subjects.wait.item(row) if self._rule.min_wait_seconds else None
         detail = self._wording.of(people, subjects.is_person.item(row), speed, wait, remark)
         if self._rule.near:

@@ -22,9 +22,10 @@ from streamact.rules.conditions import Condition
 from streamact.rules.feed_rules import FeedRules
 from streamact.rules.matches import NOTHING
 from streamact.rules.motion import Motion
+from streamact.rules.open_events import OpenEvents, Topic
 from streamact.rules.places.sides import INSIDE
 from streamact.rules.places.stage import DIRECTIONS, LATELY, Passage, Place, PlaceStage
-from streamact.rules.subjects import Everyone, OpenEvents, Topic
+from streamact.rules.subjects import Everyone
 from streamact.tracking.clock import ROUNDING
 
 RELOADED = "reloaded"
@@ -185,7 +186,10 @@ class RuleStage:
         if not passages:
             return
         asks = (each.rule for place in passages for each in self._by_place[place])
-        t, motion = sighting.t, self._motion if any(rule.needs_speeds for rule in asks) else None
+        t, motion = (
+            sighting.t,
+            self._motion if any(r.line and r.needs_speeds for r in asks) else None,
+        )
         everyone = Everyone(sighting, self._places, self._open_events, motion, lasting=False)
         for place, there in passages.items():
             slots = np.array([passage.slot for passage in there])

@@ -4,26 +4,22 @@ Both have the same columns, so one filter serves both. Columns are worked out wh
 then shared by all rules.
 """
 
-from collections.abc import Container, Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Sequence
 from functools import cached_property
-from itertools import chain
 from operator import attrgetter
 
 import numpy as np
 
 from streamact.config.rules import PERSON
 from streamact.core.arrays import Bools, Floats, Ints
-from streamact.core.event import Event
-from streamact.core.event_log import EventLog
 from streamact.core.jit import kernel
 from streamact.core.records import NOBODY
 from streamact.core.shapes import locate
 from streamact.core.sighting import GONE, Person, Sighting
 from streamact.core.spatial_hash import AROUND, Grid, bucket, empty_grid, insert, length
 from streamact.rules.motion import Motion
+from streamact.rules.open_events import EventTable, OpenEvents, Topic
 from streamact.rules.places.stage import Place, PlaceStage
-
-type Topic = tuple[str, str]  # the type and the label of events
 
 
 class ByZone:
@@ -36,29 +32,6 @@ class ByZone:
 
     def __getitem__(self, zone: Place) -> Ints:
         return self._rows[self._starts[zone.index] : self._starts[zone.index + 1]]
-
-
-class OpenEvents:
-    """The open events of the topics that rules read, so that no check looks through them all."""
-
-    def __init__(self, log: EventLog, topics: Iterable[Topic]) -> None:
-        self.log = log
-        self._ids: dict[Topic, dict[str, None]] = {topic: {} for topic in topics}
-        self.read(log.open.values())
-
-    def read(self, events: Iterable[Event]) -> None:
-        for event in events if self._ids else ():
-            if event.type == "route":  # only a route changes its label
-                for ids in self._ids.values():
-                    ids.pop(event.id, None)
-            if (topic := (event.type, event.label)) in self._ids:
-                self._ids[topic][event.id] = None
-                if event.change == "end":
-                    del self._ids[topic][event.id]
-
-    def __getitem__(self, topic: Topic) -> list[Event]:
-        """Overload closes an event a while before it says so, hence the second look."""
-        return [event for event in map(self.log.open.get, self._ids[topic]) if event is not None]
 
 
 class Everyone:
@@ -133,23 +106,25 @@ class Everyone:
 class Events:
     """A row is an open event. It is where its people's centre is, and moves as they do."""
 
-    def __init__(self, events: list[Event], everyone: Everyone) -> None:
-        self.events, self._everyone = events, everyone
-        self.keys: Sequence[str] = [event.id for event in events]
-        self._people = list(map(everyone.open_events.log.people.__getitem__, self.keys))
-        self.size = np.fromiter(map(len, self._people), np.int64, len(events))
-        self.p = np.array([event.p for event in events])
-        slots = np.array([person.slot for person in chain(*self._people)], np.int64)
-        rows = np.repeat(np.arange(len(events)), self.size)
-        self.member_slots, self.member_rows = slots[slots != GONE], rows[slots != GONE]
-        self.is_seen: Bools = self._mean(everyone.is_seen) > 0
-        self.xy = self._mean_of_columns(everyone.xy)
-        self.is_person: Bools = self._mean(everyone.is_person) > 0
+    def __init__(self, table: EventTable, everyone: Everyone) -> None:
+        self.table, self.keys, self._everyone = table, table.ids, everyone
+        slots = np.fromiter(map(attrgetter("slot"), table.members), np.int64, len(table.members))
+        self.member_slots, self.member_rows = slots[slots != GONE], table.member_rows[slots != GONE]
         self.passing: dict[Hashable, Bools] = {}
-        self.is_forming = np.zeros(len(events), np.bool_)
-        # An event's position is as of its last change, but a meeting point is kept current.
-        for row, event in enumerate(events if events and events[0].phase else ()):
-            self.xy[row], self.is_forming[row] = event.position, event.phase == "forming"
+
+    @cached_property
+    def xy(self) -> Floats:
+        """An event's own position is as of its last change, but a meeting point is kept current."""
+        points = self.table.meeting_points
+        return self._mean_of_columns(self._everyone.xy) if points is None else points
+
+    @cached_property
+    def is_seen(self) -> Bools:
+        return self._any(self._everyone.is_seen)
+
+    @cached_property
+    def is_person(self) -> Bools:
+        return self._any(self._everyone.is_person)
 
     @cached_property
     def slots(self) -> Ints:
@@ -161,13 +136,13 @@ class Events:
 
     @cached_property
     def speed_error(self) -> Floats:
-        return self._mean(self._everyone.speed_error) / np.sqrt(self.size)
+        return self._mean(self._everyone.speed_error) / np.sqrt(self.table.size)
 
     @cached_property
     def wait(self) -> Floats:
         """How long the head of a queue has waited, which goes on growing between its updates."""
         t = self._everyone.sighting.t
-        return np.array([(event.wait or 0.0) + t - event.t for event in self.events])
+        return np.array([(event.wait or 0.0) + t - event.t for event in self.table.events])
 
     def rows_in(self, zone: Place | None, matched_before: Container[Hashable] = ()) -> Ints:
         """What matched before stays in until it is past the margin, so that it cannot flicker."""
@@ -178,10 +153,10 @@ class Events:
         return np.append(inside[zone], kept) if kept else inside[zone]
 
     def people_of(self, row: int) -> tuple[Person, ...]:
-        return self._people[row]
+        return self.table.people[row]
 
     def is_of(self, classes: tuple[str, ...]) -> Bools:
-        return self._mean(self._everyone.is_of(classes)) > 0
+        return self._any(self._everyone.is_of(classes))
 
     @cached_property
     def _by_zone(self) -> tuple[ByZone, ByZone]:
@@ -192,7 +167,12 @@ class Events:
             rows[~inside], zones[~inside], count
         )
 
-    def _mean(self, by_slot: Floats | Bools) -> Floats:
+    def _any(self, by_slot: Bools) -> Bools:
+        marks = np.zeros(len(self.keys), np.bool_)
+        marks[self.member_rows[by_slot[self.member_slots]]] = True
+        return marks
+
+    def _mean(self, by_slot: Floats) -> Floats:
         """Average over each event's members. An event with none left gets zero."""
         sums = np.bincount(self.member_rows, by_slot[self.member_slots], len(self.keys))
         return sums / self._members_left

@@ -8,7 +8,7 @@ from streamact.config.rules import COMPASS, PERSON, Rule
 from streamact.core.message import NON_PERSON
 from streamact.core.sighting import Person
 from streamact.routes.model import UNUSUAL
-from streamact.rules.subjects import Topic
+from streamact.rules.open_events import Topic
 
 
 class Wording:
