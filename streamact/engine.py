@@ -226,6 +226,8 @@ class Engine:
         self._rules.silence(0.0, {})
         if self.budget != self._budget_in_force:
             self._apply_budget()
+        self._rules.pause(self.budget.paused)
+        self._feed_events.degrade(self._rules.degraded(self.budget.degraded))
         if self._event_log.deferred:
             self._event_log.say_deferred(in_full=self.budget.breadth == 1)
         for frame in taken:
@@ -271,7 +273,6 @@ class Engine:
         self._activities.follow(budget.wanted, budget.breadth)
         if self._routes:
             self._routes.announce_only(budget.routes)
-        self._feed_events.degrade(budget.degraded)
 
     def _columns(self, slots: Ints) -> dict[str, list[Any]]:
         columns: dict[str, list[Any]] = {name: [""] * len(slots) for name in COLUMNS}

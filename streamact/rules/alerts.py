@@ -27,7 +27,7 @@ class RuleAlerts:
         self.rule = rule
         self.episodes: dict[Hashable, Episode] = {}
         self.announcer = Announcer(rule, log, held_back)
-        self.stale: set[Person] = set()  # no episode that begins with only these gives an alert
+        self.stale: dict[Person, None] = {}  # an episode that begins with only these gives no alert
         self._held_back, self._newcomers = held_back, newcomers
         self._matches, self._checked = NOTHING, -math.inf
         self._due = math.inf
@@ -128,7 +128,7 @@ class RuleAlerts:
 
     def _begin(self, key: Hashable, t: float, match: Match) -> Episode:
         episode = self.episodes[key] = Episode(t, t, match)
-        if self.stale and match.people and self.stale.issuperset(match.people):
+        if self.stale and match.people and self.stale.keys() >= set(match.people):
             episode.due = math.inf
         return episode
 

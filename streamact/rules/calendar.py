@@ -7,8 +7,9 @@ from streamact.config.hours import Schedule
 from streamact.config.rules import Rule
 from streamact.config.site import Site
 from streamact.core.errors import Refusal
+from streamact.core.event import is_unix_time
 
-_EPOCH_TIMES = 1e9, 1e11  # seconds: from the year 2001, and well short of epoch milliseconds
+_FURTHEST = 5e10  # seconds either side of 1970 for which `datetime` has a year
 
 
 class Calendar:
@@ -22,7 +23,7 @@ class Calendar:
 
     def require_time(self, t: float) -> None:
         """Refuse a feed that cannot tell the time of day to rules that need it."""
-        if self._schedules and self.epoch is None and t < _EPOCH_TIMES[0]:
+        if self._schedules and self.epoch is None and not is_unix_time(t):
             raise Refusal(
                 f"rule {next(iter(self._schedules))!r} has hours or days, but the feed's t is not "
                 "epoch time: say when t was 0, with --start-time or `Engine.epoch`"
@@ -32,11 +33,12 @@ class Calendar:
         """Should the time of day become unknown, every rule is on, so that none misses anything."""
         if rule.name not in self._schedules:
             return True
-        earliest, latest = _EPOCH_TIMES
-        now = t if t >= earliest or self.epoch is None else self.epoch + t
+        if not is_unix_time(t) and self.epoch is None:
+            return True
+        now = t if is_unix_time(t) else t + (self.epoch or 0.0)
         if now // 60 != self._minute:
             self._minute, self._off = now // 60, set()
-            if (now >= earliest or (self.epoch is not None and now >= 0)) and now < latest:
+            if abs(now) < _FURTHEST:
                 local = datetime.fromtimestamp(now, self._timezone)
                 self._off = {
                     n for n, schedule in self._schedules.items() if not schedule.includes(local)

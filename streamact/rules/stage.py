@@ -120,26 +120,31 @@ class RuleStage:
 
     def pause(self, names: frozenset[str]) -> None:
         """Give up these rules under overload, and take the others back."""
-        for rule, _, alerts in self._running:
+        for rule, _, alerts in self._running if names != self._paused else ():
             if rule.name in names - self._paused:
                 self._stale_until.pop(alerts, None)
-                alerts.stale |= {
-                    p for e in alerts.episodes.values() if e.alert for p in e.match.people
-                }
+                for episode in alerts.episodes.values():
+                    alerts.stale |= dict.fromkeys(episode.match.people if episode.alert else ())
                 alerts.close(OVERLOAD)
             elif rule.name in self._paused - names:
                 self._stale_until[alerts] = self._log.t + _REGROUPING_SECONDS
                 if rule.route and self._latest:  # everyone's route is picked up half-way
-                    alerts.stale, self._stale_until[alerts] = set(self._latest.people), math.inf
+                    alerts.stale = dict.fromkeys(self._latest.people)
+                    self._stale_until[alerts] = math.inf
         self._paused = names
 
-    def recovering(self) -> tuple[str, ...]:
-        """Name the rules that are back from a pause but still pass over some people."""
+    def degraded(self, by_overload: tuple[str, ...]) -> tuple[str, ...]:
+        """Add the rules that are back from a pause but still pass over some people."""
+        if not self._stale_until:
+            return by_overload
         for alerts, until in list(self._stale_until.items()):
-            if self._log.t > until or all(person.slot == GONE for person in alerts.stale):
-                alerts.stale.clear()
+            while alerts.stale and (
+                self._log.t > until or next(reversed(alerts.stale)).slot == GONE
+            ):
+                alerts.stale.popitem()
+            if not alerts.stale:
                 del self._stale_until[alerts]
-        return tuple(alerts.rule.name for alerts in self._stale_until)
+        return tuple(dict.fromkeys([*by_overload, *(a.rule.name for a in self._stale_until)]))
 
     def silence(self, seconds: float, cameras: Mapping[str, float]) -> None:
         """Take the time since the last frame, and each camera's. Cooldowns run on through it."""
