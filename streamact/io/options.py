@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from streamact.core.errors import Refusal
-from streamact.core.message import METRES, SECONDS
 
 if TYPE_CHECKING:
     from streamact.config.feeds import FeedSettings
@@ -26,6 +25,8 @@ class ReadOptions:
     vid_stride: int = 1  # frames of the video for each that the source counts
 
     def __post_init__(self) -> None:
+        from streamact.core.message import METRES, SECONDS  # not at the top, for a quick --help
+
         for name, known in (("unit", (*METRES, "deg", "px")), ("time_unit", SECONDS)):
             if getattr(self, name) not in (None, *known):
                 raise Refusal(f"{name} must be one of {', '.join(known)}")

@@ -115,6 +115,12 @@ def test_ids_are_text_if_any_is():
     )
 
 
+def test_the_largest_ids_keep_every_digit():
+    ids = [str(2**64 - 2), str(2**64 - 3)]
+    found = replay(table(pair_walking(ids=ids)))
+    assert set(found.events.filter(type="group")["members"][0]) == set(ids)
+
+
 def test_other_tables_may_be_parquet_too():
     labels = pl.DataFrame({"ID": [1.0, 2.0], "Label": ["in", None], "more": [[1], [2]]})
     assert read_labels(parquet(labels)) == {1: "in"}

@@ -1,6 +1,6 @@
 """Events, counts and visits as tables, and events as JSON Lines."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +9,14 @@ from typing import Any, BinaryIO, get_args, get_type_hints
 import orjson
 import polars as pl
 
-from streamact.analytics import tally
+from streamact.analytics.tally import COLUMNS, Tally
 from streamact.analytics.visits import Visit
 from streamact.config.site import Site
 from streamact.core.atomic import replacing
 from streamact.core.event import Event
 from streamact.io.outputs.tables import TakeRows, is_parquet, open_table
 
+type Row = dict[str, Any]  # A column that is left out is null.
 type Take[Record] = Callable[[list[Record]], None]
 
 _BUFFERED = 10_000  # rows held as Python objects
@@ -26,16 +27,18 @@ class Layout[Record]:
     """The columns of a table, and the rows that one record gives."""
 
     schema: Mapping[str, Any]
-    rows: Callable[[Record], Iterable[Sequence[Any]]]
+    rows: Callable[[Record], Iterable[Row]]
 
 
 @contextmanager
 def tabulating[Record](layout: Layout[Record], write: TakeRows) -> Iterator[Take[Record]]:
     """Yield a function that takes records as they come, and writes them in blocks."""
-    rows: list[Sequence[Any]] = []
+    rows: list[Row] = []
 
     def flush() -> None:
-        write(pl.DataFrame(rows, layout.schema, orient="row"))
+        # polars reads lists from JSON several times as fast as from Python's objects.
+        text = orjson.dumps(rows, option=orjson.OPT_SERIALIZE_NUMPY)
+        write(pl.read_json(text, schema=pl.Schema(layout.schema)))
         rows.clear()
 
     def take(records: list[Record]) -> None:
@@ -79,24 +82,19 @@ def _event_schema() -> dict[str, Any]:
     }
 
 
-def _event_rows(event: Event) -> list[Sequence[Any]]:
-    fields = event.as_dict() | {"members": [str(id) for id in event.members]}
-    return [[fields.get(name) for name in EVENTS.schema]]
-
-
 def visits_layout(site: Site) -> Layout[Visit]:
-    zones = [zone.name for zone in site.zones if not zone.exclude]
+    zones = {zone.name: f"seconds_in_{zone.name}" for zone in site.zones if not zone.exclude}
     schema = {name: kind for name, kind in get_type_hints(Visit).items() if name != "zones"}
-    schema |= {f"seconds_in_{zone}": float for zone in zones}
 
-    def rows(person: Visit) -> list[Sequence[Any]]:
-        fields = (None if value == "" else value for value in person if value is not person.zones)
-        return [[*fields, *(person.zones.get(zone, 0.0) for zone in zones)]]
+    def rows(person: Visit) -> list[Row]:
+        row = {name: getattr(person, name) for name in schema} | {"route": person.route or None}
+        return [row | {column: person.zones.get(zone, 0.0) for zone, column in zones.items()}]
 
-    return Layout(schema, rows)
+    return Layout(schema | dict.fromkeys(zones.values(), float), rows)
 
 
-EVENTS = Layout(_event_schema(), _event_rows)
-COUNTS = Layout(
-    dict(zip(tally.COLUMNS, (float, float, str, str, str, float), strict=True)), tally.Tally.rows
+EVENTS = Layout[Event](_event_schema(), lambda event: [event.as_dict()])
+COUNTS = Layout[Tally](
+    dict(zip(COLUMNS, (float, float, str, str, str, float), strict=True)),
+    lambda tally: [dict(zip(COLUMNS, row, strict=True)) for row in tally.rows()],
 )
