@@ -162,6 +162,48 @@ class Prometheus(Server):
         return answer["data"]["result"]
 
 
+class Firefox(Server):
+    """A headless Firefox behind geckodriver. It can look up no name, and so calls no one."""
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.command = [require("geckodriver"), f"--port={self.port}", "--websocket-port=0"]
+        self._binary = require("firefox")
+
+    def __enter__(self):
+        prefs = {"network.dns.disabled": True, "network.proxy.type": 0}
+        options = {"binary": self._binary, "args": ["-headless"], "prefs": prefs}
+        wanted = {"capabilities": {"alwaysMatch": {"moz:firefoxOptions": options}}}
+        self.start()
+        try:
+            self._session = f"/session/{self._ask('POST', '/session', wanted)['sessionId']}"
+        except BaseException:
+            self.stop()
+            raise
+        return self
+
+    def __exit__(self, *error):
+        try:
+            self._ask("DELETE", self._session, None)
+        finally:
+            self.stop()
+
+    def open(self, url):
+        self._ask("POST", f"{self._session}/url", {"url": url})
+
+    def run(self, script):
+        return self._ask("POST", f"{self._session}/execute/sync", {"script": script, "args": []})
+
+    def _ask(self, method, path, body):
+        options = {"verify": False, "trust_env": False, "timeout": 120}
+        answer = httpx.request(method, self.url + path, json=body, **options)
+        assert answer.is_success, answer.text
+        return answer.json()["value"]
+
+    def _is_ready(self):
+        return self.get("/status").is_success
+
+
 @contextmanager
 def prometheus(folder, target, rule_files=()):
     """Run a Prometheus that scrapes `target`, a `HOST:PORT`, as the job `streamact`."""

@@ -1,16 +1,13 @@
 """Hands each alert event to every sink that wants it, without ever waiting for one."""
 
-import hashlib
 import json
 import logging
-import re
 import secrets
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_state_path
 from prometheus_client import CollectorRegistry
 
 from streamact.config.site import Site
@@ -24,13 +21,6 @@ from streamact.sinks.target import Target, named_sinks
 log = logging.getLogger(__name__)
 
 
-def default_state_dir(service_name: str) -> Path:
-    """Return a folder that only this name leads to. Any text will do as a name."""
-    readable = "-".join(re.findall(r"[A-Za-z0-9]+", service_name))[-40:].strip("-")
-    digest = hashlib.sha256(ascii(service_name).encode()).hexdigest()
-    return user_state_path("streamact") / f"{readable or 'service'}-{digest[:8]}"
-
-
 class Dispatcher:
     """Starts delivering at once, first what an earlier run left. With no sinks it does nothing.
 
@@ -39,7 +29,7 @@ class Dispatcher:
 
     def __init__(
         self,
-        site: Site | Sequence[Any],
+        site: Site,
         state_dir: Path,
         registry: CollectorRegistry | None = None,
         page_url: str | None = None,
@@ -49,7 +39,7 @@ class Dispatcher:
         self._active: list[Delivery] = []
         self._latest: dict[str, Delivery] = {}  # by outbox, with those of removed sinks
         try:
-            self.reload(site if isinstance(site, Site) else Site(sinks=tuple(site)))
+            self.reload(site)
         except BaseException:
             self.close(0)
             raise

@@ -43,7 +43,7 @@ class Target:
                 authority = settings.ca_file.read_bytes() if settings.ca_file else None
             except OSError as error:
                 raise Refusal(f"ca_file: {error.filename}: {error.strerror}") from None
-            wording = Wording(getattr(site, "timezone", None), site.page_url or page_url)
+            wording = Wording(site.timezone, site.page_url or page_url)
             return cls(name, settings, settings.address(), secrets, authority, wording)
 
     def open(self, memory: MutableMapping[str, str]) -> Sink:

@@ -6,8 +6,9 @@ from datetime import datetime, tzinfo
 from typing import Any
 from urllib.parse import quote, urlencode
 
-# A feed's clock is taken for Unix time between the years 2001 and 2100.
-_EPOCH_TIMES = 1e9, 4.1e9
+from streamact.core.event import is_unix_time
+
+_DAY = 86_400  # A feed that is further ahead of the wall clock does not tell the date.
 
 
 @dataclass(frozen=True)
@@ -16,9 +17,8 @@ class Wording:
     page_url: str | None
 
     def time(self, event: Mapping[str, Any]) -> str:
-        earliest, latest = _EPOCH_TIMES
         # A silent feed's clock stands still, so an alert about nobody goes by the wall clock.
-        dated = event["members"] and earliest < event["t"] < latest
+        dated = event["members"] and is_unix_time(event["t"]) and event["t"] < event["time"] + _DAY
         seconds = event["t"] if dated else event["time"]
         moment = datetime.fromtimestamp(seconds).astimezone(self.timezone)
         return f"{moment:%H:%M:%S %Z} on {moment:%a} {moment.day} {moment:%b %Y}"

@@ -1,111 +1,92 @@
-// The live view. It knows only what any client can read: /state, /site and /events.
+// The page. It knows only what any client can read: /site, /state, /events and /history.
 
-import { Viewport } from "./scene/viewport.js";
-import { People } from "./scene/people.js";
-import { byId, setText } from "./dom.js";
-import { drawGround, sitePoints } from "./scene/ground.js";
-import { forgetHealth, showFeeds, showHealth, showStatus } from "./panels/health.js";
 import { Connection } from "./connection.js";
-import { Pen } from "./scene/canvas.js";
-import { Editor } from "./scene/editor.js";
-import { Timeline } from "./panels/timeline.js";
-import { showPerson, showTree } from "./panels/tree.js";
+import { byId, setText } from "./dom.js";
+import { flashAlert, showBanners } from "./panels/banners.js";
+import { showFeeds } from "./panels/feeds.js";
+import { forgetHealth, showHealth, showStatus } from "./panels/health.js";
+import { History } from "./panels/history.js";
+import { showLegend } from "./panels/legend.js";
+import { showPerson } from "./panels/person.js";
+import { Player, linkedEvent } from "./panels/player.js";
+import { showTree } from "./panels/tree.js";
+import { Scene } from "./scene/scene.js";
+import { setFeed, site } from "./site.js";
 
-const NOBODY = { t: 0, seq: 0, open: [], people: [], tree: null };
-const REACH = 16; // pixels within which a click selects someone
+const NOBODY = { t: 0, open: [], people: [], tree: null };
 
-const site = { zones: [], lines: [], routes: [] };
-const crowd = new People();
-const pen = new Pen(byId("scene"));
-let timeline = new Timeline();
 let state = NOBODY;
-let selected = null;
-let pointer = null;
-let drawPending = false;
 
-const viewport = new Viewport(byId("scene"), {
-  onMove: redraw,
-  onHover(point) {
-    pointer = point;
-    setText(byId("pointer"), point ? `x ${point[0].toFixed(2)}, y ${point[1].toFixed(2)}` : "");
-    if (editor.drawing) redraw();
-  },
-  onClick(point) {
-    if (editor.drawing) editor.click(point);
-    else select(crowd.nearest(point, REACH / viewport.scale));
-  },
-});
-const editor = new Editor(viewport, site, redraw);
+const scene = new Scene(showSelection);
+const past = new History();
+const player = new Player((clip) => scene.showClip(clip));
 
 const connection = new Connection({
-  onRun(newSite) {
-    Object.assign(site, newSite);
-    timeline.restart();
-    clearScene();
+  onSite(answer) {
+    Object.assign(site, answer);
+    showLegend();
+    past.start();
   },
-  onFeeds: (feeds) => showFeeds(feeds, connection.feed),
-  onEvent: (event) => timeline.take(event),
+  onRun() {
+    clearScene();
+    followLink();
+  },
+  onOverview(feeds, run) {
+    setText(byId("feed"), connection.feed ?? "");
+    setFeed(connection.feed, feeds[connection.feed]?.cameras);
+    scene.showPlans();
+    showFeeds(feeds, connection.feed, (feed) => {
+      location.hash = "";
+      chooseFeed(feed);
+    });
+    showBanners(feeds, connection.feed, run);
+    past.setFeeds(Object.keys(feeds));
+    past.refresh();
+  },
+  onAlert: flashAlert,
   onState(newState) {
     state = { ...NOBODY, ...newState };
-    crowd.update(state);
-    timeline.reconcile(state);
+    scene.update(state);
     showHealth(state);
-    show();
+    showSelection();
   },
   onTrouble(status, message) {
+    if (status !== "waiting") showBanners({}, connection.feed);
     forgetHealth();
     showStatus(status, message);
-    timeline.show();
   },
-}, new URLSearchParams(location.search).get("feed") ?? undefined);
+});
+
+function showSelection() {
+  showTree(state, scene.people, scene.selected, (person) => scene.select(person));
+  showPerson(state, scene.selected && scene.people.get(scene.selected), scene.selected);
+}
 
 function clearScene() {
   state = NOBODY;
-  selected = null;
-  crowd.update(state);
+  scene.clear();
   forgetHealth();
-  show();
 }
 
-function select(id) {
-  selected = id;
-  show();
-}
-
-function show() {
-  showTree(state, selected, select);
-  showPerson(state, selected, crowd.people.get(selected));
-  timeline.show();
-  redraw();
-}
-
-function redraw() {
-  if (drawPending) return;
-  drawPending = true;
-  requestAnimationFrame(() => {
-    drawPending = false;
-    viewport.measure();
-    viewport.keepInView([...sitePoints(site), ...crowd.points]);
-    pen.clear(viewport.width, viewport.height);
-    const alerting = new Set(state.open.filter((event) => event.type === "alert").map((event) => event.zone));
-    drawGround(pen, viewport, site, alerting, crowd.people.get(selected)?.route);
-    crowd.draw(pen, viewport, selected);
-    editor.draw(pen, pointer);
-    pen.writeCaptions();
-  });
-}
-
-byId("feed").onchange = ({ target }) => {
-  connection.choose(target.value);
-  history.replaceState(null, "", `?feed=${encodeURIComponent(target.value)}`);
-  timeline = new Timeline();
-  viewport.reset();
+function chooseFeed(feed) {
+  if (feed === connection.feed) return;
+  connection.choose(feed);
+  const url = new URL(location);
+  url.searchParams.set("feed", feed);
+  history.replaceState(null, "", url);
   clearScene();
-};
-byId("fit").onclick = () => {
-  viewport.reset();
-  redraw();
-};
-byId("everything").onchange = show;
-byId("person-close").onclick = () => select(null);
+  scene.viewport.reset();
+}
+
+// The address says which event is being played, so that each has a link and Back works.
+function followLink() {
+  const key = linkedEvent();
+  if (key) chooseFeed(key.feed);
+  player.open(key);
+  past.show();
+}
+
+addEventListener("hashchange", followLink);
+byId("person-close").onclick = () => scene.select(null);
+connection.choose(linkedEvent()?.feed ?? new URLSearchParams(location.search).get("feed"));
 connection.follow();

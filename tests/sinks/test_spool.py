@@ -14,7 +14,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamact.core.errors import Refusal
-from streamact.sinks.dispatcher import default_state_dir
 from streamact.sinks.message import Message
 from streamact.sinks.spool import outbox as outbox_module
 from streamact.sinks.spool.outbox import Outbox
@@ -174,15 +173,6 @@ def test_two_services_cannot_share_a_spool(tmp_path):
     with closing(Spool(tmp_path)), pytest.raises(Refusal, match="another streamact is using"):
         Spool(tmp_path)
     Spool(tmp_path).close()
-
-
-def test_each_name_has_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
-    names = ["lobby", "Lobby", "a/b", "a-b", "../..", "", "門", "x" * 999, "y" + "x" * 999]
-    folders = [default_state_dir(name) for name in names]
-    assert len({folder.name.lower() for folder in folders}) == len(names)
-    assert {folder.resolve().parent for folder in folders} == {tmp_path / "streamact"}
-    assert max(len(folder.name) for folder in folders) < 64
 
 
 def test_only_its_owner_can_read_the_spool(tmp_path, alerts):

@@ -1,4 +1,4 @@
-// The header: which feeds there are, and how the chosen one is doing.
+// The header: how the chosen feed is doing.
 
 import { byId, element, setText, showRows } from "../dom.js";
 import { duration, percent } from "../words.js";
@@ -8,20 +8,11 @@ const IDLE_SECONDS = 3;
 
 let counts = []; // of frames, over the last few seconds
 
-export function showFeeds(feeds, chosen) {
-  const known = new Map(Object.entries(feeds).map(([name, feed]) => [name, feed.health.status]));
-  if (chosen != null && !known.has(chosen)) known.set(chosen, "waiting");
-  showRows(byId("feed"), [...known.keys()].sort().map((name) => ({
-    key: name,
-    make: () => new Option(name, name),
-    refresh: (option) => setText(option, known.get(name) === "live" ? name : `${name} (${known.get(name)})`),
-  })));
-  if (byId("feed").value !== chosen) byId("feed").value = chosen;
-}
+export const statusOf = ({ status, idle_seconds }) => (status !== "waiting" && idle_seconds > IDLE_SECONDS ? "silent" : status);
 
 export function showStatus(status, notice = "") {
   setText(byId("status"), status);
-  byId("status").className = status === "live" ? "live" : "";
+  byId("status").className = ["live", "finished"].includes(status) ? status : "";
   setText(byId("notice"), notice);
   byId("notice").hidden = !notice;
   document.body.classList.toggle("stale", Boolean(notice));
@@ -33,18 +24,20 @@ export function forgetHealth() {
 }
 
 export function showHealth({ health, people }) {
-  if (health.status === "waiting") showStatus("waiting", "This feed has sent no frame yet.");
-  else if (health.status === "silent" || health.idle_seconds > IDLE_SECONDS) {
-    showStatus("silent", `No frame for ${duration(health.idle_seconds)}.`);
-  } else showStatus(health.status);
+  const notices = { waiting: "This feed has sent no frame yet.", silent: `No frame for ${duration(health.idle_seconds)}.` };
+  showStatus(statusOf(health), notices[statusOf(health)]);
 
   const figures = [
-    ["people", people.length.toLocaleString()],
-    ["frames/s", frameRate(health.frames).toFixed(0)],
-    ["lag", `${Math.round(1000 * health.lag_seconds)} ms`, health.lag_seconds > 1],
-    ["effort", percent(health.effort), health.effort < 1],
-    ...["lost", "dropped", "rejected"].map((name) => [name, health[name].toLocaleString(), health[name] > 0]),
+    ["people", people.filter((person) => !person.hidden).length.toLocaleString()],
+    ["frames a second", frameRate(health.frames).toFixed(0)],
+    ["delay", `${Math.round(1000 * health.lag_seconds)} ms`, health.lag_seconds > 1],
   ];
+  // These are shown only when they are bad news.
+  if (health.effort < 1) figures.push(["analysis cut to", percent(health.effort), true]);
+  const losses = { lost: "frames lost on the way", dropped: "frames skipped to keep up", rejected: "unusable frames" };
+  for (const [key, name] of Object.entries(losses)) {
+    if (health[key]) figures.push([name, health[key].toLocaleString(), true]);
+  }
   showRows(byId("health"), figures.map(([name, value, worrying = false]) => ({
     key: name,
     make: () => element("div", "", element("dt", "", name), element("dd")),

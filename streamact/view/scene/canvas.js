@@ -20,6 +20,7 @@ export class Pen {
     this.context.clearRect(0, 0, width, height);
     Object.assign(this.context, { lineJoin: "round", lineCap: "round", textBaseline: "middle" });
     this.#captions = [];
+    this.width = width;
   }
 
   path(points, style) {
@@ -39,6 +40,13 @@ export class Pen {
   polygon([x, y], radius, corners, angle, style) {
     const angles = Array.from({ length: corners }, (_, i) => angle + (2 * Math.PI * i) / corners);
     this.path(angles.map((a) => [x + radius * Math.cos(a), y + radius * Math.sin(a)]), style);
+  }
+
+  // The tip of an arrow at `at`, which points towards `to`.
+  arrowhead(at, to, style) {
+    const angle = Math.atan2(to[1] - at[1], to[0] - at[0]);
+    const barb = (side) => [at[0] - 7 * Math.cos(angle + side), at[1] - 7 * Math.sin(angle + side)];
+    this.path([barb(0.6), at, barb(-0.6)], style);
   }
 
   // The outline that keeps `radius` from a convex polygon whose corners run clockwise on screen.
@@ -66,8 +74,10 @@ export class Pen {
     for (const { text, at, colour, align, bold } of this.#captions.sort((a, b) => b.rank - a.rank)) {
       context.font = `${bold ? 600 : 400} 11px system-ui, sans-serif`;
       const { width } = context.measureText(text);
-      const [x, y] = [at[0] - width * { left: 0, center: 0.5, right: 1 }[align], at[1]];
-      if (x < 0 || x + width > this.canvas.clientWidth) continue; // cut off, it could be misread
+      if (at[0] < 0 || at[0] > this.width) continue;
+      // A caption that is cut off could be misread, so it is moved in from the edge.
+      const wanted = at[0] - width * { left: 0, center: 0.5, right: 1 }[align];
+      const [x, y] = [Math.max(Math.min(wanted, this.width - width - 2), 2), at[1]];
       if (taken.some(([l, r, row]) => x < r + 2 && l < x + width + 2 && Math.abs(row - y) < 11)) continue;
       taken.push([x, x + width, y]);
       context.fillStyle = this.#colour(colour);
@@ -79,13 +89,13 @@ export class Pen {
   // `fill` is the opacity of the inside, and `alpha` that of the outline.
   #paint({ colour, width = 0, alpha = 1, fill = 0, dash = [] }) {
     const { context } = this;
-    context.fillStyle = context.strokeStyle = this.#colour(colour);
     if (fill) {
+      context.fillStyle = this.#colour(colour);
       context.globalAlpha = fill;
       context.fill();
     }
     if (width) {
-      Object.assign(context, { globalAlpha: alpha, lineWidth: width });
+      Object.assign(context, { strokeStyle: this.#colour(colour), globalAlpha: alpha, lineWidth: width });
       context.setLineDash(dash);
       context.stroke();
     }

@@ -1,151 +1,149 @@
-// What moves: people with their trails, groups and meetings.
+// The people in the scene, by `person`, which unlike a tracker's id is never used for someone else.
 
-import { distance, turn } from "./viewport.js";
-import { clipped, phase } from "../words.js";
+import { lookOf } from "../site.js";
+import { clipped } from "../words.js";
+import { DRAWN_FORMATIONS, drawFormation, drawGroup } from "./formations.js";
+import { between, distance, middle } from "./geometry.js";
 
 const TRAIL_SECONDS = 4;
 const TRAIL_STEP = 0.3; // seconds; finer steps would show only the tracker's jitter
-const JUMP = 3; // metres beyond running pace, after which a trail starts afresh
-const NAMED_SCALE = 18; // pixels per metre from which there is room for captions
+const JUMP_METRES = 3; // beyond a sprint, after which a trail starts afresh
+const SPRINT = 8; // metres a second
+const LONGEST_GLIDE_MS = 400;
+const MENDED_SECONDS = 5; // for which a new id is shown beside the old one
+const MOST_FORMER_IDS = 5;
+const NAMED_SCALE = 11; // pixels per metre from which there is room for ids
 const MOST_NAMED = 80;
+const MOST_TRAILED = 300; // More trails would hide the people, and cost most of a frame.
 
-export class People {
-  people = new Map(); // by id as text
+export class People extends Map {
+  #byId = new Map();
   #open = [];
-  #t = 0;
+  #t = null;
+  #movedAt = -Infinity;
+  #glideMs = 1;
 
   update({ people, open, t }) {
-    const before = this.people;
-    this.people = new Map();
-    for (const person of people) {
-      const at = [person.x, person.y];
-      let trail = before.get(String(person.id))?.trail ?? [];
-      const last = trail.at(-1);
-      if (last && (t < last.t || distance(last.at, at) > JUMP + 8 * (t - last.t))) trail = [];
-      if (!trail.length || t - last.t >= TRAIL_STEP) trail.push({ t, at });
+    const before = new Map(this);
+    const [moved, glided] = [t !== this.#t, this.#glided()];
+    const unusual = new Set(open.filter((e) => e.type === "route" && e.label === "unusual").flatMap((e) => e.persons));
+    this.clear();
+    this.#byId.clear();
+    for (const seen of people) {
+      const [key, at] = [String(seen.person), [seen.x, seen.y]];
+      const old = before.get(key);
+      const last = old?.trail.at(-1);
+      const continues = last && t >= last.t && distance(last.at, at) < JUMP_METRES + SPRINT * (t - last.t);
+      const trail = continues ? old.trail : [];
+      if (!continues || t - last.t >= TRAIL_STEP) trail.push({ t, at });
       while (trail[0].t < t - TRAIL_SECONDS) trail.shift();
-      this.people.set(String(person.id), { ...person, at, trail });
+      const mended = old && old.id !== seen.id;
+      this.set(key, Object.assign(seen, {
+        at,
+        trail,
+        from: !continues ? at : moved ? between(old.from, old.at, glided) : old.from,
+        unusual: unusual.has(seen.person),
+        formerIds: mended ? [...old.formerIds, old.id].slice(-MOST_FORMER_IDS) : (old?.formerIds ?? []),
+        mendedAt: mended ? t : old?.mendedAt,
+      }));
+      if (!seen.hidden || !this.#byId.has(seen.id)) this.#byId.set(seen.id, key);
     }
-    this.#open = open;
-    this.#t = t;
+    if (moved) {
+      this.#glideMs = Math.min(performance.now() - this.#movedAt, LONGEST_GLIDE_MS);
+      this.#movedAt = performance.now();
+    }
+    [this.#open, this.#t] = [open, t];
   }
 
-  get points() {
-    return Array.from(this.people.values(), (person) => person.at);
+  personWithId(id) {
+    return this.#byId.get(id) ?? null;
+  }
+
+  // States come about ten times a second. Between them, people glide to their latest place.
+  get gliding() {
+    return this.#glided() < 1;
+  }
+
+  #glided() {
+    return Math.min((performance.now() - this.#movedAt) / this.#glideMs, 1);
   }
 
   nearest(point, within) {
     let found = null;
-    for (const [id, { at }] of this.people) {
-      if (distance(at, point) < within) [found, within] = [id, distance(at, point)];
+    for (const [key, { at }] of this) {
+      if (distance(at, point) < within) [found, within] = [key, distance(at, point)];
     }
     return found;
   }
 
   draw(pen, viewport, selected) {
-    const size = Math.min(Math.max(0.21 * viewport.scale, 2.6), 9);
-    const inView = (point) => {
-      const [x, y] = viewport.toPixel(point);
-      return x > -80 && y > -80 && x < viewport.width + 80 && y < viewport.height + 80;
-    };
-    const shown = [...this.people.values()].filter((person) => inView(person.at));
+    const [size, glided] = [markSize(viewport), this.#glided()];
+    for (const person of this.values()) person.pixel = viewport.toPixel(between(person.from, person.at, glided));
+    const shown = [...this.values()].filter((person) => viewport.contains(person.pixel, size));
     const roomy = viewport.scale >= NAMED_SCALE && shown.length <= MOST_NAMED;
-    const members = (event) => event.members.flatMap((id) => this.people.get(String(id)) ?? []);
-    const pixels = (people) => people.map((person) => viewport.toPixel(person.at));
-    // A ring of people at a meeting is marked once, by the meeting's own circle.
-    const atMeeting = (person) => person.gait === "STAND" && person.activities.endsWith("MEET");
 
-    const centres = new Map(); // of each person's group, away from which their id is written
-    for (const person of shown) drawTrail(pen, viewport, person, size, roomy);
-    for (const event of this.#open) {
-      if (event.type === "group") {
-        const people = members(event);
-        const centre = middle(pixels(people));
-        for (const person of people) centres.set(person, centre);
-        if (!people.every(atMeeting)) drawGroup(pen, pixels(people), size);
-      } else if (event.type === "activity" && event.label === "MEET" && event.position) {
-        drawMeeting(pen, viewport, event, pixels(members(event)), roomy && this.#caption(event));
-      } else if (event.type === "route" && event.label === "unusual") {
-        const astray = members(event).filter((person) => !atMeeting(person));
-        for (const at of pixels(astray)) pen.polygon(at, 1.7 * size + 2, 4, 0, UNUSUAL);
+    if (shown.length <= MOST_TRAILED) {
+      for (const { trail, pixel, gait } of shown) {
+        const points = trail.slice(0, -1).map(({ at }) => viewport.toPixel(at));
+        drawTrail(pen, [...points, pixel], gait ? lookOf(gait) : "faint", size);
       }
     }
-    for (const person of shown) {
-      const chosen = String(person.id) === selected;
-      const at = viewport.toPixel(person.at);
-      drawPerson(pen, at, person, size);
-      if (chosen) pen.circle(at, size + 6, { colour: "ink", width: 2.5 });
-      if (roomy || chosen) drawId(pen, at, person, centres.get(person), size + (chosen ? 11 : 6), chosen);
+    const centres = new Map(); // of each person's group, away from which their id is written
+    const formed = new Set(); // Someone in a meeting or a queue needs no further mark.
+    const members = (event) => event.persons.flatMap((person) => this.get(String(person)) ?? []);
+    for (const event of this.#open) {
+      if (event.type !== "activity" || !DRAWN_FORMATIONS.includes(lookOf(event.label))) continue;
+      const people = members(event);
+      drawFormation(pen, viewport, event, people.map(({ pixel }) => pixel), size, this.#t);
+      for (const person of people) if (lookOf(person.gait) === "still") formed.add(person);
     }
-  }
-
-  #caption(meeting) {
-    return meeting.phase === "forming" ? `MEET ${phase(meeting, this.#t)}` : "MEET";
+    for (const event of this.#open) {
+      if (event.type !== "group") continue;
+      const people = members(event);
+      const points = people.map(({ pixel }) => pixel);
+      if (roomy) for (const person of people) centres.set(person, middle(points));
+      if (!people.every((person) => formed.has(person))) drawGroup(pen, points, size);
+    }
+    const chosen = this.get(selected);
+    for (const person of shown) {
+      if (person.unusual && !formed.has(person)) pen.polygon(person.pixel, 1.7 * size + 2, 4, 0, { colour: "ink", width: 1.2, fill: 0.04 });
+      drawPerson(pen, person, size);
+      if (person === chosen) pen.circle(person.pixel, size + 6, { colour: "ink", width: 2.5 });
+      if (roomy || person === chosen) {
+        const ids = this.#t - person.mendedAt < MENDED_SECONDS ? [person.formerIds.at(-1), person.id] : [person.id];
+        drawIds(pen, person.pixel, ids, centres.get(person), size, person === chosen);
+      }
+    }
   }
 }
 
-const UNUSUAL = { colour: "ink", width: 1.2, fill: 0.04 };
+export const markSize = ({ scale }) => Math.min(Math.max(0.21 * scale, 3), 9);
 
-function drawTrail(pen, viewport, { at, trail, gait }, size, roomy) {
-  const recent = trail.slice(roomy ? 0 : trail.length >> 1);
-  const points = [...recent.map((step) => step.at), at].map(viewport.toPixel);
-  const style = { colour: gait || "faint", width: Math.max(size / 3, 1), alpha: 0.22 };
+export function drawTrail(pen, points, colour, size) {
+  const style = { colour, width: Math.max(size / 3, 1), alpha: 0.22 };
   pen.path(points, style);
   pen.path(points.slice(points.length >> 1), style);
 }
 
-function drawPerson(pen, at, { gait, trail }, size) {
-  const style = { colour: gait || "faint", fill: 1 };
-  if (gait === "STAND") {
-    pen.polygon(at, 1.25 * size, 4, Math.PI / 4, style);
-  } else if (gait === "RUN") {
+function drawPerson(pen, { pixel, gait, trail, hidden }, size) {
+  const colour = gait ? lookOf(gait) : "faint";
+  if (hidden) {
+    pen.circle(pixel, size, { colour: "soft", width: 1.5, dash: [2, 3] });
+  } else if (colour === "still") {
+    pen.polygon(pixel, 1.25 * size, 4, Math.PI / 4, { colour, fill: 1 });
+  } else if (colour === "fast") {
     const [from, to] = [trail[Math.max(trail.length - 3, 0)].at, trail.at(-1).at];
-    pen.polygon(at, 1.6 * size, 3, Math.atan2(from[1] - to[1], to[0] - from[0]), style);
+    pen.polygon(pixel, 1.6 * size, 3, Math.atan2(from[1] - to[1], to[0] - from[0]), { colour, fill: 1 });
   } else {
-    pen.circle(at, gait ? size : 0.7 * size, style);
+    pen.circle(pixel, gait ? size : 0.7 * size, { colour, fill: 1 });
   }
 }
 
-function drawId(pen, [x, y], { id }, centre, gap, chosen) {
+export function drawIds(pen, [x, y], ids, centre, size, chosen) {
   const angle = centre ? Math.atan2(y - centre[1], x - centre[0]) : -0.6;
-  const [across, down] = [Math.cos(angle), Math.sin(angle)];
+  const [across, down, gap] = [Math.cos(angle), Math.sin(angle), size + (chosen ? 11 : 6)];
   const align = across > 0.4 ? "left" : across < -0.4 ? "right" : "center";
-  const style = { colour: "ink", align, bold: chosen, rank: chosen ? 5 : 1 };
-  pen.caption(clipped(String(id), 10), [x + gap * across, y + (gap + 4) * down], style);
-}
-
-const middle = (points) => [0, 1].map((axis) => points.reduce((sum, p) => sum + p[axis], 0) / points.length);
-
-function drawGroup(pen, points, size) {
-  if (points.length > 1) pen.around(hull(points), 1.5 * size + 1.5, { colour: "group", width: 1.2, fill: 0.22 });
-}
-
-function drawMeeting(pen, viewport, meeting, members, caption) {
-  const at = viewport.toPixel(meeting.position);
-  const forming = meeting.phase === "forming";
-  const arrived = members.map((member) => distance(member, at)).filter((d) => d < 2 * viewport.scale);
-  const radius = Math.max(0.45 * viewport.scale, 4, ...(forming ? [] : arrived)) + 0.55 * viewport.scale;
-  const line = { colour: "MEET", width: viewport.scale < NAMED_SCALE ? 1.2 : 1.8 };
-  pen.circle(at, radius, forming ? { ...line, dash: [5, 5] } : { ...line, fill: 0.12 });
-  if (forming) pen.circle(at, 2.5, { colour: "MEET", fill: 1 });
-  for (const member of members) {
-    const share = radius / distance(member, at);
-    const rim = at.map((value, axis) => value + share * (member[axis] - value));
-    if (share < 1) pen.path([member, rim], { ...line, dash: [1, 5] });
-  }
-  if (caption) pen.caption(caption, [at[0], at[1] + radius + 16], { colour: "MEET", bold: true, rank: 4 });
-}
-
-// Andrew's monotone chain.
-function hull(points) {
-  const sorted = points.toSorted((a, b) => a[0] - b[0] || a[1] - b[1]);
-  const half = (ordered) => {
-    const chain = [];
-    for (const point of ordered) {
-      while (chain.length > 1 && turn(chain.at(-2), chain.at(-1), point) <= 0) chain.pop();
-      chain.push(point);
-    }
-    return chain.slice(0, -1);
-  };
-  return [...half(sorted), ...half(sorted.toReversed())];
+  const bold = chosen || ids.length > 1;
+  const text = ids.map((id) => clipped(String(id), 12)).join(" → ");
+  pen.caption(text, [x + gap * across, y + (gap + 4) * down], { colour: "ink", align, bold, rank: bold ? 5 : 1 });
 }

@@ -1,91 +1,120 @@
 // Which part of the ground the canvas shows. It follows the scene until the user pans or zooms.
 
-const MARGIN = 38; // pixels
+import { byId } from "../dom.js";
+import { select, zoom, zoomIdentity } from "../vendor/d3-zoom.js";
+import { Extent } from "./extent.js";
+
+const MARGIN = 0.04; // of the canvas, on each side
 const LEAST_SPAN = 8; // metres
+const SCALES = [1e-3, 400]; // pixels per metre
 const DRAG = 4; // pixels that tell a drag from a click
+const [STEP, FINE_STEP] = [40, 5]; // pixels for each press of an arrow
+const ZOOM_STEP = 1.4;
+const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
 export class Viewport {
-  centre = [0, 0];
-  scale = 40; // pixels per metre
-  following = true;
-  #bounds = null;
+  frozen = false; // While someone draws, the ground must not move by itself.
+  #following = true;
+  #extent = new Extent();
+  #transform = zoomIdentity;
+  #zoom = zoom().scaleExtent(SCALES).clickDistance(DRAG).touchable(true);
+  #canvas;
+  #onMove;
 
-  // The listener has onMove(), onHover(point) and onClick(point).
-  constructor(canvas, listener) {
-    this.canvas = canvas;
-    const pixel = (event) => [event.offsetX, event.offsetY];
-    let held = null;
-    canvas.onpointerdown = (event) => {
-      if (event.button !== 0) return;
-      held = { pixel: pixel(event), point: this.toGround(pixel(event)), dragged: false };
-      canvas.setPointerCapture(event.pointerId);
-    };
-    canvas.onpointermove = (event) => {
-      if (held && (held.dragged ||= distance(held.pixel, pixel(event)) > DRAG)) {
-        this.#pin(held.point, pixel(event));
-        listener.onMove();
-      }
-      listener.onHover(this.toGround(pixel(event)));
-    };
-    canvas.onpointerup = () => {
-      if (held && !held.dragged) listener.onClick(held.point);
-      held = null;
-    };
-    canvas.onpointercancel = () => (held = null);
-    canvas.onpointerleave = () => listener.onHover(null);
-    const zoom = (event) => {
-      event.preventDefault();
-      const point = this.toGround(pixel(event));
-      this.scale = Math.min(Math.max(this.scale * Math.exp(-event.deltaY / 500), 1e-3), 400);
-      this.#pin(point, pixel(event));
-      listener.onMove();
-    };
-    canvas.addEventListener("wheel", zoom, { passive: false });
-    new ResizeObserver(() => listener.onMove()).observe(canvas);
-    this.measure();
+  constructor(canvas, onMove) {
+    this.#canvas = select(canvas);
+    this.#onMove = onMove;
+    this.#zoom.on("zoom", ({ transform, sourceEvent }) => {
+      // A finger that taps wobbles a little, which is no reason to stop following.
+      if (sourceEvent && this.#following && this.#isNear(transform)) return;
+      this.#transform = transform;
+      if (sourceEvent) this.follow(false);
+    });
+    this.#canvas.call(this.#zoom).on("dblclick.zoom", null);
+    const measure = () => ([this.width, this.height] = [canvas.clientWidth, canvas.clientHeight]);
+    new ResizeObserver(() => {
+      const centre = this.toGround(this.centre);
+      measure();
+      this.#show(centre, this.scale);
+      onMove();
+    }).observe(canvas);
+    measure();
+    this.#show([0, 0], STEP);
+
+    byId("fit").onclick = () => this.reset();
+    byId("zoom-in").onclick = () => this.press({ key: "+" });
+    byId("zoom-out").onclick = () => this.press({ key: "-" });
   }
 
-  measure() {
-    this.width = this.canvas.clientWidth;
-    this.height = this.canvas.clientHeight;
+  get scale() {
+    return this.#transform.k;
+  }
+
+  get centre() {
+    return [this.width / 2, this.height / 2];
+  }
+
+  get following() {
+    return this.#following;
+  }
+
+  // The ground's y points up, and the screen's down.
+  toPixel = ([x, y]) => this.#transform.apply([x, -y]);
+
+  toGround([x, y]) {
+    return [this.#transform.invertX(x), -this.#transform.invertY(y)];
+  }
+
+  contains([x, y], margin = 0) {
+    return x > -margin && y > -margin && x < this.width + margin && y < this.height + margin;
+  }
+
+  follow(following) {
+    byId("fit").ariaPressed = this.#following = following;
+    this.#onMove();
   }
 
   reset() {
-    this.#bounds = null;
-    this.following = true;
+    this.#extent = new Extent();
+    this.follow(true);
   }
 
-  // The bounds only grow, so that the ground holds still while people come and go.
-  keepInView(points) {
-    for (const [x, y] of points) {
-      const [left, bottom, right, top] = this.#bounds ?? [x, y, x, y];
-      this.#bounds = [Math.min(left, x), Math.min(bottom, y), Math.max(right, x), Math.max(top, y)];
-    }
-    if (!this.following || !this.#bounds) return;
-    const [left, bottom, right, top] = this.#bounds;
-    const fit = (pixels, metres) => Math.max(pixels - 2 * MARGIN, 1) / Math.max(metres, LEAST_SPAN);
-    this.centre = [(left + right) / 2, (bottom + top) / 2];
-    this.scale = Math.min(fit(this.width, right - left), fit(this.height, top - bottom));
+  keepInView(fixed, moving) {
+    const box = this.#extent.including(fixed, moving);
+    if (!box || !this.#following || this.frozen) return;
+    const [left, bottom, right, top] = box;
+    const fit = (pixels, metres) => Math.max((1 - 2 * MARGIN) * pixels, 1) / Math.max(metres, LEAST_SPAN);
+    const scale = Math.min(fit(this.width, right - left), fit(this.height, top - bottom));
+    const target = this.#transformFor([(left + right) / 2, (bottom + top) / 2], scale);
+    if (String(target) !== String(this.#transform)) this.#canvas.call(this.#zoom.transform, target);
   }
 
-  toPixel = ([x, y]) => [
-    this.width / 2 + (x - this.centre[0]) * this.scale,
-    this.height / 2 - (y - this.centre[1]) * this.scale,
-  ];
+  reveal(point) {
+    if (this.contains(this.toPixel(point))) return;
+    this.#show(point, this.scale);
+    this.follow(false);
+  }
 
-  toGround = ([x, y]) => [
-    this.centre[0] + (x - this.width / 2) / this.scale,
-    this.centre[1] - (y - this.height / 2) / this.scale,
-  ];
+  // Act on a key, and say whether it was one of ours.
+  press({ key, shiftKey }) {
+    const factor = { "+": ZOOM_STEP, "=": ZOOM_STEP, "-": 1 / ZOOM_STEP }[key];
+    const step = (shiftKey ? FINE_STEP : STEP) / this.scale;
+    if (factor) this.#canvas.call(this.#zoom.scaleBy, factor);
+    else if (ARROWS[key]) this.#canvas.call(this.#zoom.translateBy, ...ARROWS[key].map((way) => way * step));
+    else return false;
+    this.follow(false);
+    return true;
+  }
 
-  #pin(point, pixel) {
-    const now = this.toGround(pixel);
-    this.centre = [this.centre[0] + point[0] - now[0], this.centre[1] + point[1] - now[1]];
-    this.following = false;
+  #isNear({ k, x, y }) {
+    return k === this.scale && Math.hypot(x - this.#transform.x, y - this.#transform.y) <= DRAG;
+  }
+
+  #transformFor([x, y], scale) {
+    return zoomIdentity.translate(...this.centre).scale(scale).translate(-x, y);
+  }
+
+  #show(centre, scale) {
+    this.#canvas.call(this.#zoom.transform, this.#transformFor(centre, scale));
   }
 }
-
-export const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
-
-// Positive when going from a through b to c turns anticlockwise.
-export const turn = (a, b, c) => (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0]);
