@@ -68,7 +68,7 @@ def projected_ascent(size: float, switching: Floats, gradient: Floats) -> Floats
 def fit(ascend: em.Ascent, training: list[Sample]) -> list[em.Fit]:
     fits = []
     for run, (steps, routes) in enumerate(training):
-        layout, rng = em.Layout(len(MOTIONS), shared=True), np.random.default_rng(run)
+        layout, rng = em.Layout(shared=len(MOTIONS)), np.random.default_rng(run)
         start = em.initial_fields(steps, routes, 2, GRID, layout, rng)
         fits.append(em.after(ITERATIONS, em.iterate_em(start, steps, routes, ascend)))
     return fits

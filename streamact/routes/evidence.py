@@ -1,8 +1,10 @@
 """What a track's steps have said so far about each route, at constant cost per step.
 
 A plain product of step densities is far too sure of itself, since a tracker's errors and a
-walker's habits persist from step to step. So each kind of log density is averaged over a short
-and a long distance, and the averages are weighed on held-out tracks (calibration.py).
+walker's habits persist from step to step. So a track keeps a few terms for each route, and their
+weights are fitted to held-out tracks (training/calibration.py).
+
+A track's evidence is (rows, routes) in single precision, so that a loop over routes is vectorised.
 """
 
 import math
@@ -12,33 +14,37 @@ import numpy as np
 
 from streamact.core.arrays import Floats, Ints
 from streamact.core.jit import kernel, step
-from streamact.routes.fields import Fields, Local, empty_local, forward
-from streamact.routes.grid import Corners, corners, interpolate
-from streamact.routes.occupancy import ALONG, START, Occupancy, log_density
-from streamact.routes.steps import COURSE, DECAY, LENGTH, LONG_MEMORY, MID_X, MID_Y, Steps, X, Y
+from streamact.routes.fields import Fields, Local, density, empty_local, forward, residuals
+from streamact.routes.grid import corners, interpolate
+from streamact.routes.occupancy import ALONG, PRESENT, START, Occupancy
+from streamact.routes.steps import COURSE, LENGTH, LONG_MEMORY, MID_X, MID_Y, WALKED, WEIGHT, X, Y
+from streamact.routes.vector import Singles, copy, flat, prefetch, take_logs
 
 SHORT_MEMORY = 2.0  # strides
-
 # Misfit is Page's cumulative sum: it rises where a step's log density of place and heading falls
 # more than this short of what is usual on the route, and sinks back elsewhere. Pace has no part.
 TOLERANCE = 1.5
-LONGEST_STEP = 3.0  # strides; a step across a gap counts for no more
 PACE_FLOOR = 0.01  # added to the density of a pace: anyone may pause or hurry, on any route
+STEPS_AGREE = 2.0  # single steps are noisier than the course, so half of its cost is enough
+LANE_MEMORY = 8.0  # the strides in which a track usually drifts sideways by its route's width
 
-# What a track holds for each route. The first TERMS are weighed into its log odds. RECENT and
-# LASTING each begin five averages: of place, heading, pace, course heading and course pace.
-SHARE, FIRST_PLACE, LAST_PLACE, RECENT, LASTING = 0, 1, 2, 3, 8
-TERMS = 13
-MISFIT, WORST_MISFIT = 13, 14
-BELIEFS = 15  # from here on: over the K + 1 states of the motions, then of the courses
+# The log densities of one step.
+PLACE, HEADING, PACE, COURSE_HEADING, COURSE_PACE = range(FITS := 5)
+# The rows of evidence. The first TERMS are weighed into a route's log odds. RECENT and LASTING each
+# begin the averages of the FITS, and the two after them remember the whole path.
+SHARE, FIRST_PLACE, LAST_PLACE, RECENT, LASTING, LOG_WORST, LOG_DRIFT = 0, 1, 2, 3, 8, 13, 14
+TERMS = 15
+MISFIT, WORST_MISFIT, FIRST_OFFSET = 15, 16, 17
+BELIEFS = 18  # from here on: over the K + 1 states of the motions, then over those of the courses
 
 
 class Densities(NamedTuple):
-    """Everything that was fitted to each route's own tracks."""
+    """Everything that was fitted to each route's tracks."""
 
     log_shares: Floats  # (routes,) of the training tracks
     usual_fit: Floats  # (routes,) their log density of place and heading, on their own route
     occupancy: Occupancy
+    offsets: Singles  # (nodes of the fields, routes) to the side of the route, in its widths
     motions: Fields  # of single steps, as in the paper
     courses: Fields  # the same model of the way a track has come, in which jitter cancels
 
@@ -46,101 +52,149 @@ class Densities(NamedTuple):
 class Scratch(NamedTuple):
     motions: Local
     courses: Local
-    belief: Floats
+    belief: Singles
+    fits: Singles  # (FITS, routes)
 
 
 def empty_scratch(densities: Densities) -> Scratch:
-    belief = np.zeros(densities.motions.used.shape[1] + 1)
-    return Scratch(empty_local(densities.motions), empty_local(densities.courses), belief)
+    motions, courses = densities.motions, densities.courses
+    belief = np.zeros(max(motions.used.shape[1], courses.used.shape[1]) + 1, np.float32)
+    fits = np.zeros((FITS, len(motions.used)), np.float32)
+    return Scratch(empty_local(motions), empty_local(courses), belief, fits)
 
 
-def empty_evidence(densities: Densities, tracks: int) -> Floats:
-    """Make room for the evidence of some tracks."""
-    routes, count = densities.motions.used.shape
-    return np.zeros((tracks, routes, BELIEFS + 2 * (count + 1)))
+def empty_evidence(densities: Densities, tracks: int) -> Singles:
+    states = densities.motions.used.shape[1] + densities.courses.used.shape[1] + 2
+    return np.zeros((tracks, BELIEFS + states, len(densities.log_shares)), np.float32)
 
 
 @step
-def add_step(densities: Densities, move: Floats, evidence: Floats, scratch: Scratch) -> None:
+def add_step(densities: Densities, move: Floats, evidence: Singles, scratch: Scratch) -> None:
     """Add one step to a track's evidence. A step of no length starts it afresh."""
-    _, usual_fit, occupancy, motions, courses = densities
-    here = corners(occupancy.grid, move[X], move[Y])
-    length, states = move[LENGTH], motions.used.shape[1] + 1
-    if length == 0:
-        _begin(densities, here, states, evidence)
+    if move[LENGTH] == 0:
+        _begin(densities, move[X], move[Y], evidence)
         return
-    midway, end, spare = scratch
-    _interpolate_fields(motions, move, midway)
-    _interpolate_fields(courses, move[COURSE:], end)
-    quickly, slowly = 1 - math.exp(-length / SHORT_MEMORY), 1 - math.exp(-length / LONG_MEMORY)
-    for route in range(len(evidence)):
-        own = evidence[route]
-        place = own[LAST_PLACE] = log_density(occupancy, ALONG, here, route)
-        heading, pace = _filter(motions, midway, route, move, own[BELIEFS:], spare)
-        course = _filter(courses, end, route, move[COURSE:], own[BELIEFS + states :], spare)
-        fits = place, heading, pace, course[0], course[1]
-        for kind in range(len(fits)):
-            own[RECENT + kind] += quickly * (fits[kind] - own[RECENT + kind])
-            own[LASTING + kind] += slowly * (fits[kind] - own[LASTING + kind])
-        misfit = min(length, LONGEST_STEP) * (usual_fit[route] - TOLERANCE - place - heading)
-        own[MISFIT] = max(own[MISFIT] + misfit, 0.0)
-        own[WORST_MISFIT] = max(own[WORST_MISFIT], own[MISFIT])
+    _, usual_fit, (grid, log_density), _, motions, courses = densities
+    midway, end, belief, fits = scratch
+    routes = len(usual_fit)
+    interpolate(log_density[ALONG], corners(grid, move[X], move[Y]), 0, routes, fits[PLACE])
+    _filter(motions, midway, move, evidence[BELIEFS:], belief, fits[HEADING:])
+    beliefs = evidence[BELIEFS + motions.used.shape[1] + 1 :]
+    _filter(courses, end, move[COURSE:], beliefs, belief, fits[COURSE_HEADING:])
+    take_logs(fits[HEADING:])
+    _average(fits, move[LENGTH] / SHORT_MEMORY, evidence[RECENT:LASTING])
+    _average(fits, move[LENGTH] / LONG_MEMORY, evidence[LASTING:LOG_WORST])
+    for route in range(routes):
+        shortfall = usual_fit[route] - TOLERANCE - fits[PLACE, route] - fits[HEADING, route]
+        evidence[MISFIT, route] = max(evidence[MISFIT, route] + move[WEIGHT] * shortfall, 0.0)
+        evidence[WORST_MISFIT, route] = max(evidence[WORST_MISFIT, route], evidence[MISFIT, route])
 
 
 @step
-def _begin(densities: Densities, here: Corners, states: int, evidence: Floats) -> None:
-    occupancy = densities.occupancy
-    for route in range(len(evidence)):
-        own = evidence[route]
-        for column in range(len(own)):
-            own[column] = 0.0
-        own[SHARE] = densities.log_shares[route]
-        own[FIRST_PLACE] = log_density(occupancy, START, here, route)
-        own[LAST_PLACE] = log_density(occupancy, ALONG, here, route)
-        own[BELIEFS + states - 1] = own[BELIEFS + 2 * states - 1] = 1.0
+def locate(densities: Densities, x: float, y: float, walked: float, evidence: Singles) -> None:
+    """Complete the terms for a track that is now at (x, y), which may be in mid-step."""
+    (grid, log_density), routes = densities.occupancy, evidence.shape[1]
+    interpolate(log_density[PRESENT], corners(grid, x, y), 0, routes, evidence[LAST_PLACE])
+    at = corners(densities.motions.grid, x, y)
+    interpolate(densities.offsets, at, 0, routes, evidence[LOG_DRIFT])
+    precision = LANE_MEMORY / (1 + walked)
+    for route in range(routes):
+        drift = evidence[LOG_DRIFT, route] - evidence[FIRST_OFFSET, route]
+        evidence[LOG_DRIFT, route] = 1 + precision * drift * drift
+        evidence[LOG_WORST, route] = 1 + evidence[WORST_MISFIT, route]
+    take_logs(evidence[LOG_WORST:TERMS])
 
 
 @step
-def _interpolate_fields(fields: Fields, move: Floats, local: Local) -> None:
-    at = corners(fields.grid, move[MID_X], move[MID_Y])
-    interpolate(fields.motion, at, 0, len(local.motion), local.motion)
-    interpolate(fields.switching, at, 0, len(local.switching), local.switching)
+def prefetch_step(densities: Densities, move: Floats, evidence: Singles) -> None:
+    """Ask for what a step will read. On a large site, waiting for it takes half of the time."""
+    grid, log_density = densities.occupancy
+    (below, _, above, _), _ = corners(grid, move[X], move[Y])
+    for layer in (ALONG, PRESENT):
+        prefetch(log_density[layer, below : below + 2])
+        prefetch(log_density[layer, above : above + 2])
+    prefetch(evidence)
+
+
+@step
+def _begin(densities: Densities, x: float, y: float, evidence: Singles) -> None:
+    (grid, log_density), routes = densities.occupancy, evidence.shape[1]
+    for route in range(routes):
+        for row in range(len(evidence)):
+            evidence[row, route] = 0.0
+        evidence[SHARE, route] = densities.log_shares[route]
+        evidence[BELIEFS + densities.motions.used.shape[1], route] = evidence[-1, route] = 1.0
+    interpolate(log_density[START], corners(grid, x, y), 0, routes, evidence[FIRST_PLACE])
+    at = corners(densities.motions.grid, x, y)
+    interpolate(densities.offsets, at, 0, routes, evidence[FIRST_OFFSET])
 
 
 @step
 def _filter(
-    fields: Fields, local: Local, route: int, move: Floats, belief: Floats, spare: Floats
-) -> tuple[float, float]:
-    """Move a belief on. Returns the log densities of the heading (0 if uniform) and the pace."""
-    of_heading, of_pace = forward(fields, local, route, move, belief, spare)
-    for state in range(len(spare)):
-        belief[state] = spare[state]
-    return math.log(2 * math.pi * of_heading), math.log(of_pace + PACE_FLOOR)
+    fields: Fields, local: Local, move: Floats, beliefs: Singles, after: Singles, out: Singles
+) -> None:
+    """Move each route's belief on. Write the densities of the heading (1 if uniform) and pace."""
+    at = corners(fields.grid, move[MID_X], move[MID_Y])
+    interpolate(fields.motion, at, 0, len(local.motion), local.motion)
+    if fields.used.shape[1] == 1:  # there is nothing to switch to
+        for route in range(len(fields.used)):
+            field = fields.used[route, 0]
+            heading_error, pace_error = residuals(local, field, move)
+            out[0, route] = 2 * math.pi * density(heading_error, fields.spread[field, 0])
+            out[1, route] = density(pace_error, fields.spread[field, 1]) + PACE_FLOOR
+        return
+    interpolate(fields.switching, at, 0, len(local.switching), local.switching)
+    for route in range(len(fields.used)):
+        of_heading, of_pace = forward(fields, local, route, move, beliefs[:, route], after)
+        out[0, route], out[1, route] = 2 * math.pi * of_heading, of_pace + PACE_FLOOR
+        for state in range(fields.used.shape[1] + 1):
+            beliefs[state, route] = after[state]
 
 
 @step
-def least_misfit(evidence: Floats) -> float:
+def _average(fits: Singles, memories: float, averages: Singles) -> None:
+    new, old = flat(fits), flat(averages)
+    gain = np.float32(1 - math.exp(-memories))
+    for i in range(fits.size):
+        old[i] += gain * (new[i] - old[i])
+
+
+@step
+def least_misfit(evidence: Singles) -> float:
     """Return the worst misfit so far to the route that fits best."""
     misfit = math.inf
-    for route in range(len(evidence)):
-        misfit = min(misfit, evidence[route, WORST_MISFIT])
+    for route in range(evidence.shape[1]):
+        misfit = min(misfit, evidence[WORST_MISFIT, route])
     return misfit
 
 
-def final_fits(densities: Densities, steps: Steps) -> Floats:
-    """Return each track's average log density of place and heading, as (tracks, routes)."""
-    ends = steps.bounds[1:] - 1
-    terms, _ = trace(densities, steps, ends)
-    return (terms[..., LASTING] + terms[..., LASTING + 1]) / (1 - steps.table[ends, DECAY, None])
+@step
+def counterflow(evidence: Singles) -> float:
+    """Return the log density that its direction costs a track, on the routes where it is.
+
+    The course tells, but the steps must agree: a track picked up at a bend has an odd course too.
+    """
+    highest = with_direction = -math.inf
+    for route in range(evidence.shape[1]):
+        place, heading = evidence[LASTING + PLACE, route], evidence[LASTING + HEADING, route]
+        direction = max(evidence[LASTING + COURSE_HEADING, route], STEPS_AGREE * heading)
+        highest, with_direction = max(highest, place), max(with_direction, place + direction)
+    return min(
+        highest - with_direction, 2 * highest
+    )  # where few go, there is no flow to go against
 
 
-def trace(densities: Densities, steps: Steps, rows: Ints) -> tuple[Floats, Floats]:
-    """Return the terms (..., routes, TERMS) and the least misfit after some rows, which rise."""
-    evidence = empty_evidence(densities, 1)[0]
-    terms, misfits = np.empty((rows.size, len(evidence), TERMS)), np.empty(rows.size)
-    scratch = empty_scratch(densities)
-    _trace(densities, steps.table, rows.ravel(), evidence, scratch, terms, misfits)
-    return terms.reshape(*rows.shape, -1, TERMS), misfits.reshape(rows.shape)
+def trace(densities: Densities, table: Floats, rows: Ints, xy: Floats) -> tuple[Singles, Floats]:
+    """Stop after some `rows` of a table of steps, which rise, with the track then at `xy`.
+
+    Returns the terms (..., TERMS, routes), and the highest misfit and counterflow so far (..., 2).
+    """
+    evidence, scratch = empty_evidence(densities, 1)[0], empty_scratch(densities)
+    terms = np.empty((rows.size, TERMS, evidence.shape[1]), np.float32)
+    peaks = np.empty((rows.size, 2))
+    stops = rows.ravel(), np.ascontiguousarray(xy.reshape(-1, 2))
+    _trace(densities, table, *stops, evidence, scratch, terms, peaks)
+    return terms.reshape(*rows.shape, *terms.shape[1:]), peaks.reshape(*rows.shape, 2)
 
 
 @kernel
@@ -148,17 +202,18 @@ def _trace(
     densities: Densities,
     table: Floats,
     rows: Ints,
-    evidence: Floats,
+    xy: Floats,
+    evidence: Singles,
     scratch: Scratch,
-    terms: Floats,
-    misfits: Floats,
+    terms: Singles,
+    peaks: Floats,
 ) -> None:
-    row = 0
-    for prefix in range(len(rows)):
-        while row <= rows[prefix]:
+    row, highest = 0, 0.0
+    for stop in range(len(rows)):
+        while row <= rows[stop]:
             add_step(densities, table[row], evidence, scratch)
+            highest = max(highest, counterflow(evidence)) if table[row, LENGTH] else 0.0
             row += 1
-        misfits[prefix] = least_misfit(evidence)
-        for route in range(len(evidence)):
-            for term in range(TERMS):
-                terms[prefix, route, term] = evidence[route, term]
+        locate(densities, xy[stop, 0], xy[stop, 1], table[row - 1, WALKED], evidence)
+        peaks[stop, 0], peaks[stop, 1] = least_misfit(evidence), highest
+        copy(evidence[:TERMS], terms[stop])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamact.core.arrays import Floats, Ints
+from streamact.core.arrays import AnyArray, Floats, Ints
 from streamact.core.jit import step
 from streamact.routes.grid import Grid
 from streamact.routes.steps import HEADING_X, HEADING_Y, PACE
@@ -60,13 +60,12 @@ def residuals(local: Local, field: int, move: Floats) -> tuple[float, float]:
 @step
 def density(squared_error: float, spread: float) -> float:
     width = FREEDOM * spread * spread
-    closeness = width / (width + squared_error)
-    return _PEAK / spread * closeness * closeness
+    return _PEAK * FREEDOM * spread * width / (width + squared_error) ** 2
 
 
 @step
 def forward(
-    fields: Fields, local: Local, route: int, move: Floats, before: Floats, after: Floats
+    fields: Fields, local: Local, route: int, move: Floats, before: AnyArray, after: AnyArray
 ) -> tuple[float, float]:
     """Turn the belief over a route's K + 1 states `before` a step into the one `after` it.
 

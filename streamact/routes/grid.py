@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamact.core.arrays import Floats
-from streamact.core.jit import step
+from streamact.core.arrays import AnyArray, Bools, Floats
+from streamact.core.jit import kernel, step
+from streamact.routes.vector import flat
 
 Corners = tuple[tuple[int, int, int, int], tuple[float, float, float, float]]
 
@@ -29,6 +30,23 @@ class Grid(NamedTuple):
         row, column = np.divmod(np.arange(self.size), self.columns)
         return np.column_stack([self.x + column * self.cell, self.y + row * self.cell])
 
+    def extended(self, low: Floats, high: Floats, max_nodes: int) -> Grid:
+        """Return a grid that also covers a box. It keeps these nodes, unless it has too many."""
+        first, last = self.nodes()[[0, -1]]
+        low = first - self.cell * np.ceil(np.maximum(first - low, 0) / self.cell)
+        return covering(low, np.maximum(high, last - self.cell / 2), self.cell, max_nodes)
+
+    def holds(self, other: Grid) -> Bools:
+        """Tell which of another grid's nodes are on this one."""
+        (first, last), nodes, margin = self.nodes()[[0, -1]], other.nodes(), self.cell / 2
+        return np.all((nodes > first - margin) & (nodes < last + margin), axis=1)
+
+    def resampled(self, values: AnyArray, other: Grid) -> AnyArray:
+        """Interpolate values of this grid's nodes at those of another."""
+        out = np.empty((other.size, values[0].size))
+        _resample(self, values.reshape(self.size, -1).astype(float, order="C"), other.nodes(), out)
+        return out.reshape(-1, *values.shape[1:])
+
 
 def covering(low: Floats, high: Floats, cell: float, max_nodes: int) -> Grid:
     """Cover a box with cells of the given size, or larger ones if it would take too many."""
@@ -37,6 +55,12 @@ def covering(low: Floats, high: Floats, cell: float, max_nodes: int) -> Grid:
         if columns * rows <= max_nodes:
             return Grid(float(low[0]), float(low[1]), float(cell), columns, rows)
         cell *= 1.05
+
+
+@kernel
+def _resample(grid: Grid, values: Floats, xy: Floats, out: Floats) -> None:
+    for row in range(len(xy)):
+        interpolate(values, corners(grid, xy[row, 0], xy[row, 1]), 0, out.shape[1], out[row])
 
 
 @step
@@ -53,14 +77,14 @@ def corners(grid: Grid, x: float, y: float) -> Corners:
 
 
 @step
-def interpolate(values: Floats, at: Corners, first: int, last: int, out: Floats) -> None:
+def interpolate(values: AnyArray, at: Corners, first: int, last: int, out: AnyArray) -> None:
     """Fill `out[first:last]` with what `values[:, first:last]` hold at a point between nodes.
 
     One sweep over a node's values is several times faster than fetching each when it is needed.
     """
     (a, b, c, d), (of_a, of_b, of_c, of_d) = at
-    rows, flat = values.reshape(len(values), out.size), out.reshape(out.size)
-    width = out.size // len(out)
+    at_a, at_b, at_c, at_d = flat(values[a]), flat(values[b]), flat(values[c]), flat(values[d])
+    here, width = flat(out), out.size // len(out)
     # Unsigned, since a loop that must allow for negative indices is not vectorised.
     for i in range(np.uint64(first * width), np.uint64(last * width)):
-        flat[i] = of_a * rows[a, i] + of_b * rows[b, i] + of_c * rows[c, i] + of_d * rows[d, i]
+        here[i] = of_a * at_a[i] + of_b * at_b[i] + of_c * at_c[i] + of_d * at_d[i]

@@ -17,11 +17,16 @@ MAX_NAME_LENGTH = 128
 
 
 class Alarm(NamedTuple):
-    """A track's `unusual` score weighs its misfit and its looping. Past 1, it is announced."""
+    """A track's `unusual` score is its weighted misfit and looping, or its weighted counterflow.
+
+    The higher of the two counts. Past 1, the track is announced.
+    """
 
     per_misfit: float
     per_loop: float
+    per_counterflow: float
     false_alarms: float  # the share of ordinary tracks expected to pass 1
+    poor_fit: float  # the misfit that at most a tenth of the site's tracks passed in training
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +35,13 @@ class RouteModel:
 
     names: tuple[str, ...]
     route_of: Ints  # (branches,) indices into `names`
-    branch_paths: Floats  # (branches, points, 2) a typical path of each, for drawing
-    usage: Floats  # (nodes, branches, K) training steps that followed each field, for drawing
+    branch_paths: Floats  # (branches, points, 2) a typical path of each
+    usage: Floats  # (nodes, branches, K) training steps that followed each field
     scale: Scale
     densities: Densities
     weights: Floats  # of each term of evidence in a route's log odds, then of each times decay
     alarm: Alarm
+    tracks: float  # that were learned from; each update makes the earlier ones count for less
 
     def __post_init__(self) -> None:
         check_names(self.names)

@@ -1,33 +1,31 @@
-"""Where each route starts and where it is found, as densities on a fine grid.
+"""Where each route's tracks are found, as densities on a fine grid.
 
 The paper models only how a track moves. Early on, where it is says more.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from streamact.core.jit import step
-from streamact.routes.grid import Corners, Grid
+from streamact.core.arrays import Floats
+from streamact.routes.grid import Grid
+from streamact.routes.vector import Singles
 
 # Densities are relative to someone who could be anywhere in a square one usual track across.
-LOG_FLOOR = math.log(1e-4)  # the log density far from every track, and off the grid
-START, ALONG = 0, 1
-
-LogDensities = NDArray[np.float32]
+FLOOR = 1e-4  # the density far from every track, and off the grid
+# The layers: where a track is first seen, where its steps are, and where it spends its time.
+START, ALONG, PRESENT = range(LAYERS := 3)
 
 
 class Occupancy(NamedTuple):
     grid: Grid
-    log_density: LogDensities  # (2, nodes, routes): of the first sighting, and of any other
+    log_density: Singles  # (LAYERS, nodes, routes)
 
-
-@step
-def log_density(occupancy: Occupancy, kind: int, at: Corners, route: int) -> float:
-    nodes, weights = at
-    total = 0.0
-    for corner in range(4):
-        total += weights[corner] * occupancy.log_density[kind, nodes[corner], route]
-    return total
+    @staticmethod
+    def of(grid: Grid, density: Floats) -> Occupancy:
+        # Finer differences mean nothing, and without them the file is a third of the size.
+        logs = np.round(np.log(np.maximum(density, FLOOR), dtype=np.float32) * 64) / 64
+        # The grid's edge holds for all the ground beyond it.
+        sheets = logs.reshape(LAYERS, grid.rows, grid.columns, -1)
+        sheets[:, [0, -1]] = sheets[:, :, [0, -1]] = np.log(FLOOR)
+        return Occupancy(grid, np.ascontiguousarray(sheets, np.float32).reshape(density.shape))

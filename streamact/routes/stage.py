@@ -1,5 +1,6 @@
-"""Announces each track's route: one event a track, updated when the decision changes."""
+"""Announces each person's route: one event a journey, updated when the decision changes."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,15 @@ from streamact.core.arrays import Floats, Ints
 from streamact.core.budget import OVERLOAD
 from streamact.core.event_log import EventLog
 from streamact.core.sighting import Sighting
+from streamact.routes.drift import DriftMonitor
+from streamact.routes.evidence import FIRST_PLACE, PLACE, RECENT
 from streamact.routes.filter import ANOMALOUS, UNDECIDED, RouteFilter
+from streamact.routes.grid import corners
 from streamact.routes.model import UNUSUAL, RouteModel
+from streamact.routes.steps import FEWEST_STEPS
+
+AGAINST = math.cos(math.radians(60))  # the widest angle with a route's reverse for a wrong way
+BEATEN_TRACK = -2.0  # the least log density of a place where a route's tracks go
 
 
 class RouteStage:
@@ -20,85 +28,124 @@ class RouteStage:
         self._events: dict[int, str] = {}  # by slot
         self._latest: Sighting | None = None
         self._labels = self._every_label = frozenset([*model.names, UNUSUAL])  # to announce
-        self.resting = False
+        self._widened = False
+        self.drift = DriftMonitor(event_log, model.alarm.poor_fit)
 
     def announce_only(self, labels: frozenset[str] | None) -> None:
-        """Announce only these routes, or all if None. If there are none, follow nobody."""
+        """Announce only these routes, or all if None.
+
+        If there are none, nobody is followed. Whoever is in view then stays without a route, since
+        the rest of a journey can look unlike the whole.
+        """
         named = {label.casefold() for label in (self._every_label if labels is None else labels)}
         labels = frozenset(label for label in self._every_label if label.casefold() in named)
         if labels == self._labels:
             return
+        self._widened |= bool(labels - self._labels)
         self._labels = labels
         for slot, event in list(self._events.items()):
             if self._event_log.open[event].label not in labels:
                 self._event_log.end(self._events.pop(slot), OVERLOAD, self._event_log.t)
-        decisions, said = self._filter.tracks.decision, list(self._events)
-        kept = decisions[said]
-        # The others are decided again at their next step.
-        decisions[:], decisions[said] = UNDECIDED, kept
+        if not labels:
+            self._filter.tracks.now["rows"] = 0
 
     def observe(self, sighting: Sighting) -> None:
         self._latest = sighting
-        if len(sighting.ended):
-            for slot in sighting.ended.tolist():
-                if slot in self._events:
-                    self._end(sighting, slot, "left")
-        if not self._labels:
-            self.resting = True
-            return
-        if self.resting:  # the way that anyone came is not known
-            sighting, self.resting = sighting._replace(born=np.arange(len(sighting.people))), False
-        for slot in self._filter.follow(sighting):
-            self._announce(sighting, slot)
+        self._filter.make_room(len(sighting.people))
+        if len(sighting.ended) or len(sighting.handovers):
+            self._settle(sighting)
+        if self._labels:
+            changed = self._filter.follow(sighting)
+            if self._widened:
+                changed, self._widened = np.flatnonzero(sighting.live).tolist(), False
+            for slot in changed:
+                self._announce(sighting, slot)
 
     def close(self, reason: str) -> None:
+        self.drift.close(reason)
         if self._latest is not None:
             for slot in list(self._events):
                 self._end(self._latest, slot, reason)
 
+    resting = False
+
     def probabilities(self, slots: Ints) -> Floats:
-        """Return (slots, routes), in the order of the model's names."""
+        return self._posteriors(slots)
+
+    def by_name(self, slots: Ints) -> list[dict[str, float]]:
+        """Return each route's probability by its name. Someone who is not followed has none."""
+        followed = self._filter.tracks.now["rows"][slots].tolist()
+        rows = zip(followed, self._posteriors(slots).round(4).tolist(), strict=True)
+        return [dict(zip(self._model.names, p, strict=True)) if known else {} for known, p in rows]
+
+    def columns(self, slots: Ints) -> dict[str, list[Any]]:
+        posterior, names, tracks = self._posteriors(slots), self._model.names, self._filter.tracks
+        route = [names[route] for route in posterior.argmax(axis=1).tolist()]
+        p, score = posterior.max(axis=1).round(4).tolist(), tracks.now["score"][slots].round(4)
+        unusual = score.tolist()
+        for row in (tracks.now["rows"][slots] == 0).nonzero()[0].tolist():
+            route[row] = p[row] = unusual[row] = ""
+        return {"route": route, "route_p": p, "unusual": unusual}
+
+    def _posteriors(self, slots: Ints) -> Floats:
         xy = self._latest.last_xy[slots] if self._latest else np.empty((0, 2))
         return self._filter.probabilities(slots, xy)
 
-    def columns(self, slots: Ints) -> dict[str, list[Any]]:
-        posterior, names = self.probabilities(slots), self._model.names
-        return {
-            "route": [names[route] for route in posterior.argmax(axis=1).tolist()],
-            "route_p": posterior.max(axis=1).round(4).tolist(),
-            "unusual": np.round(self._filter.tracks.score[slots], 3).tolist(),
-        }
+    def _settle(self, sighting: Sighting) -> None:
+        """End the journeys of those who left, and put right those that were someone else's."""
+        mistaken, tracks = sighting.handovers[:, 0].tolist(), self._filter.tracks.now
+        for slot in (ended := sighting.ended.tolist()):
+            if slot in self._events:
+                self._end(sighting, slot, "merged" if slot in mistaken else "left")
+            if slot not in mistaken and (track := tracks[slot])["rows"] > FEWEST_STEPS:
+                self.drift.add(track["misfit"])
+        for slot in mistaken:
+            if slot not in ended:
+                self._filter.roll_back(slot, sighting.t)
+                self._announce(sighting, slot)
 
     def _announce(self, sighting: Sighting, slot: int) -> None:
-        tracks = self._filter.tracks
-        decision = tracks.decision.item(slot)
+        """Bring a slot's event into line with the filter's decision."""
+        track, event = self._filter.tracks.now[slot], self._events.get(slot)
+        decision = int(track["decision"]) if track["rows"] else UNDECIDED
         if decision == UNDECIDED:
-            if slot in self._events:
+            if event:
                 self._end(sighting, slot, "retracted")
             return
-        if decision == ANOMALOUS:
-            label, p = UNUSUAL, 1 - self._model.alarm.false_alarms
-        else:
-            label, p = self._model.names[decision], tracks.posterior.item(slot, decision)
+        label = UNUSUAL if decision == ANOMALOUS else self._model.names[decision]
         if label not in self._labels:
-            if slot in self._events:
+            if event:
                 self._end(sighting, slot, OVERLOAD)
             return
-        p, position = round(p, 3), _position(sighting, slot)
-        if slot in self._events:
-            self._event_log.update(self._events[slot], label=label, p=p, position=position)
+        if event and self._event_log.open[event].label == label:
+            return
+        detail = self._why_unusual(slot) if label == UNUSUAL else None
+        p, position = round(float(track["p"]), 3), _position(sighting, slot)
+        if event:
+            self._event_log.update(event, label=label, p=p, position=position, detail=detail)
         else:
-            members, since = (sighting.people[slot],), tracks.since.item(slot)
-            self._events[slot] = self._event_log.start("route", label, members, since, p, position)
+            people, since = (sighting.people[slot],), float(track["since"])
+            self._events[slot] = self._event_log.start(
+                "route", label, people, since, p, position, detail=detail
+            )
+
+    def _why_unusual(self, slot: int) -> str:
+        now, evidence, checkpoints, _ = self._filter.tracks
+        here, before = (np.array([at["x"], at["y"]]) for at in (now[slot], checkpoints[2 * slot]))
+        fields, places = self._model.densities.motions, evidence[slot, RECENT + PLACE]
+        if places.max() < BEATEN_TRACK:
+            began_on_route = evidence[slot, FIRST_PLACE].max() > BEATEN_TRACK
+            return "detour" if began_on_route else "where nobody goes"
+        branch, nodes = places.argmax(), list(corners(fields.grid, *here)[0])
+        headings = fields.motion[nodes][:, fields.used[branch], :2]
+        flow = np.einsum("nk,nki->i", self._model.usage[nodes, branch], headings)
+        against = flow @ (before - here) > AGAINST * math.hypot(*flow) * math.dist(before, here)
+        return "wrong way" if against else "detour"
 
     def _end(self, sighting: Sighting, slot: int, reason: str) -> None:
-        event = self._events.pop(slot)
-        label, final = self._event_log.open[event].label, {}
-        if label != UNUSUAL:
-            route = self._model.names.index(label)
-            final["p"] = round(self._filter.tracks.posterior.item(slot, route), 3)
-        until = sighting.last_seen.item(slot)
-        self._event_log.end(event, reason, until, None, position=_position(sighting, slot), **final)
+        event, until = self._events.pop(slot), sighting.last_seen.item(slot)
+        p = round(self._filter.tracks.now["p"].item(slot), 3)
+        self._event_log.end(event, reason, until, None, position=_position(sighting, slot), p=p)
 
 
 def _position(sighting: Sighting, slot: int) -> tuple[float, float]:

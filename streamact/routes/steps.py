@@ -11,6 +11,7 @@ import numpy as np
 
 from streamact.core.arrays import Floats, Ints
 from streamact.core.jit import kernel, step
+from streamact.core.records import Record, record
 
 # A step is a row of these. A track's first row is its first sighting, a step of no length.
 # Its motion: where, which way, and the log of its speed over the site's usual speed.
@@ -18,18 +19,20 @@ MID_X, MID_Y, HEADING_X, HEADING_Y, PACE = range(5)
 # Its course, in the same form: where it ends, and the track's net motion on the way there.
 COURSE = 5
 X, Y = COURSE + MID_X, COURSE + MID_Y
-# When it ends, and its length in strides.
-T, LENGTH = 10, 11
-# Two values describe the track so far. Its decay is exp(-strides walked / LONG_MEMORY). Its looping
-# is the most by which the path within one step was longer than the step, up to one stride.
-DECAY, LOOPING = 12, 13
-STEP_COLUMNS = 14
+# When it ends, its length in strides, and the strides that it counts for towards misfit.
+T, LENGTH, WEIGHT = 10, 11, 12
+# Of the track so far: the strides walked, and its looping. That is the most by which the path
+# within one step was longer than the step, up to one stride.
+WALKED, LOOPING = 13, 14
+STEP_COLUMNS = 15
 
-# A track's odometer holds where its last step ended, the path walked since then in substeps, the
-# seconds and metres of its course, and its decay and looping.
-_T, _X, _Y, _SUBSTEP_X, _SUBSTEP_Y, _WALKED, _COURSE_T, _COURSE_X, _COURSE_Y = range(9)
-_DECAY, _LOOPING = 9, 10
-ODOMETER_COLUMNS = 11
+# The fields of a track's record that `take_step` writes.
+ODOMETER = (
+    (np.float64, "t", "x", "y"),  # where the last step ended
+    (np.float64, "substep_x", "substep_y", "path"),  # where the last substep did; metres since
+    (np.float64, "course_t", "course_x", "course_y"),  # fading sums of seconds and metres
+    (np.float64, "max_weight", "walked", "looping"),  # strides
+)
 
 LONG_MEMORY = 16.0  # the strides over which the course and lasting evidence fade
 STRIDES_PER_TRACK = 32
@@ -37,6 +40,10 @@ SUBSTEPS_PER_STRIDE = 4
 SIGMAS_PER_STRIDE = 4.0  # a shorter stride would take jitter for a heading,
 SIGMAS_PER_SUBSTEP = 6.0  # and a shorter substep would take it for walking
 MEDIAN_BEND = 2.88  # the median length of white noise's second difference, in standard deviations
+# A step across a gap may cut a corner. So it counts for at most this many strides, and for at most
+# this many times the step before.
+MAX_WEIGHT, MAX_GROWTH = 3.0, 1.5
+FEWEST_STEPS = 3  # of a track that goes somewhere
 SLOWEST, FASTEST = 1 / 8, 100.0  # times the usual speed; a slower step had a pause in it
 
 
@@ -57,10 +64,6 @@ class Steps(NamedTuple):
     @property
     def counts(self) -> Ints:
         return np.diff(self.bounds)
-
-    def points(self) -> list[Floats]:
-        """Return each track as rows of t, x, y: its start and the end of every step."""
-        return np.split(self.table[:, [T, X, Y]], self.bounds[1:-1])
 
     def courses(self) -> Steps:
         """Return the same steps, each with its course in place of its motion."""
@@ -109,73 +112,76 @@ def cut(tracks: Sequence[Floats], scale: Scale) -> Steps:
     ends = np.cumsum([len(track) for track in tracks])
     table = np.zeros((len(points), STEP_COLUMNS))
     bounds = np.zeros(len(tracks) + 1, np.int64)
-    _cut(points, ends, scale, np.zeros(ODOMETER_COLUMNS), table, bounds)
+    _cut(points, ends, scale, np.zeros(1, record(*ODOMETER)), table, bounds)
     return Steps(table[: bounds[-1]].copy(), bounds)
 
 
 @kernel
 def _cut(
-    points: Floats, ends: Ints, scale: Scale, odometer: Floats, table: Floats, bounds: Ints
+    points: Floats, ends: Ints, scale: Scale, odometers: Record, table: Floats, bounds: Ints
 ) -> None:
     row = first = 0
     for track in range(len(ends)):
         for i in range(first, ends[track]):
             t, x, y = points[i, 0], points[i, 1], points[i, 2]
             if i == first:
-                start_track(odometer, t, x, y, table[row])
+                start_track(odometers[0], t, x, y, table, row)
                 row += 1
-            elif take_step(scale, odometer, t, x, y, table[row]):
+            elif take_step(scale, odometers[0], t, x, y, table, row):
                 row += 1
         first = ends[track]
         bounds[track + 1] = row
 
 
 @step
-def start_track(odometer: Floats, t: float, x: float, y: float, out: Floats) -> None:
-    """Write a track's first sighting to `out`, and measure its next step from there."""
-    odometer[_COURSE_T] = odometer[_COURSE_X] = odometer[_COURSE_Y] = out[LENGTH] = 0.0
-    odometer[_DECAY], odometer[_LOOPING] = 1.0, 0.0
-    _end_step(odometer, t, x, y, out)
+def start_track(track: Record, t: float, x: float, y: float, table: Floats, row: int) -> None:
+    """Write a track's first sighting to a row, and measure its next step from there."""
+    track.course_t = track.course_x = track.course_y = track.walked = track.looping = 0.0
+    table[row, LENGTH], track.max_weight = 0.0, MAX_WEIGHT
+    _end_step(track, t, x, y, table[row])
 
 
 @step
-def take_step(scale: Scale, odometer: Floats, t: float, x: float, y: float, out: Floats) -> bool:
-    """If the track has gone a stride since its last step, write that step to `out`."""
-    seconds, dx, dy = t - odometer[_T], x - odometer[_X], y - odometer[_Y]
-    from_substep = math.sqrt((x - odometer[_SUBSTEP_X]) ** 2 + (y - odometer[_SUBSTEP_Y]) ** 2)
+def take_step(
+    scale: Scale, track: Record, t: float, x: float, y: float, table: Floats, row: int
+) -> bool:
+    """If the track has gone a stride since its last step, write the new step to a row."""
+    seconds, dx, dy = t - track.t, x - track.x, y - track.y
+    substep = math.sqrt((x - track.substep_x) ** 2 + (y - track.substep_y) ** 2)
     # Given long enough, jitter alone covers one stride, so a pause takes two to end.
     paused = seconds * scale.speed * SLOWEST > scale.stride
     needed = 2 * scale.stride if paused else scale.stride
     if dx * dx + dy * dy < needed * needed or seconds <= 0:
-        if from_substep >= scale.substep:
-            odometer[_SUBSTEP_X], odometer[_SUBSTEP_Y] = x, y
-            odometer[_WALKED] += from_substep
+        if substep >= scale.substep:
+            track.substep_x, track.substep_y = x, y
+            track.path += substep
         return False
-    metres = math.sqrt(dx * dx + dy * dy)
-    slack = (odometer[_WALKED] + from_substep - metres) / scale.stride
-    odometer[_LOOPING] = min(max(odometer[_LOOPING], slack), 1.0)
-    out[LENGTH] = metres / scale.stride
+    metres, out = math.sqrt(dx * dx + dy * dy), table[row]
+    length = metres / scale.stride
+    track.looping = min(max(track.looping, (track.path + substep) / scale.stride - length), 1.0)
+    out[LENGTH], out[WEIGHT] = length, min(length, track.max_weight)
+    track.max_weight = min(MAX_GROWTH * length, MAX_WEIGHT)
+    track.walked += length
     out[MID_X], out[MID_Y] = x - dx / 2, y - dy / 2
     _set_motion(scale, seconds, dx, dy, out)
-    kept = math.exp(-out[LENGTH] / LONG_MEMORY)
-    odometer[_DECAY] *= kept
+    kept = math.exp(-length / LONG_MEMORY)
     if paused:  # the course leaves a pause out
         seconds = metres / scale.speed
-    odometer[_COURSE_T] = kept * odometer[_COURSE_T] + seconds
-    odometer[_COURSE_X] = kept * odometer[_COURSE_X] + dx
-    odometer[_COURSE_Y] = kept * odometer[_COURSE_Y] + dy
-    _set_motion(scale, odometer[_COURSE_T], odometer[_COURSE_X], odometer[_COURSE_Y], out[COURSE:])
-    _end_step(odometer, t, x, y, out)
+    track.course_t = kept * track.course_t + seconds
+    track.course_x = kept * track.course_x + dx
+    track.course_y = kept * track.course_y + dy
+    _set_motion(scale, track.course_t, track.course_x, track.course_y, out[COURSE:])
+    _end_step(track, t, x, y, out)
     return True
 
 
 @step
-def _end_step(odometer: Floats, t: float, x: float, y: float, out: Floats) -> None:
-    out[T] = odometer[_T] = t
-    out[X] = odometer[_X] = odometer[_SUBSTEP_X] = x
-    out[Y] = odometer[_Y] = odometer[_SUBSTEP_Y] = y
-    out[DECAY], out[LOOPING] = odometer[_DECAY], odometer[_LOOPING]
-    odometer[_WALKED] = 0.0
+def _end_step(track: Record, t: float, x: float, y: float, out: Floats) -> None:
+    out[T] = track.t = t
+    out[X] = track.x = track.substep_x = x
+    out[Y] = track.y = track.substep_y = y
+    out[WALKED], out[LOOPING] = track.walked, track.looping
+    track.path = 0.0
 
 
 @step

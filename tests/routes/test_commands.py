@@ -40,8 +40,8 @@ def test_train_reports_and_replay_names_the_routes(labels):
     assert result.exit_code == 0, result.output
     lines = [" ".join(line.split()) for line in result.stdout.splitlines()]
     assert "Skipped: labels with no track: 1" in lines
-    assert "Unusual: set to announce 2% of ordinary tracks" in lines
-    assert lines[-4:] == ["1 ahead 6 . . .", "2 down . 6 . .", "3 left . . 6 .", "4 up . . . 6"]
+    assert any(line.startswith("Unusual: set to announce at most 2% of") for line in lines)
+    assert "100.0% after 100%" in lines[-1]
     assert run("replay tracks.csv --routes a.routes --states states.csv").exit_code == 0
     assert {row["id"]: row["route"] for row in read("states.csv")} == labels
 

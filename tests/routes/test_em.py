@@ -3,8 +3,8 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from streamact.routes.fields import FREEDOM, empty_local, forward
-from streamact.routes.grid import Grid, corners, interpolate
+from streamact.routes.fields import FREEDOM, Local, forward
+from streamact.routes.grid import Grid, corners
 from streamact.routes.steps import HEADING_X, LENGTH, MID_X, MID_Y, PACE, STEP_COLUMNS, Steps
 from streamact.routes.training import em
 from streamact.routes.training.expectation import expect
@@ -26,11 +26,11 @@ def test_the_forward_filter_equals_enumeration(shared):
     rng = np.random.default_rng(1)
     fields = naive.random_fields(rng, shared)
     table = naive.random_steps(rng, fields.grid, [6]).table
-    belief, likelihood, local = np.array([0.0, 0.0, 0.0, 1.0]), 1.0, empty_local(fields)
+    belief, likelihood = np.array([0.0, 0.0, 0.0, 1.0]), 1.0
     for i in range(1, len(table)):
-        at, before = corners(fields.grid, table[i, MID_X], table[i, MID_Y]), belief.copy()
-        interpolate(fields.motion, at, 0, len(local.motion), local.motion)
-        interpolate(fields.switching, at, 1, 2, local.switching)
+        before = belief.copy()
+        weights = naive.basis(fields.grid, table[i, MID_X], table[i, MID_Y])
+        local = Local(*(np.tensordot(weights, v, 1) for v in (fields.motion, fields.switching)))
         likelihood *= np.prod(forward(fields, local, 1, table[i], before, belief))
         joint = naive.sequences(fields, 1, table[: i + 1])
         last = np.bincount([path[-1] for path in joint], list(joint.values()), 4)
@@ -107,7 +107,7 @@ def test_em_recovers_known_fields_and_where_they_switch():
     steps = Steps(table.reshape(-1, STEP_COLUMNS), np.arange(tracks + 1) * length)
     grid = Grid(0.0, 0.0, 1.0, 11, 2)
 
-    fitted = em.fit_fields(steps, routes, 2, grid, em.Layout(2, shared=True), starts=3, seed=0)
+    fitted = em.fit_fields(steps, routes, 2, grid, em.Layout(shared=2), starts=3, seed=0)
     east = int(np.argmin(fitted.motion[7, :, 1]))
     x = grid.nodes()[:, 0]
     assert np.abs(fitted.motion[:, east] - true_motion(False, x)).max() < 0.05

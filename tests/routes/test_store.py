@@ -54,7 +54,7 @@ def test_a_version_1_model_still_opens_and_means_what_it_did():
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        (header(version=2), "of version 2.*upgrade"),
+        (header(version=3), "of version 3.*upgrade"),
         (header(format="other"), "not a route model"),
         (header(names=["a", "b"]), "damaged.*names"),
         (header(names=["a", "a", "b", "c"]), "two routes are named 'a'"),

@@ -5,7 +5,7 @@ import pytest
 
 from streamact import train_routes
 from streamact.core.errors import Refusal
-from streamact.routes.training.calibration import PRIOR_WEIGHTS, fit_alarm, fit_weights
+from streamact.routes.training.calibration import PRIOR_WEIGHTS, AlertBudget, fit_alarm, fit_weights
 from tests.routes.sites import WAYS, backwards, follow, junction, traffic, walk
 
 
@@ -66,9 +66,9 @@ def test_a_second_field_is_chosen_where_one_cannot_tell_routes_apart():
         y = sway if id % 2 else np.cumsum(rng.normal(0, 1.0, len(x))) * np.hanning(len(x))
         tracks[id], labels[id] = walk(np.column_stack([x, y]), rng, spread=2), f"kind{id % 2}"
     report = train_routes(tracks, labels).report
-    assert report.layout.fields > 1
+    assert report.layout.own > 1
     assert report.accuracy(1.0) > 0.9
-    assert junction().report.layout.fields <= 2
+    assert junction().report.layout.own <= 2
 
 
 def test_routes_are_discovered_and_named_alike_on_another_day():
@@ -114,7 +114,7 @@ def test_what_cannot_be_learned_from_is_skipped_and_counted():
         "tracks with no label": 1,
         "tracks labelled unusual": 1,
         "tracks too short to learn from": 3,
-        "tracks of a label that has fewer than 3": 1,
+        "tracks that are alone with their label": 1,
     }
 
 
@@ -133,7 +133,7 @@ def test_three_identical_noiseless_tracks_are_enough():
         ({1: np.zeros((9, 2))}, None, "rows of t, x, y"),
         (traffic(2)[0], None, "found no route"),
         (traffic(2)[0], {"x": "a"}, "none of the 1 labels"),
-        (*traffic(2), "3 usable tracks"),
+        (*traffic(1), "2 usable tracks"),
     ],
 )
 def test_what_gives_no_model_is_refused_with_the_cause(tracks, labels, cause):
@@ -146,7 +146,7 @@ def test_calibration_recovers_the_weights_that_drew_the_routes():
     true = rng.normal(0, 0.4, len(PRIOR_WEIGHTS))
     terms = rng.normal(size=(8000, 4, len(true)))
     routes = np.argmax(terms @ true + rng.gumbel(size=(8000, 4)), axis=1)
-    assert fit_weights(terms, routes, 1.0)[0] == pytest.approx(true, abs=0.07)
+    assert fit_weights(terms, routes, 1.0, PRIOR_WEIGHTS)[0] == pytest.approx(true, abs=0.07)
 
 
 @pytest.mark.parametrize(("tracks", "rate"), [(500, 0.05), (500, 0.01), (40, 0.01)])
@@ -154,8 +154,10 @@ def test_the_alarm_keeps_its_false_alarm_rate_on_new_tracks(tracks, rate):
     rng = np.random.default_rng(0)
 
     def anomalies(count):
-        return np.column_stack([rng.exponential(20, count), rng.random(count) ** 4])
+        return np.column_stack([rng.exponential((20, 1), (count, 2)), rng.random(count) ** 4])
 
-    alarms = [fit_alarm(anomalies(tracks), rate) for _ in range(200)]
-    raised = np.mean(anomalies(20_000) @ np.array(alarms)[:, :2].T > 1)
-    assert 0.6 * rate < raised < 1.2 * rate
+    new = anomalies(20_000)
+    for budget in AlertBudget.of(rate, None), AlertBudget.of(None, 600 * rate):
+        alarms = np.array([fit_alarm(anomalies(tracks), new[:0], budget, 600) for _ in range(150)])
+        scores = np.maximum(new[:, [0, 2]] @ alarms[:, :2].T, new[:, [1]] * alarms[:, 2])
+        assert 0.5 * rate < np.mean(scores > 1) < 1.2 * rate

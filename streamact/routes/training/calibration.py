@@ -1,12 +1,14 @@
 """Fits the weights of the evidence, and the threshold of `unusual`, to held-out tracks."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from streamact.core.arrays import Floats, Ints
+from streamact.core.errors import Refusal
 from streamact.routes.model import Alarm
 
 # The prior mean of the weights, which matters where held-out tracks say little, as when routes
@@ -14,44 +16,90 @@ from streamact.routes.model import Alarm
 # track's decay. `python -m benchmarks.routes.prior` fits them.
 PRIOR_WEIGHTS = np.array(
     [
-        [0.87, 0.5, 0.82, -0.53, 0.48, 0.18, -0.05, 0.19, 1.85, 1.89, 0.92, 0.53, 0.17],
-        [-0.05, 0.26, -0.36, 0.88, 0.4, 0.17, 0.02, 0.1, -0.65, 0.44, 0.65, -0.57, -0.12],
+        [0.76, 0.55, 0.9, -0.62, -0.15, -0.01, 0.1, 0.1, 1.41, 0.81, 0.48, 0.4, 0.05, -0.28, -0.64],
+        [-0.44, 0.19, 0.04, -0.17, 1.0, 0.41, 0.2, 0.2, 0.34, 0.54, 0.3, -0.64, 0.18, 0.25, 0.34],
     ]
 ).ravel()
 PRIOR_PRECISION = 1.5  # the precision of that prior, against one unit of weight for each track
+LEAST_LOG_P = -30.0  # smaller probabilities add nothing, and are slow to multiply
 # However neat the training tracks are, one stray step must not raise the alarm. Nor must looping
 # alone, since jitter in a long pause looks the same.
 LEAST_MISFIT = 8.0
 LOOP_SHARE = 0.6
+LEAST_COUNTERFLOW = 1.0
+FALSE_ALARMS, ALERTS_PER_HOUR = 0.01, 1.0  # the default budget
+POOR_FITS = 0.1  # the share of a site's tracks that the drift monitor expects to fit poorly
 
 
-def fit_weights(terms: Floats, routes: Ints, importance: float) -> tuple[Floats, Floats]:
+class AlertBudget(NamedTuple):
+    false_alarms: float  # the share of the tracks that follow a route
+    alerts_per_hour: float  # over all tracks
+
+    @staticmethod
+    def of(false_alarms: float | None, alerts_per_hour: float | None) -> AlertBudget:
+        """Only the limits that are given apply. If neither is, both defaults do."""
+        if false_alarms is not None and not 0 < false_alarms < 1:
+            raise Refusal(f"the false-alarm rate must be between 0 and 1, not {false_alarms}")
+        if alerts_per_hour is not None and not alerts_per_hour > 0:
+            raise Refusal(f"the alerts an hour must be over 0, not {alerts_per_hour}")
+        if false_alarms is None and alerts_per_hour is None:
+            return AlertBudget(FALSE_ALARMS, ALERTS_PER_HOUR)
+        return AlertBudget(false_alarms or 1.0, alerts_per_hour or math.inf)
+
+
+def fit_weights(
+    terms: Floats, routes: Ints, importance: float, prior: Floats
+) -> tuple[Floats, Floats]:
     """Fit a multinomial logit to `terms` (rows, routes, terms).
 
     Returns the weights, and each row's log loss under them.
     """
     rows = np.arange(len(routes))
-    terms = terms - terms[rows, routes][:, None]
-    flat = terms.reshape(-1, len(PRIOR_WEIGHTS))
+    # With the routes first, a sum over them is a few long loops and not many short ones.
+    contrasts = (terms - terms[rows, routes][:, None]).transpose(2, 1, 0)
+    flat = np.ascontiguousarray(contrasts, np.float32).reshape(len(prior), -1)
 
     def log_p(weights: Floats) -> Floats:
-        return log_softmax((flat @ weights).reshape(terms.shape[:2]), axis=1)
+        return log_softmax((weights.astype(np.float32) @ flat).reshape(-1, len(rows)), axis=0)
 
     def loss_and_gradient(weights: Floats) -> tuple[float, Floats]:
-        logs, shift = log_p(weights), weights - PRIOR_WEIGHTS
-        loss = PRIOR_PRECISION / 2 * shift @ shift - importance * logs[rows, routes].sum()
-        return loss, PRIOR_PRECISION * shift + importance * np.exp(logs).ravel() @ flat
+        logs, shift = log_p(weights), weights - prior
+        loss = PRIOR_PRECISION / 2 * shift @ shift - importance * logs[routes, rows].sum(
+            dtype=float
+        )
+        return float(loss), PRIOR_PRECISION * shift + importance * (
+            flat @ np.exp(np.maximum(logs, LEAST_LOG_P)).ravel()
+        )
 
-    best = minimize(loss_and_gradient, PRIOR_WEIGHTS, jac=True, method="L-BFGS-B", tol=1e-5).x
-    return best, -log_p(best)[rows, routes]
+    best = minimize(loss_and_gradient, prior, jac=True, method="L-BFGS-B", tol=1e-5).x
+    return best, -log_p(best)[routes, rows]
 
 
-def fit_alarm(anomalies: Floats, false_alarms: float) -> Alarm:
-    """Scale the score so that the given share of tracks like these, or fewer, will pass 1."""
-    misfit, looping = anomalies.T
-    unit = max(_conformal_quantile(misfit, false_alarms), LEAST_MISFIT)
-    threshold = max(_conformal_quantile(misfit / unit + LOOP_SHARE * looping, false_alarms), 1.0)
-    return Alarm(1 / (unit * threshold), LOOP_SHARE / threshold, false_alarms)
+def fit_alarm(held_out: Floats, strays: Floats, budget: AlertBudget, per_hour: float) -> Alarm:
+    """Scale the score so that tracks like these keep within the budget.
+
+    Rows are of misfit, counterflow and looping. Half of the budget goes to counterflow, so that
+    the tracks that wander do not hide one that goes the wrong way.
+    """
+    everyone, hourly_share = (
+        np.vstack([held_out, strays]),
+        min(budget.alerts_per_hour / per_hour, 1),
+    )
+    limits = [(held_out, budget.false_alarms), (everyone, hourly_share)]
+
+    def threshold(weights: list[float], least: float) -> float:
+        bounds = (_conformal_quantile(rows @ weights, p / 2) for rows, p in limits if p < 1)
+        return max([least, *bounds])
+
+    unit = max(_conformal_quantile(held_out[:, 0], FALSE_ALARMS), LEAST_MISFIT)
+    off_route = threshold([1 / unit, 0, LOOP_SHARE], 1.0)
+    return Alarm(
+        per_misfit=1 / (unit * off_route),
+        per_loop=LOOP_SHARE / off_route,
+        per_counterflow=1 / threshold([0, 1, 0], LEAST_COUNTERFLOW),
+        false_alarms=min(budget.false_alarms, hourly_share),
+        poor_fit=max(_conformal_quantile(everyone[:, 0], POOR_FITS), LEAST_MISFIT),
+    )
 
 
 def _conformal_quantile(scores: Floats, false_alarms: float) -> float:
@@ -64,6 +112,8 @@ def _conformal_quantile(scores: Floats, false_alarms: float) -> float:
     rank = math.ceil((len(ranked) + 1) * (1 - false_alarms))
     if rank <= len(ranked):
         return float(ranked[rank - 1])
+    if len(ranked) == 1:
+        return float(ranked[0])
     foot, *tail = ranked[-max(len(ranked) // 4, 2) :]
     rarity = (len(tail) + 1) / (len(ranked) + 1) / false_alarms
     bound = foot + np.sum(tail - foot) * (rarity ** (1 / len(tail)) - 1)

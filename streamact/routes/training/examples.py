@@ -5,12 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from streamact.core.arrays import Floats, Ints
-from streamact.routes.evidence import Densities, final_fits
+from streamact.routes.evidence import HEADING, LASTING, PLACE, Densities, trace
 from streamact.routes.grid import Grid, covering
 from streamact.routes.occupancy import Occupancy
-from streamact.routes.steps import Scale, Steps, X, Y
+from streamact.routes.steps import LONG_MEMORY, WALKED, Steps, X, Y
 from streamact.routes.training.em import Layout, fit_fields
-from streamact.routes.training.smoothing import fit_occupancy
+from streamact.routes.training.selection import TrackSet
+from streamact.routes.training.smoothing import fit_occupancy, fit_offsets
+from streamact.routes.training.update import Earlier
+from streamact.routes.vector import Singles
 
 PATH_POINTS = 64
 # Cells are in strides. The limits on nodes bound the time and the model on a site of any size.
@@ -18,55 +21,97 @@ FINEST_PLACE_CELL, PLACE_CELL, MAX_PLACE_NODES = 1 / 12, 1 / 3, 60_000
 FIELD_CELL, MAX_FIELD_NODES = 2.0, 1_200
 MARGIN = 5.0
 ENOUGH_FOR_A_MEDIAN = 20  # tracks
+COURSE_LAYOUT = Layout(own=1)  # more fields name no track sooner, since a course turns slowly
+
+
+class Ground(NamedTuple):
+    """The densities that are the same whatever the layout of the fields."""
+
+    occupancy: Occupancy
+    offsets: Singles
 
 
 class Examples(NamedTuple):
-    steps: Steps
+    tracks: TrackSet
     routes: Ints
     route_count: int
-    scale: Scale
     place_grid: Grid
     field_grid: Grid
+    earlier: Earlier | None  # what the model that is being updated knew
 
     def take(self, tracks: Ints) -> Examples:
-        return self._replace(steps=self.steps.take(tracks), routes=self.routes[tracks])
+        return self._replace(tracks=self.tracks.take(tracks), routes=self.routes[tracks])
 
-    def occupancy(self) -> Occupancy:
-        paths = self.steps.paths(PATH_POINTS)
-        return fit_occupancy(
-            paths, self.routes, self.route_count, self.place_grid, self.scale.stride
-        )
+    @property
+    def counts(self) -> Floats:
+        """The number of tracks of each route, with those of the earlier model."""
+        counts = np.bincount(self.routes, minlength=self.route_count).astype(np.float64)
+        return counts + self.earlier.counts if self.earlier else counts
 
-    def densities(
-        self, occupancy: Occupancy, layout: Layout, seed: int, starts: int = 1
-    ) -> Densities:
-        """The occupancy is passed in, since it is the same for every layout."""
-        motions, courses = (
-            fit_fields(steps, self.routes, self.route_count, self.field_grid, layout, starts, seed)
-            for steps in (self.steps, self.steps.courses())
-        )
+    def ground(self) -> Ground:
+        paths, timed = self.tracks.steps.paths(PATH_POINTS), self.tracks.timed_paths(PATH_POINTS)
+        of_routes = self.routes, self.route_count, self.tracks.scale.stride
+        density = fit_occupancy(paths, timed, *of_routes, self.place_grid)
+        offsets = fit_offsets(paths[:, ::2], *of_routes, self.field_grid)
+        if self.earlier:
+            density = self._mixed(np.exp(self.earlier.log_density), density)
+            offsets = self._mixed(self.earlier.offsets, offsets)
+        return Ground(Occupancy.of(self.place_grid, density), offsets.astype(np.float32, order="C"))
+
+    def densities(self, ground: Ground, layout: Layout, seed: int, starts: int = 1) -> Densities:
+        steps, earlier = self.tracks.steps, self.earlier
+        of_routes = self.routes, self.route_count, self.field_grid
+        priors = (earlier.motions, earlier.courses) if earlier else (None, None)
+        motions = fit_fields(steps, *of_routes, layout, starts, seed, priors[0])
+        courses = fit_fields(steps.courses(), *of_routes, COURSE_LAYOUT, starts, seed, priors[1])
         fields = motions.stored_as(np.float32), courses.stored_as(np.float32)
-        log_shares = np.log(np.bincount(self.routes) / len(self.routes))
-        densities = Densities(log_shares, np.zeros(self.route_count), occupancy, *fields)
-        return densities._replace(usual_fit=self._usual_fit(densities))
-
-    def _usual_fit(self, densities: Densities) -> Floats:
-        fits = []
-        for route in range(self.route_count):
+        log_shares = np.log(self.counts / self.counts.sum())
+        densities = Densities(log_shares, np.zeros(self.route_count), *ground, *fields)
+        for route in np.unique(self.routes):
             own = np.flatnonzero(self.routes == route)
-            some = self.steps.take(own[:: len(own) // ENOUGH_FOR_A_MEDIAN + 1])
-            fits.append(np.median(final_fits(densities, some)[:, route]))
-        return np.array(fits)
+            some = steps.take(own[:: len(own) // ENOUGH_FOR_A_MEDIAN + 1])
+            densities.usual_fit[route] = np.median(_final_fits(densities, some)[:, route])
+        if earlier:
+            densities.usual_fit[:] = self._mixed(earlier.usual_fit, densities.usual_fit)
+        return densities
+
+    def typical_paths(self, points: int) -> Floats:
+        """Return each route's mean path near its most central track, which strays do not bend."""
+        paths, typical = self.tracks.steps.paths(points), np.zeros((self.route_count, points, 2))
+        for route in np.unique(self.routes):
+            own = paths[self.routes == route]
+            central = own[np.argmin(np.sum((own - np.median(own, axis=0)) ** 2, axis=(1, 2)))]
+            distances = np.sum((own - central) ** 2, axis=(1, 2))
+            typical[route] = own[distances <= np.median(distances)].mean(axis=0)
+        return self._mixed(self.earlier.paths.T, typical.T).T.copy() if self.earlier else typical
+
+    def _mixed(self, old: Floats, new: Floats) -> Floats:
+        """Average two arrays whose last axis is the routes, by the tracks behind each."""
+        share = np.bincount(self.routes, minlength=self.route_count) / self.counts
+        return old + share * (new - old)
 
 
-def examples_of(steps: Steps, routes: Ints, scale: Scale) -> Examples:
-    low, high = _extent(steps.table[:, [X, Y]])
-    margin = MARGIN * scale.stride
+def examples_of(tracks: TrackSet, routes: Ints, earlier: Earlier | None = None) -> Examples:
+    stride, (low, high) = tracks.scale.stride, _extent(tracks.steps.table[:, [X, Y]])
+    wide = low - MARGIN * stride, high + MARGIN * stride
+    if earlier:
+        place_grid = earlier.place_grid.extended(*wide, MAX_PLACE_NODES)
+        field_grid = earlier.motions.fields.grid.extended(low, high, MAX_FIELD_NODES)
+        earlier = earlier.on(place_grid, field_grid)
+        return Examples(tracks, routes, len(earlier.counts), place_grid, field_grid, earlier)
     # Lanes on a long road are far narrower than a stride.
-    cell = np.clip(_width(steps, routes) / scale.stride, FINEST_PLACE_CELL, PLACE_CELL)
-    place_grid = covering(low - margin, high + margin, cell * scale.stride, MAX_PLACE_NODES)
-    field_grid = covering(low, high, FIELD_CELL * scale.stride, MAX_FIELD_NODES)
-    return Examples(steps, routes, int(routes.max()) + 1, scale, place_grid, field_grid)
+    cell = np.clip(_width(tracks.steps, routes) / stride, FINEST_PLACE_CELL, PLACE_CELL)
+    place_grid = covering(*wide, cell * stride, MAX_PLACE_NODES)
+    field_grid = covering(low, high, FIELD_CELL * stride, MAX_FIELD_NODES)
+    return Examples(tracks, routes, int(routes.max()) + 1, place_grid, field_grid, None)
+
+
+def _final_fits(densities: Densities, steps: Steps) -> Floats:
+    """Return each track's average log density of place and heading, as (tracks, routes)."""
+    ends = steps.bounds[1:] - 1
+    terms, _ = trace(densities, steps.table, ends, steps.table[ends][:, [X, Y]])
+    weight = 1 - np.exp(-steps.table[ends, WALKED, None] / LONG_MEMORY)
+    return (terms[:, LASTING + PLACE] + terms[:, LASTING + HEADING]) / weight
 
 
 def _width(steps: Steps, routes: Ints) -> float:

@@ -1,7 +1,7 @@
-"""Decides which tracks are learned from and as which route, and counts the rest by cause."""
+"""Decides which tracks can be learned from, and counts the rest by cause."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -10,84 +10,88 @@ from streamact.core.arrays import Floats, Ints
 from streamact.core.errors import Refusal
 from streamact.core.frame import TrackId
 from streamact.core.limits import MAX_COORDINATE, MAX_FRAME_INTERVAL
-from streamact.routes.discovery import clustering as discovery
-from streamact.routes.discovery.naming import name_routes
 from streamact.routes.model import UNUSUAL
-from streamact.routes.steps import Scale, Steps, cut, measure_scale
+from streamact.routes.steps import FEWEST_STEPS, Scale, Steps, cut, measure_scale
 
-FEWEST_STEPS = 3
-FEWEST_TRACKS = 3  # of one route: two to learn from while one is held out
+FEWEST_TRACKS = 2  # of one route: one to learn from while the other is held out
 # A move of this many strides, at this many times the usual speed, is an id passing to another.
 JUMP_STRIDES, JUMP_PACE = 6.0, 10.0
+CLOSED_SECONDS = 600.0  # with nobody in view for longer, the site is closed or not recorded
 
 
-class UsableTracks(NamedTuple):
+class TrackSet(NamedTuple):
     ids: list[TrackId]  # an id that the tracker gave out twice has two tracks
+    rows: list[Floats]  # of t, x, y
     steps: Steps
     scale: Scale
 
-    def take(self, tracks: Ints) -> UsableTracks:
-        return UsableTracks([self.ids[i] for i in tracks], self.steps.take(tracks), self.scale)
+    def take(self, tracks: Ints) -> TrackSet:
+        ids, rows = [self.ids[i] for i in tracks], [self.rows[i] for i in tracks]
+        return TrackSet(ids, rows, self.steps.take(tracks), self.scale)
+
+    def timed_paths(self, points: int) -> Floats:
+        """Return (tracks, points, 2): each track's positions at evenly spaced times."""
+        shares, paths = np.linspace(0, 1, points), np.empty((len(self.rows), points, 2))
+        for path, (t, x, y) in zip(paths, (rows.T for rows in self.rows), strict=True):
+            times = t[0] + shares * (t[-1] - t[0])
+            path[:, 0], path[:, 1] = np.interp(times, t, x), np.interp(times, t, y)
+        return paths
+
+    def hours(self) -> float:
+        """Return how long the site was watched while it was in use."""
+        starts, ends = np.array(sorted((rows[0, 0], rows[-1, 0]) for rows in self.rows)).T
+        gaps = starts[1:] - np.maximum.accumulate(ends)[:-1]
+        return float(ends.max() - starts[0] - gaps[gaps > CLOSED_SECONDS].sum()) / 3600
 
 
-def with_labels(
+def ordinary(
     tracks: Mapping[TrackId, Floats], labels: Mapping[TrackId, str], skipped: Counter[str]
-) -> tuple[UsableTracks, list[str]]:
-    """Return the tracks to learn from, and the name of each one's route."""
-    known = {id: str(labels[id]) for id in tracks if id in labels}
+) -> dict[TrackId, Floats]:
+    """Return the tracks that are not labelled unusual."""
+    known = [str(labels[id]).casefold() for id in tracks if id in labels]
     if not known:
         raise Refusal(f"none of the {len(labels):,} labels has the id of a track")
-    skipped["labels with no track"] = len(labels) - len(known)
-    skipped["tracks with no label"] = len(tracks) - len(known)
-    ordinary = {id: tracks[id] for id, name in known.items() if name.casefold() != UNUSUAL}
-    if not ordinary:
+    if set(known) == {UNUSUAL}:
         raise Refusal(f"every label is {UNUSUAL!r}, which marks tracks not to learn from")
-    skipped[f"tracks labelled {UNUSUAL}"] = len(known) - len(ordinary)
-    usable = _long_enough(ordinary, skipped)
+    skipped["labels with no track"] = len(labels) - len(known)
+    skipped[f"tracks labelled {UNUSUAL}"] = known.count(UNUSUAL)
+    return {id: rows for id, rows in tracks.items() if str(labels.get(id)).casefold() != UNUSUAL}
+
+
+def labelled(
+    tracks: TrackSet, labels: Mapping[TrackId, str], known: Collection[str], skipped: Counter[str]
+) -> dict[int, str]:
+    """Return the label of each track to learn from, by index. A `known` route may have only one."""
     # Of several tracks with one id, the label most likely describes the longest.
-    longest = {usable.ids[i]: i for i in np.argsort(usable.steps.counts, kind="stable")}
-    skipped["shorter tracks with a labelled id"] = len(usable.ids) - len(longest)
-    sizes = Counter(known[id] for id in longest)
-    kept = sorted(i for id, i in longest.items() if sizes[known[id]] >= FEWEST_TRACKS)
+    order = np.argsort(tracks.steps.counts, kind="stable").tolist()
+    with_label = [i for i in order if tracks.ids[i] in labels]
+    named = {i: str(labels[id]) for id, i in {tracks.ids[i]: i for i in with_label}.items()}
+    sizes = Counter(named.values())
+    kept = [i for i, name in named.items() if sizes[name] >= FEWEST_TRACKS or name in known]
     if not kept:
         raise Refusal(f"no label has the {FEWEST_TRACKS} usable tracks that a route needs")
-    skipped[f"tracks of a label that has fewer than {FEWEST_TRACKS}"] = len(longest) - len(kept)
-    usable = usable.take(np.array(kept))
-    return usable, [known[id] for id in usable.ids]
+    skipped["tracks with no label"] = len(order) - len(with_label)
+    skipped["shorter tracks with a labelled id"] = len(with_label) - len(named)
+    skipped["tracks that are alone with their label"] = len(named) - len(kept)
+    return {i: named[i] for i in sorted(kept)}
 
 
-def without_labels(
-    tracks: Mapping[TrackId, Floats], seed: int, skipped: Counter[str]
-) -> tuple[UsableTracks, list[str]]:
-    """Return the tracks that follow a discovered route, and the name of each one's route."""
-    usable = _long_enough(tracks, skipped)
-    paths = usable.steps.paths(discovery.POINTS) / usable.scale.stride
-    routes = discovery.discover(paths, seed)
-    kept = np.flatnonzero(routes != discovery.STRAY)
-    if not len(kept):
-        raise Refusal(
-            f"found no route: of {len(routes):,} tracks, no {discovery.FEWEST} go the same way"
-        )
-    skipped["stray tracks, which follow no route"] = len(routes) - len(kept)
-    names = name_routes(np.array([paths[routes == r].mean(axis=0) for r in range(max(routes) + 1)]))
-    return usable.take(kept), [names[route] for route in routes[kept]]
-
-
-def _long_enough(tracks: Mapping[TrackId, Floats], skipped: Counter[str]) -> UsableTracks:
+def long_enough(
+    tracks: Mapping[TrackId, Floats], scale: Scale | None, skipped: Counter[str]
+) -> TrackSet:
     """Cut tracks into steps, leaving out those that hardly move."""
     ids = list(tracks)
     rows, owners = _sound_rows(tracks)
     if len(rows):
         seconds, metres = np.diff(rows[:, 0]), np.hypot(*np.diff(rows[:, 1:], axis=0).T)
         breaks = (np.diff(owners) != 0) | (seconds > MAX_FRAME_INTERVAL)
-        scale = measure_scale(np.split(rows, np.flatnonzero(breaks) + 1))
+        scale = scale or measure_scale(np.split(rows, np.flatnonzero(breaks) + 1))
         breaks |= metres > np.maximum(
             JUMP_STRIDES * scale.stride, JUMP_PACE * scale.speed * seconds
         )
         starts = np.flatnonzero(np.concatenate([[True], breaks]))
-        usable = UsableTracks(
-            [ids[i] for i in owners[starts]], cut(np.split(rows, starts[1:]), scale), scale
-        )
+        pieces = np.split(rows, starts[1:])
+        usable = TrackSet([ids[i] for i in owners[starts]], pieces, cut(pieces, scale), scale)
         usable = usable.take(np.flatnonzero(usable.steps.counts > FEWEST_STEPS))
         if usable.ids:
             skipped["tracks too short to learn from"] = len(ids) - len(set(usable.ids))

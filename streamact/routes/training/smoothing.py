@@ -1,4 +1,4 @@
-"""Estimates each route's occupancy from its tracks.
+"""Estimates each route's occupancy, and its width, from its tracks.
 
 Kernel smoothing follows any shape, branches included, but blurs narrow lanes and is lumpy when
 tracks are few. A tube around the mean path has the opposite merits. We take their geometric mean.
@@ -7,11 +7,13 @@ tracks are few. A tube around the mean path has the opposite merits. We take the
 import numpy as np
 from scipy import fft
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
 
-from streamact.core.arrays import Floats, Ints
+from streamact.core.arrays import AnyArray, Floats, Ints
 from streamact.core.jit import kernel
 from streamact.routes.grid import Grid
-from streamact.routes.occupancy import ALONG, LOG_FLOOR, START, Occupancy
+from streamact.routes.occupancy import ALONG, FLOOR, LAYERS, PRESENT, START
 from streamact.routes.steps import STRIDES_PER_TRACK
 
 PICKED_UP_LATE = 0.1  # the share of tracks expected to be first seen on the way,
@@ -19,36 +21,55 @@ USUALLY_MISSED = 0.2  # and the mean share of it that they miss, which is expone
 # Kernels as (share, width in bandwidths). The wide ones keep a stray step from ruling a route out.
 KERNELS = ((0.8, 1.0), (0.18, 2.5), (0.02, 6.0))
 BANDWIDTH = 0.5  # of the spacing between tracks
+START_STRIDES = 2.0  # how far the next track may start from a route's only one
+BORROWED_TRACKS = 2  # a route's width starts from the site's usual one, with this weight
+NARROWEST = 0.1  # strides
 
 
 def fit_occupancy(
-    paths: Floats, routes: Ints, route_count: int, grid: Grid, stride: float
-) -> Occupancy:
-    """`paths` is (tracks, points, 2), with each track's points evenly spaced along it."""
-    log_density = np.empty((2, grid.rows, grid.columns, route_count), np.float32)
-    area, points = (STRIDES_PER_TRACK * stride) ** 2, paths.shape[1]
+    paths: Floats, timed: Floats, routes: Ints, route_count: int, stride: float, grid: Grid
+) -> Floats:
+    """Return densities (LAYERS, nodes, routes), from points evenly spaced in length and in time."""
+    density: AnyArray = np.zeros((route_count, LAYERS, grid.rows, grid.columns), np.float32)
+    points = paths.shape[1]
     quantiles = (np.arange(2 * points) + 0.5) / (2 * points)
     first_seen = np.minimum(-USUALLY_MISSED * points * np.log(quantiles), points - 1).astype(int)
-    for route in range(route_count):
+    for route in np.unique(routes):
+        own, in_time, layers = paths[routes == route], timed[routes == route], density[route]
+        narrow = BANDWIDTH * np.median([_spacing(stage) for stage in own[:, 4::8].swapaxes(0, 1)])
+        # A few tracks say little about where the next will start or wait, so these are wider.
+        wide = narrow + stride / len(own)
+        at_start = BANDWIDTH * _spacing(own[:, 0]) + START_STRIDES * stride / len(own)
+        layers[ALONG] = _estimate(own, narrow, stride, grid)
+        layers[PRESENT] = _estimate(in_time, wide, stride, grid)
+        start = _estimate(own[:, :1], at_start, START_STRIDES * stride, grid)
+        late = _smoothed(in_time[:, first_seen].reshape(-1, 2), wide, grid)
+        layers[START] = start + PICKED_UP_LATE * (late - start)
+    density = (STRIDES_PER_TRACK * stride) ** 2 * density + FLOOR
+    return np.moveaxis(density.reshape(route_count, LAYERS, -1), 0, -1)
+
+
+def fit_offsets(paths: Floats, routes: Ints, route_count: int, stride: float, grid: Grid) -> Floats:
+    """Return (nodes, routes): how far each node is to the side of each mean path, in its widths."""
+    offsets, nodes, lines = np.zeros((grid.size, route_count)), grid.nodes(), {}
+    for route in np.unique(routes):
         own = paths[routes == route]
-        between = np.median([_spacing(points) for points in own[:, 4::8].swapaxes(0, 1)])
-        along = _smoothed(own.reshape(-1, 2), BANDWIDTH * between, grid)
-        along = _blend(along, _tube(own[:, ::3], stride, grid), grid)
-        start = _smoothed(own[:, 0], BANDWIDTH * _spacing(own[:, 0]), grid)
-        start = _blend(start, _tube(own[:, :1], stride / 2, grid), grid)
-        late = _smoothed(own[:, first_seen].reshape(-1, 2), BANDWIDTH * between, grid)
-        start += PICKED_UP_LATE * (late - start)
-        log_density[START, ..., route] = np.log(area * start + np.exp(LOG_FLOOR))
-        log_density[ALONG, ..., route] = np.log(area * along + np.exp(LOG_FLOOR))
-    # The grid's edge holds for all the ground beyond it.
-    log_density[:, [0, -1]] = log_density[:, :, [0, -1]] = LOG_FLOOR
-    # Finer differences mean nothing, and without them the file is a third of the size.
-    rounded = (np.round(log_density * 64) / 64).astype(np.float32)
-    return Occupancy(grid, rounded.reshape(2, grid.size, route_count))
+        onward = np.gradient(line := own.mean(axis=0), axis=0)
+        side = onward[:, ::-1] * (1, -1) / (np.linalg.norm(onward, axis=1, keepdims=True) + 1e-12)
+        lines[route] = line, side, np.sum(np.sum((own - line) * side, axis=2) ** 2, axis=0)
+    usual = sum(squares.mean() for *_, squares in lines.values()) / max(len(paths) - len(lines), 1)
+    for route, (line, side, squares) in lines.items():
+        freedom = np.sum(routes == route) - 1 + BORROWED_TRACKS
+        widths = np.sqrt((squares + BORROWED_TRACKS * usual) / freedom + (NARROWEST * stride) ** 2)
+        nearness = softmax(-cdist(nodes, line, "sqeuclidean") / (2 * stride**2), axis=1)
+        across = (nodes - line[0]) @ side.T - np.sum((line - line[0]) * side, axis=1)
+        offsets[:, route] = np.sum(nearness * across / widths, axis=1)
+    return offsets
 
 
-def _blend(one: Floats, other: Floats, grid: Grid) -> Floats:
-    mean = np.sqrt(one * other)
+def _estimate(stages: Floats, bandwidth: float, prior_width: float, grid: Grid) -> Floats:
+    kernels = _smoothed(stages.reshape(-1, 2), bandwidth, grid)
+    mean = np.sqrt(kernels * _tube(stages[:, ::3], prior_width, grid))
     return mean / max(mean.sum() * grid.cell**2, 1e-300)
 
 
@@ -84,7 +105,7 @@ def _add_components(
             for column in range(grid.columns):
                 dx = left + column * grid.cell
                 closeness = 6 / (6 + xx * dx * dx + 2 * xy * dx * dy + yy * dy * dy)
-                out[row, column] += height * closeness**4
+                out[row, column] += height * (closeness * closeness) ** 2
 
 
 def _spacing(points: Floats) -> float:

@@ -1,6 +1,7 @@
 """Tries models on tracks that they have not seen: to choose one, calibrate it and report on it."""
 
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -8,20 +9,18 @@ from scipy.special import softmax
 
 from streamact.core.arrays import Floats, Ints
 from streamact.routes.evidence import Densities, trace
-from streamact.routes.steps import DECAY, LOOPING, Steps, cut
-from streamact.routes.training.calibration import fit_weights
+from streamact.routes.steps import LONG_MEMORY, LOOPING, WALKED, Scale, Steps, T, X, Y, cut
+from streamact.routes.training.calibration import PRIOR_WEIGHTS, fit_weights
 from streamact.routes.training.em import Layout
 from streamact.routes.training.examples import Examples
 
-FAMILIES = (
-    [Layout(count, shared=False) for count in (1, 2, 3, 4)],
-    [Layout(count, shared=True) for count in (3, 6)],
-)
-NEGLIGIBLE_LOSS = 1e-3
+# Shared fields name no site's tracks sooner, even from three a route: see docs/figures/routes.md.
+LAYOUTS = [Layout(own=count) for count in (1, 2, 3)]
+NEGLIGIBLE_LOSS = 4e-3  # not worth another field, which slows every live step
 FOLDS = 5
 # Past these numbers of tracks, more would only take longer.
 ENOUGH_TO_CHOOSE, ENOUGH_TO_FIT_A_CHOICE, ENOUGH_TO_CALIBRATE = 1_000, 2_000, 2_000
-# Held-out tracks are judged after these shares of their steps, and again with a start cut off.
+# Held-out tracks are judged after these shares of their time, and again with a start cut off.
 SHARES = np.array([0.0, 0.1, 0.25, 0.35, 0.5, 0.75, 1.0])
 LATE_SHARES = np.array([0.25, 0.75, 1.0])
 MOST_MISSED = 0.6
@@ -33,15 +32,14 @@ Advance = Callable[[], None]
 class HeldOut(NamedTuple):
     routes: Ints  # (tracks,)
     terms: Floats  # (tracks, SHARES then LATE_SHARES, routes, 2 * TERMS)
-    anomalies: Floats  # (tracks, 2) misfit and looping, in the end
+    anomalies: Floats  # (tracks, 3) the highest misfit, counterflow and looping
 
-    def weights(self) -> tuple[Floats, Floats]:
+    def weights(self, prior: Floats = PRIOR_WEIGHTS) -> tuple[Floats, Floats]:
         """Return the best weights for these tracks, and each track's log loss."""
         prefixes = self.terms.shape[1]
         terms = self.terms.reshape(-1, *self.terms.shape[2:])
-        weights, losses = fit_weights(
-            terms, np.repeat(self.routes, prefixes), TRACK_WEIGHT / prefixes
-        )
+        routes = np.repeat(self.routes, prefixes)
+        weights, losses = fit_weights(terms, routes, TRACK_WEIGHT / prefixes, prior)
         return weights, losses.reshape(-1, prefixes).mean(axis=1)
 
     def guesses(self, weights: Floats, route_of: Ints, share: float) -> Ints:
@@ -52,24 +50,22 @@ class HeldOut(NamedTuple):
 def choose_layout(examples: Examples, seed: int, advance: Advance) -> Layout:
     """Return the first layout that no other clearly beats.
 
-    In each family, fields are added for as long as the log loss falls.
+    Fields are added for as long as the log loss falls.
     """
     rng = np.random.default_rng(seed)
     splits = list(_splits(_sample(examples, rng), ENOUGH_TO_CHOOSE, rng))
-    occupancy = [seen.occupancy() for seen, _ in splits]
-    losses = {}
-    for family in FAMILIES:
-        previous = np.inf
-        for layout in family:
-            tried = [
-                _evaluate(seen.densities(own_occupancy, layout, seed), unseen, seed)
-                for (seen, unseen), own_occupancy in zip(splits, occupancy, strict=True)
-            ]
-            losses[layout] = _joined(tried).weights()[1]
-            advance()
-            if losses[layout].mean() > previous - NEGLIGIBLE_LOSS:
-                break
-            previous = losses[layout].mean()
+    grounds = [seen.ground() for seen, _ in splits]
+    losses, previous = {}, np.inf
+    for layout in LAYOUTS:
+        tried = [
+            _evaluate(seen.densities(ground, layout, seed), unseen, seed)
+            for (seen, unseen), ground in zip(splits, grounds, strict=True)
+        ]
+        losses[layout] = _joined(tried).weights()[1]
+        advance()
+        if losses[layout].mean() > previous - NEGLIGIBLE_LOSS:
+            break
+        previous = losses[layout].mean()
     least = min(losses.values(), key=np.mean)
     return next(layout for layout, loss in losses.items() if not _clearly_worse(loss - least))
 
@@ -91,7 +87,7 @@ def _sample(examples: Examples, rng: np.random.Generator) -> Examples:
 def hold_out(examples: Examples, layout: Layout, seed: int, advance: Advance) -> HeldOut:
     tried = []
     for seen, unseen in _splits(examples, ENOUGH_TO_CALIBRATE, np.random.default_rng(seed + 1)):
-        tried.append(_evaluate(seen.densities(seen.occupancy(), layout, seed), unseen, seed))
+        tried.append(_evaluate(seen.densities(seen.ground(), layout, seed), unseen, seed))
         advance()
     return _joined(tried)
 
@@ -113,22 +109,38 @@ def _interleaved(routes: Ints, rng: np.random.Generator) -> Ints:
     return np.lexsort((rng.random(len(routes)), routes))
 
 
+def anomalies(densities: Densities, steps: Steps) -> Floats:
+    """Return each track's highest misfit, counterflow and looping."""
+    ends = steps.table[last := steps.bounds[1:] - 1]
+    _, peaks = trace(densities, steps.table, last, ends[:, [X, Y]])
+    return np.column_stack([peaks, ends[:, LOOPING]])
+
+
 def _evaluate(densities: Densities, unseen: Examples, seed: int) -> HeldOut:
-    missed = np.random.default_rng(seed).uniform(0, MOST_MISSED, len(unseen.routes))
-    whole, anomalies = _prefixes(densities, unseen.steps, SHARES)
-    tracks = zip(unseen.steps.points(), missed, strict=True)
-    late_steps = cut([each[int(share * len(each)) :] for each, share in tracks], unseen.scale)
-    late, _ = _prefixes(densities, late_steps, LATE_SHARES)
-    return HeldOut(unseen.routes, np.concatenate([whole, late], axis=1), anomalies)
+    _, tracks, _, scale = unseen.tracks
+    missed = np.random.default_rng(seed).uniform(0, MOST_MISSED, len(tracks))
+    rests = [rows[int(share * len(rows)) :] for rows, share in zip(tracks, missed, strict=True)]
+    whole, peaks = _prefixes(densities, tracks, scale, SHARES)
+    late, _ = _prefixes(densities, rests, scale, LATE_SHARES)
+    return HeldOut(unseen.routes, np.concatenate([whole, late], axis=1), peaks)
 
 
-def _prefixes(densities: Densities, steps: Steps, shares: Floats) -> tuple[Floats, Floats]:
-    """Return each track's terms after some shares of its steps, and its anomalies in the end."""
-    rows = steps.bounds[:-1, None] + np.outer(steps.counts - 1, shares).round().astype(np.int64)
-    terms, misfits = trace(densities, steps, rows)
-    decay = steps.table[rows, DECAY][..., None, None]
-    anomalies = np.column_stack([misfits[:, -1], steps.table[rows[:, -1], LOOPING]])
-    return np.concatenate([terms, decay * terms], axis=-1), anomalies
+def _prefixes(
+    densities: Densities, tracks: list[Floats], scale: Scale, shares: Floats
+) -> tuple[Floats, Floats]:
+    """Return each track's terms after some shares of its rows, and its anomalies in the end."""
+    table, bounds = cut(tracks, scale)
+    stops = np.array([rows[np.rint((len(rows) - 1) * shares).astype(int)] for rows in tracks])
+    last_steps = np.array(
+        [
+            first + np.searchsorted(table[first:end, T], times, "right") - 1
+            for (first, end), times in zip(pairwise(bounds), stops[..., 0], strict=True)
+        ]
+    )
+    terms, peaks = trace(densities, table, last_steps, stops[..., 1:])
+    terms, decay = terms.swapaxes(2, 3), np.exp(-table[last_steps, WALKED] / LONG_MEMORY)
+    peaks = np.column_stack([peaks[:, -1], table[last_steps[:, -1], LOOPING]])
+    return np.concatenate([terms, decay[..., None, None] * terms], axis=-1), peaks
 
 
 def _joined(parts: list[HeldOut]) -> HeldOut:
