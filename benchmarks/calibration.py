@@ -2,6 +2,7 @@
 
 python -m benchmarks.calibration                                # simulated cameras
 python -m benchmarks.calibration 25 640 480 GT.txt [TRACKER.txt]
+python -m benchmarks.calibration 768 576 TRACKS.csv SITE.toml   # judged by the site's homography
 
 GT.txt is a MOT15 file that has world positions. The camera is fitted to each file's boxes in turn.
 """
@@ -13,6 +14,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from streamact.config.feeds import FeedSettings
+from streamact.config.site import load_site
 from streamact.core.arrays import Floats
 from streamact.core.homography import to_ground
 from streamact.core.message import Message
@@ -27,13 +29,16 @@ SIZE = (1920, 1080)
 CAMERAS = [(20, 6, 3), (40, 12, 4), (60, 20, 5), (90, 35, 6), (75, 50, 12)]  # view, tilt, height
 
 
+def feet_of(boxes: Floats) -> Floats:
+    return np.column_stack([boxes[:, ::2].mean(axis=1), boxes[:, 3]])
+
+
 def neighbour_error(homography: Floats, messages: Iterable[Message]) -> float:
     """Return the median relative error of the distance from each person to the nearest other."""
     errors = []
     for message in messages:
         if len(message.ids) > 1 and message.boxes is not None and message.xy is not None:
-            left, _, right, bottom = message.boxes.T
-            found, _ = to_ground(homography, np.column_stack([(left + right) / 2, bottom]))
+            found, _ = to_ground(homography, feet_of(message.boxes))
             true = np.linalg.norm(message.xy[:, None] - message.xy, axis=2)
             np.fill_diagonal(true, np.inf)
             measured = np.linalg.norm(found - found[true.argmin(axis=1)], axis=1)
@@ -82,12 +87,18 @@ def near_to_far(messages: list[Message]) -> KnownDistance:
     boxes = np.concatenate([m.boxes for m in messages if m.boxes is not None])
     xy = np.concatenate([m.xy for m in messages if m.xy is not None])
     ends = np.argsort(boxes[:, 3])[[len(xy) // 10, -len(xy) // 10]]
-    feet = np.column_stack([boxes[ends, ::2].mean(axis=1), boxes[ends, 3]])
-    return KnownDistance(feet, math.dist(*xy[ends]))
+    return KnownDistance(feet_of(boxes[ends]), math.dist(*xy[ends]))
 
 
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
+    if sys.argv[-1].endswith(".toml"):
+        width, height, path, site = sys.argv[1:]
+        ground, film = load_site(site).feeds["default"].ground(), list(TrackFile(path))
+        for message in film:
+            assert ground is not None and message.boxes is not None
+            message.xy, _ = to_ground(ground, feet_of(message.boxes))
+        report(path, film, film, (int(width), int(height)))
+    elif len(sys.argv) > 1:
         fps, width, height, *paths = sys.argv[1:]
         files = [list(TrackFile(path, ReadOptions("mot", float(fps)))) for path in paths]
         for path, seen in zip(paths, files, strict=True):

@@ -52,7 +52,10 @@ def over_time(timeline: Timeline, series: Mapping[str, Sequence[float]]) -> Char
     starts = [bar * width for bar in bars]
     days = span > _DAY and is_date(timeline.start)
     names = [moment(start, width, days) for start in starts]
-    labels = [moment(start, step, days) if start % step == 0 else "" for start in starts]
+    labels = [
+        "" if start % step else moment(start, _DAY if days and start % _DAY == 0 else step)
+        for start in starts
+    ]
     return _chart(series, names, labels, labels_mark_edges=True)
 
 
@@ -92,7 +95,7 @@ def _chart(
         top += 1  # There is no half a person.
     bars = []
     for name, label, *values in zip(names, labels, *series.values(), strict=True):
-        said = ", ".join(f"{number(v)} {what}" for what, v in zip(series, values, strict=True))
+        said = ", ".join(f"{what} {number(v)}" for what, v in zip(series, values, strict=True))
         bars.append(
             Bar([round(100 * value / top, 1) for value in values], f"{name}: {said}", label)
         )

@@ -67,12 +67,12 @@ def test_a_recording_gives_every_figure():
         "<b>two critical 1",
     ):
         assert figure in words(page)
-    assert [bar for bar in bars(page, "Footfall") if " 0 people" not in bar] == [
-        "09:00:00: 2 people, 1 visits",
-        "09:01:10: 1 people, 1 visits",
+    assert [bar for bar in bars(page, "Footfall") if "people 0" not in bar] == [
+        "09:00:00: people 2, visits 1",
+        "09:01:10: people 1, visits 1",
     ]
-    assert bars(page, "Occupancy")[0] == "09:00:00: 2 people"
-    assert bars(page, "Sizes of visits")[:2] == ["alone: 1 visits", "2: 1 visits"]
+    assert bars(page, "Occupancy")[0] == "09:00:00: people 2"
+    assert bars(page, "Sizes of visits")[:2] == ["alone: visits 1", "2: visits 1"]
     assert page.count("<polygon") == 6
     assert not re.search(r"<(img|script|link|b>two)|https?:|url\(", page)
 
@@ -106,11 +106,11 @@ def test_history_is_reported_in_the_sites_own_hours(history):
     assert "8 people" in words(page) and "door 0 8" in words(page) and "east" not in words(page)
     assert "8 queued. Half waited up to 30 s" in words(page)
     assert "03:00:00 late someone in till 12 s" in words(page)
-    arrivals = [bar[:5] for bar in bars(page, "Footfall") if " 1 people" in bar]
+    arrivals = [bar[:5] for bar in bars(page, "Footfall") if "people 1" in bar]
     assert arrivals == ["00:00", "00:30", "01:00", "01:30", "03:00", "03:30", "04:00", "04:30"]
     both = report(history)
     assert words(both).count("60 people") == 2
-    assert bars(both, "Footfall")[-1] == "Mon 30 Mar, 06:00: 2 people, 2 visits"
+    assert bars(both, "Footfall")[-1] == "Mon 30 Mar, 06:00: people 2, visits 2"
 
 
 def test_refusals(history):
