@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from streamact.core.frame import Frame as Frame
     from streamact.engine import Engine as Engine
     from streamact.hindsight import explain as explain
+    from streamact.io.replay import replay as replay
     from streamact.routes.store import load_routes as load_routes
     from streamact.routes.store import save_routes as save_routes
     from streamact.routes.training.train import train_routes as train_routes
@@ -33,6 +34,7 @@ _HOME = {
     "explain": "hindsight",
     "load_routes": "routes.store",
     "load_site": "config.site",
+    "replay": "io.replay",
     "save_routes": "routes.store",
     "train_routes": "routes.training.train",
 }

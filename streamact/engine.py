@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from copy import deepcopy
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from streamact.core.errors import Refusal
 from streamact.core.event import Event
 from streamact.core.event_log import EventLog
 from streamact.core.frame import Frame
+from streamact.core.message import Message
 from streamact.core.sighting import GONE, Sighting
 from streamact.core.stats import Stats
 from streamact.routes.model import RouteModel
@@ -32,9 +34,10 @@ from streamact.rules.stage import RuleStage
 from streamact.tracking.adapters import message_of
 from streamact.tracking.clock import Taken
 from streamact.tracking.feed_events import FeedEvents
-from streamact.tracking.stage import TrackingStage
+from streamact.tracking.stage import tracking_for, warm_up_tracking
 
 COLUMNS = (*TREE_COLUMNS, "route", "route_p", "unusual", "person")
+_RESTATE_SECONDS = 0.4  # New ids are told of this often, since that means a search of all events.
 
 
 class Engine:
@@ -73,7 +76,8 @@ class Engine:
         self._timer = timer
         self._stats = stats = Stats()
         self._event_log = event_log = EventLog(feed, seq)
-        self._tracking = TrackingStage(site, feed, stats)
+        # A successor must not use the names that its predecessor gave to people.
+        self._tracking = tracking_for(site, feed, stats, f"p{seq}." if seq else "p")
         self._feed_events = FeedEvents(event_log)
         self._start_models()
         names = routes.names if routes else ()
@@ -81,7 +85,8 @@ class Engine:
         self._rules = RuleStage(site, event_log, places, names, stats.alerts_held_back)
         self._analytics = AnalyticsStage(feed, places, site.grammar, interval, visits)
         self._heard = 0  # how many of the pending events the rules and counts have read
-        self._row_slots = np.empty(0, np.int64)
+        self._message = Message(0.0, [])  # the latest
+        self._members_restated = -inf
         self._lap_began = 0.0
 
     @property
@@ -101,15 +106,12 @@ class Engine:
         self._rules.calendar.epoch = self.epoch
         if not self._stats.frames:
             self._rules.calendar.require_time(message.t)
-        tracking.clock.thinned = self.budget.effort < 1
+        tracking.thinned = self.budget.effort < 1
         taken = tracking.admit(message)
         self._act_on(taken)
-        if taken and taken[-1].rows.message is message:
-            self._row_slots = tracking.row_slots(taken[-1])
-        else:
-            self._row_slots = np.full(len(message.ids), GONE)
-            if tracking.clock.stuck and tracking.roster.slot_of:
-                self._end_scene("clock_stuck")
+        self._message = message
+        if not taken and tracking.stuck and tracking.people.live.any():
+            self._end_scene("clock_stuck")
         return self._drain()
 
     def flag(self, label: str, detail: str) -> list[Event]:
@@ -119,21 +121,20 @@ class Engine:
 
     def take_notice(self) -> str | None:
         """Return a doubt about the feed's settings that its user should hear. Each comes once."""
-        return self._tracking.intake.take_notice()
+        return self._tracking.take_notice()
 
     def silence(self, seconds: float) -> list[Event]:
         """Tell the engine that no frame has come for so long, by the caller's own clock."""
-        limit = max(self._settings.silence_seconds, self._tracking.clock.patience)
-        if seconds >= limit and not self._feed_events.silent:
+        if seconds >= self._silence_limit and not self._feed_events.silent:
             self._feed_events.fall_silent(seconds)
             self._end_scene("silent")
         self._rules.calendar.epoch = self.epoch
-        self._rules.silence(seconds, {})
+        self._rules.silence(seconds, self._tracking.silent_cameras())
         return self._drain()
 
     def close(self, reason: str = "closed") -> list[Event]:
         """End whatever is still open."""
-        if taken := self._tracking.clock.flush():
+        if taken := self._tracking.flush():
             self._act_on(taken)
         self._end_scene(reason)
         self._leave_clock(reason, self._event_log.t)
@@ -143,6 +144,7 @@ class Engine:
     def reload(self, site: Site) -> list[Event]:
         """Take a site's zones, lines, rules and time zone. A `Refusal` leaves all as it was."""
         self._rules.check_routes(site)
+        self._tracking.reload(site)
         self._places.reload(site.places_for(self.feed))
         self._rules.reload(site)
         self._analytics.reload()
@@ -170,23 +172,25 @@ class Engine:
 
     def states(self) -> dict[str, list[Any]]:
         """Return the `--states` columns for the last frame's rows, empty for those skipped."""
-        kept = self._row_slots >= 0
-        columns = self._columns(self._row_slots[kept])
-        if kept.all():
-            return columns
-        places = np.where(kept, kept.cumsum() - 1, -1).tolist()
-        return {
+        slots = self._tracking.slots_of(self._message)
+        known = (slots != GONE) & ~self._tracking.people.is_new(slots)
+        if known.all():
+            return self._columns(slots)
+        places = np.where(known, known.cumsum() - 1, -1).tolist()
+        columns = {
             name: [cells[place] if place >= 0 else "" for place in places]
-            for name, cells in columns.items()
+            for name, cells in self._columns(slots[known]).items()
         }
+        return columns | {"person": self._tracking.people.names(slots)}
 
     def state(self) -> dict[str, Any]:
         """Return all that is open and everyone who is tracked, in the types that JSON has."""
-        slots = np.array(list(self._tracking.roster.slot_of.values()), np.int64)
-        x, y = self._tracking.roster.last_xy[slots].T.tolist()
-        columns = {"id": list(self._tracking.roster.slot_of), "x": x, "y": y}
-        last_seen = self.sighting.last_seen[slots] if self.sighting else np.empty(0)
-        columns["hidden"] = (last_seen < self._event_log.t).tolist()
+        people = self._tracking.people
+        slots = people.live.nonzero()[0]
+        slots = slots[~people.is_new(slots)]
+        x, y = people.last_xy[slots].T.tolist()
+        columns = {"id": [people.by_slot[slot].id for slot in slots.tolist()], "x": x, "y": y}
+        columns["hidden"] = (people.last_seen[slots] < people.t).tolist()
         columns |= self._columns(slots)
         columns["routes"] = self._route_probabilities(slots)
         return {
@@ -207,12 +211,17 @@ class Engine:
 
     def stats(self) -> Stats:
         stats = deepcopy(self._stats)
-        stats.people = len(self._tracking.roster.slot_of)
+        stats.people = int(self._tracking.people.live.sum())
+        stats.ids_mended = self._tracking.repairs()
         stats.open_events = Counter((e.type, e.label) for e in self._event_log.unended())
         for move, (proposed, accepted) in self._activities.move_counts().items():
             before = stats.move_counts.get(move, (0, 0))
             stats.move_counts[move] = before[0] + proposed, before[1] + accepted
         return stats
+
+    @property
+    def _silence_limit(self) -> float:
+        return max(self._settings.silence_seconds, self._tracking.patience)
 
     def _act_on(self, taken: list[Taken]) -> None:
         if taken and taken[0].after_reset:
@@ -220,10 +229,12 @@ class Engine:
         elif taken:
             if not self._stats.frames:
                 # What was said before the first frame has t = 0.
-                self._leave_clock("resumed", self._tracking.clock.now)
-            self._event_log.t = self._tracking.clock.now
-        self._feed_events.observe(self._tracking.clock.fault)
-        self._rules.silence(0.0, {})
+                self._leave_clock("resumed", self._tracking.now)
+            self._event_log.t = self._tracking.now
+        self._feed_events.observe(self._tracking.fault)
+        cameras = self._tracking.silent_cameras()
+        self._feed_events.watch_cameras(cameras, self._silence_limit)
+        self._rules.silence(0.0, cameras)
         if self.budget != self._budget_in_force:
             self._apply_budget()
         self._rules.pause(self.budget.paused)
@@ -231,8 +242,11 @@ class Engine:
         if self._event_log.deferred:
             self._event_log.say_deferred(in_full=self.budget.breadth == 1)
         for frame in taken:
-            sighting = self.sighting = self._tracking.see(frame)
+            sighting = self._tracking.see(frame)
             self._lap("tracking")
+            if sighting is None:  # A scene's other cameras have yet to send theirs.
+                continue
+            self.sighting = sighting
             self._activities.detect(sighting)
             self._lap("detect")
             self._activities.revise(sighting)
@@ -246,8 +260,13 @@ class Engine:
                 self._places.observe(sighting)
                 self._analytics.observe(sighting)
                 self._listen()
-                self._rules.observe(sighting, frame.period)
+                self._rules.observe(sighting, self._tracking.period)
                 self._lap("rules")
+        renamed, t = self._tracking.people.renamed, self._event_log.t
+        if renamed and not 0 <= t - self._members_restated < _RESTATE_SECONDS:
+            self._event_log.restate_members(renamed)
+            self._members_restated = t
+            renamed.clear()
 
     def _listen(self) -> None:
         """Let the rules and the counts read what has been said."""
@@ -277,8 +296,7 @@ class Engine:
     def _columns(self, slots: Ints) -> dict[str, list[Any]]:
         columns: dict[str, list[Any]] = {name: [""] * len(slots) for name in COLUMNS}
         columns |= self._activities.columns(slots)
-        people = self._tracking.roster.people
-        columns["person"] = [people[slot].name for slot in slots.tolist()]
+        columns["person"] = self._tracking.people.names(slots)
         if self._routes and not self._routes.resting:
             columns |= self._routes.columns(slots)
         return columns
@@ -292,11 +310,11 @@ class Engine:
     def _start_afresh(self, t: float) -> None:
         old = self._event_log.t
         self._end_scene("clock_reset")
-        self._leave_clock("clock_reset", self._tracking.clock.now)
+        self._leave_clock("clock_reset", self._tracking.now)
         self._stats.move_counts = self.stats().move_counts
         self._stats.clock_resets += 1
         self._start_models()
-        self._event_log.t = self._tracking.clock.now
+        self._event_log.t = self._tracking.now
         self._feed_events.reset(old, t)
 
     def _leave_clock(self, reason: str, new_time: float) -> None:
@@ -315,8 +333,7 @@ class Engine:
             self._routes.close(reason)
         self._listen()
         self._analytics.end_scene()
-        self._tracking.roster.end_all()
-        self._row_slots = np.full(len(self._row_slots), -1)
+        self._tracking.end_all()
 
     def _lap(self, stage: str) -> None:
         if self._timer:
@@ -338,4 +355,6 @@ def warm_up(routes: RouteModel | None = None) -> None:
         engine.states()
         engine.budget = FULL if t < 3 else Budget(0.5, frozenset([Profile()]), 0.5)
     engine.state()
+    engine.push(Frame(20.0, [2], [[0, 0]]))  # The others have left.
     engine.close()
+    warm_up_tracking()

@@ -15,9 +15,8 @@ from streamact.core.arrays import Ints
 from streamact.core.frame import Frame
 from streamact.core.message import Message
 from streamact.core.sighting import Sighting
-from streamact.core.stats import Stats
 from streamact.tracking.adapters import message_of
-from streamact.tracking.stage import TrackingStage
+from streamact.tracking.stage import follow
 
 type States = dict[str, list[str]]
 
@@ -36,7 +35,6 @@ def explain(
 ) -> Explanation:
     """Explain one feed's frames. Dirty ones are treated as the engine treats them."""
     site, numbers = config or Site(), count(1)
-    tracking = TrackingStage(site, feed, Stats())
     states: list[States] = []
     undecided: dict[int, tuple[Message, States]] = {}  # The clock may hold a frame back.
 
@@ -48,12 +46,10 @@ def explain(
 
     top: list[Activity] = []
     runs = [_Run(site, seed)]
-    for taken, sighting in tracking.follow(messages()):
-        if taken.after_reset:
+    for sighting, after_reset, rows in follow(messages(), site, feed):
+        if after_reset:
             runs.append(_Run(site, seed))
-        runs[-1].observe(
-            sighting, tracking.row_slots(taken), undecided.pop(id(taken.rows.message))[1]
-        )
+        runs[-1].observe(sighting, [(slots, undecided.pop(id(m))[1]) for m, slots in rows])
     for run in runs:
         top += run.finish(numbers)
     members = tuple(dict.fromkeys(member for activity in top for member in activity.members))
@@ -71,10 +67,11 @@ class _Run:
         self._seen: list[tuple[float, list[Track | None], States]] = []
         self._last: Sighting | None = None
 
-    def observe(self, sighting: Sighting, row_slots: Ints, states: States) -> None:
+    def observe(self, sighting: Sighting, rows: list[tuple[Ints, States]]) -> None:
         self._finder.observe(sighting)
-        tracks = list(map(self._finder.track_in.get, row_slots.tolist()))
-        self._seen.append((sighting.t, tracks, states))
+        for slots, states in rows:
+            tracks = list(map(self._finder.track_in.get, slots.tolist()))
+            self._seen.append((sighting.t, tracks, states))
         self._last = sighting
 
     def finish(self, numbers: count[int]) -> tuple[Activity, ...]:

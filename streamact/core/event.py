@@ -13,6 +13,7 @@ FEED_LABELS = (
     "silent",
     "clock_reset",
     "clock_stuck",
+    "lagging",
     "time_unit",
     "degraded",
     "routes_outdated",
@@ -50,6 +51,7 @@ class Event(Mapping[str, Any]):
     line: str | None = None
     severity: Severity | None = None
     detail: str | None = None
+    camera: str | None = None
     length: int | None = None
     wait: float | None = None
     density: float | None = None

@@ -1,6 +1,7 @@
 """The life cycle of events: one start, any number of updates, exactly one end."""
 
 from collections import deque
+from collections.abc import Iterable
 from typing import Any
 
 from streamact.core.budget import OVERLOAD
@@ -79,6 +80,14 @@ class EventLog:
             self._end(
                 _named(vars(event) | changed, before if people is None else people), reason, until
             )
+
+    def restate_members(self, renamed: Iterable[Person]) -> None:
+        """Update the events of people who have new ids. An alert has updates at its own pace."""
+        changed = set(renamed)
+        for id in [id for id, people in self.people.items() if not changed.isdisjoint(people)]:
+            event = self.open[id]
+            if event.type != "alert" and event.members != tuple(p.id for p in self.people[id]):
+                self.update(id)
 
     def say_deferred(self, in_full: bool) -> None:
         """Say some of the ends that overload has put off, or all of them."""

@@ -1,5 +1,6 @@
 """A tracker's message: one frame in its own units, whether it came by wire, file or call."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,7 +29,7 @@ class BadMessage(Refusal):
         return str(self.args[1])
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Message:
     """One frame as its tracker gave it, with positions, pixel boxes or both."""
 
@@ -40,6 +41,7 @@ class Message:
     scores: Floats | None = None
     feed: str = "default"
     seq: int | None = None
+    parts: Sequence[Message] = ()  # the messages that it was put together from, if several
 
 
 def check_count(count: int) -> int:
@@ -64,3 +66,8 @@ def check_feed(name: Any) -> str:
 
 def too_many_people() -> BadMessage:
     return BadMessage("too_many_people", f"a frame may have at most {limits.MAX_PEOPLE:,} rows")
+
+
+def class_name(value: Any) -> str:
+    """Spell a class so that 0, 0.0 and "0" agree, and so do "Person" and "person"."""
+    return "" if value is None else str(value).strip().casefold().removesuffix(".0")

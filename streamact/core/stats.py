@@ -15,6 +15,7 @@ class Stats:
     frames_rejected: Counter[str] = field(default_factory=Counter)  # by cause
     rows_skipped: Counter[str] = field(default_factory=Counter)  # by cause
     tracks_broken: Counter[str] = field(default_factory=Counter)  # by cause
+    ids_mended: Counter[tuple[str, str]] = field(default_factory=Counter)  # by camera and kind
     clock_resets: int = 0
     people: int = 0
     open_events: Counter[tuple[str, str]] = field(default_factory=Counter)  # by type and label

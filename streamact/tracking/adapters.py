@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from streamact.core.arrays import AnyArray, Floats
+from streamact.core.arrays import Floats
 from streamact.core.errors import Refusal
 from streamact.core.frame import Frame
 from streamact.core.limits import MAX_ID_LENGTH, MAX_PEOPLE
@@ -27,7 +27,7 @@ def message_of(tracked: Any, t: float | None = None) -> Message:
         tracked = tracked[0]  # Ultralytics returns a list even for one picture.
     if hasattr(tracked, "tracker_id"):
         read = _from_supervision
-    elif getattr(tracked, "boxes", None) is not None:
+    elif any(getattr(tracked, kind, None) is not None for kind in ("boxes", "obb")):
         read = _from_ultralytics
     else:
         raise Refusal(
@@ -68,16 +68,22 @@ def _from_supervision(detections: Any, t: float, /) -> Frame:
 
 
 def _from_ultralytics(results: Any, t: float, /) -> Frame:
-    """Read `boxes.data`, whose rows are `x1, y1, x2, y2, [id,] conf, cls`."""
-    data = results.boxes.data
-    rows: AnyArray = np.asarray(data.cpu() if hasattr(data, "cpu") else data, np.float64)
+    """Each row of `data` is a box, then its id if it is tracked, its score and its class."""
+    is_upright = results.boxes is not None
+    found = results.boxes if is_upright else results.obb
+    rows = _on_cpu(found.data)
+    is_tracked = rows.shape[1] == (7 if is_upright else 8)  # An oriented box also has an angle.
     return Frame(
         t,
-        rows[:, 4].astype(np.int64) if rows.shape[1] == 7 else [None] * len(rows),
-        boxes=rows[:, :4],
+        rows[:, -3].astype(np.int64) if is_tracked else [None] * len(rows),
+        boxes=rows[:, :4] if is_upright else _on_cpu(found.xyxy),
         classes=[results.names[int(code)] for code in rows[:, -1]],
         scores=rows[:, -2],
     )
+
+
+def _on_cpu(tensor: Any) -> Floats:
+    return np.asarray(tensor.cpu() if hasattr(tensor, "cpu") else tensor, np.float64)
 
 
 def _time(t: object) -> float:

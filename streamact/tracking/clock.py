@@ -9,6 +9,7 @@ from streamact.core.limits import MAX_FRAME_INTERVAL, MAX_FRAME_RATE, MAX_SHED_I
 from streamact.core.message import Ids
 from streamact.tracking.ground.rows import Rows
 
+FIRST_PERIOD = 0.1  # seconds between frames, assumed until a feed has shown its own
 ROUNDING = 1e-4  # seconds; an epoch time is rounded more coarsely than a time near zero
 
 _LAST_SECOND = 1e11  # the year 5138, while epoch milliseconds passed it in 1973
@@ -23,7 +24,7 @@ class Taken(NamedTuple):
     rows: Rows
     patience: float  # how long a track may have gone unseen by this frame
     after_reset: bool
-    period: float  # the clock's, as of this frame
+    scene_time: float = math.nan  # that of its scene's foremost camera, as of this frame
 
 
 class Fault(NamedTuple):
@@ -31,6 +32,7 @@ class Fault(NamedTuple):
 
     label: str
     detail: str
+    camera: str = ""  # if it is one of a scene's
 
 
 class Clock:
@@ -42,7 +44,7 @@ class Clock:
 
     def __init__(self, occlusion: float, rejected: Counter[str]) -> None:
         self.now = math.nan
-        self._period = 0.0  # the usual time between frames, lately
+        self.period = 0.0  # the usual time between frames, lately
         self.patience = occlusion
         self.thinned = False  # frames are being shed, so a long step is nobody's absence
         self.fault: Fault | None = None  # shown by the last frame offered
@@ -71,8 +73,11 @@ class Clock:
             self._held = rows
         elif step < _SHORTEST_STEP:
             self._reject("late" if step < 0 else "repeated")
-        elif step > longest_usual and not (taken or self._long_run) and knows_any(rows.ids):
-            # An empty scene explains a gap, but not one with the same people on both sides.
+        elif (
+            step > longest_usual
+            and not (taken or self._long_run)
+            and _in_doubt(rows, step, knows_any)
+        ):
             self._held = rows
         else:
             self._watch_for_long_steps(step > MAX_FRAME_INTERVAL and knows_any(rows.ids), step)
@@ -139,14 +144,19 @@ class Clock:
             # However slow the feed, a track survives one missed frame.
             self._steps.append(step)
             median = sorted(self._steps)[(len(self._steps) - 1) // 2]
-            self._period = max(median, step) if self.thinned else median
-            self.patience = max(self._occlusion, 2.5 * self._period) + ROUNDING
+            self.period = max(median, step) if self.thinned else median
+            self.patience = max(self._occlusion, 2.5 * self.period) + ROUNDING
         if step > longest:
-            return Taken(rows, min(self.patience, MAX_FRAME_INTERVAL), False, self._period)
-        return Taken(rows, self.patience, step < 0, self._period)
+            return Taken(rows, min(self.patience, MAX_FRAME_INTERVAL), False)
+        return Taken(rows, self.patience, step < 0)
 
     def _reject(self, cause: str) -> None:
         self._rejected[cause] += 1
         self._rejected_run += 1
         if self.stuck and self.fault is None:
             self.fault = Fault("clock_stuck", f"frames keep coming with unusable times ({cause})")
+
+
+def _in_doubt(rows: Rows, step: float, knows_any: Callable[[Ids], bool]) -> bool:
+    """New people explain a gap. The same people do not, and empty frames should leave none."""
+    return knows_any(rows.ids) if len(rows.ids) else step > MAX_FRAME_INTERVAL + ROUNDING

@@ -1,63 +1,72 @@
-"""The way from a tracker's messages to sightings, for the live engine and for hindsight alike."""
+"""The way from trackers' messages to sightings, for the live engine and for hindsight alike."""
 
 from collections.abc import Iterable, Iterator
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from streamact.config.feeds import settings_for
+from streamact.config.feeds import FeedSettings, folded, settings_for
 from streamact.config.site import Site
 from streamact.core.arrays import Ints
+from streamact.core.frame import Frame
 from streamact.core.message import Message
-from streamact.core.sighting import GONE, Sighting
+from streamact.core.sighting import Sighting
 from streamact.core.stats import Stats
 from streamact.tracking.adapters import message_of
-from streamact.tracking.clock import Clock, Taken
-from streamact.tracking.ground.intake import Intake
-from streamact.tracking.roster import Roster
+from streamact.tracking.camera import Camera
+from streamact.tracking.clock import Taken
+from streamact.tracking.scene.scene import Scene
 
 
-class TrackingStage:
-    """`admit` says which frames to believe, and `see` then takes each of those in turn."""
+class Step(NamedTuple):
+    """A sighting, with the slot of each row in the messages that it comes from."""
 
-    def __init__(self, site: Site, feed: str, stats: Stats, first_number: int = 1) -> None:
-        self.intake = Intake(settings_for(site.feeds, feed), stats.rows_skipped)
-        self.clock = Clock(site.engine.occlusion_seconds, stats.frames_rejected)
-        self._stats = stats
-        self._numbers = count(first_number)
-        self.roster = self._new_roster()
+    sighting: Sighting
+    after_reset: bool
+    rows: list[tuple[Message, Ints]]
 
-    def admit(self, message: Message) -> list[Taken]:
-        return self.clock.admit(self.intake.rows(message), self.roster.knows_any)
 
-    def see(self, taken: Taken) -> Sighting:
-        if taken.after_reset:
-            self.roster = self._new_roster()
-        self._stats.frames += 1
-        return self.roster.see(taken.rows, taken.patience)
+def tracking_for(site: Site, feed: str, stats: Stats, prefix: str = "p") -> Camera | Scene:
+    """Return what follows a feed, or a scene of several. People are named `prefix` and a number."""
+    numbers = count(1)
 
-    def row_slots(self, taken: Taken) -> Ints:
-        """Return the slot of each row in the message that was last seen, or GONE if skipped."""
-        if taken.rows.kept is None:
-            return self.roster.row_slots
-        slots = np.full(len(taken.rows.message.ids), GONE)
-        slots[taken.rows.kept] = self.roster.row_slots
-        return slots
+    def next_name() -> str:
+        return f"{prefix}{next(numbers)}"
 
-    def follow(self, frames: Iterable[Any]) -> Iterator[tuple[Taken, Sighting]]:
-        """Take a whole feed."""
+    shared = settings_for(site.feeds, "default").scene
+    if site.cameras_of(feed) or (shared and folded(shared) == folded(feed)):
+        return Scene(site, feed, stats, next_name)
+    return Camera(site, feed, stats, next_name)
+
+
+def follow(frames: Iterable[Any], site: Site, feed: str = "default") -> Iterator[Step]:
+    """Follow a whole feed as the engine does. Each step is valid until the next."""
+    tracking = tracking_for(site, feed, Stats())
+    unreported: list[Message] = []
+    after_reset = False
+
+    def believed() -> Iterator[Taken]:
         for frame in frames:
-            for taken in self.admit(message_of(frame)):
-                yield taken, self.see(taken)
-        for taken in self.clock.flush():
-            yield taken, self.see(taken)
+            yield from tracking.admit(message_of(frame))
+        yield from tracking.flush()
 
-    def _new_roster(self) -> Roster:
-        return Roster(self._stats.rows_skipped, self._stats.tracks_broken, self._numbers)
+    for taken in believed():
+        if taken.after_reset:
+            after_reset, unreported = True, []
+        message = taken.rows.message
+        unreported += message.parts or [message]
+        if sighting := tracking.see(taken):
+            yield Step(sighting, after_reset, [(m, tracking.slots_of(m)) for m in unreported])
+            after_reset, unreported = False, []
+            tracking.people.renamed.clear()
 
 
-def sightings(frames: Iterable[Any], site: Site | None = None) -> Iterator[Sighting]:
-    """Follow one feed's frames as the engine does. Each sighting is valid until the next."""
-    for _, sighting in TrackingStage(site or Site(), "default", Stats()).follow(frames):
-        yield sighting
+def sightings(
+    frames: Iterable[Any], site: Site | None = None, feed: str = "default"
+) -> Iterator[Sighting]:
+    return (step.sighting for step in follow(frames, site or Site(), feed))
+
+
+def warm_up_tracking() -> None:
+    """Compile the kernels that only boxes and scenes need."""
+    site = Site(feeds={"camera": FeedSettings(scale=1, scene="scene")})
+    list(follow([Frame(0.0, [1], boxes=[[0, 0, 1, 2]], feed="camera")], site, "scene"))

@@ -33,7 +33,7 @@ def test_a_reused_id_inherits_no_group():
 
 @pytest.mark.parametrize("leap", [4, 25])
 def test_a_teleport_is_no_run_and_nothing_spans_it(leap):
-    frames = film(lambda t: {7: (t + leap * (t >= 6), 0)}, 12)
+    frames = film(lambda t: {7: (t + leap * (t >= 6), 0)}, 15)
     events, _ = play(frames, site({"activity": "RUN"}), routes=ROUTES)
     assert len(starts(events, label="WALK")) == 2
     assert not alerts(events) + pick(events, label="RUN")
@@ -64,7 +64,7 @@ def test_a_group_ends_at_its_last_sighting_when_the_scene_empties(as_file):
     (end,) = pick(events, type="group", change="end")
     assert end.until == pytest.approx(10.9, abs=0.5)
     assert end.reason != "closed"
-    assert as_file or end.t < 13.1
+    assert as_file or end.t < 18.5  # People who stand are waited for.
 
 
 @pytest.mark.parametrize("reason", ["silent", "clock_reset", "closed"])
@@ -106,7 +106,9 @@ def bytes_held_by(root):
 
 
 def test_memory_levels_off_with_ever_new_ids(monkeypatch):
-    monkeypatch.setattr("streamact.tracking.roster._REMEMBERED_IDS", 100)  # so that it fills soon
+    monkeypatch.setattr(
+        "streamact.tracking.tracks.roster._REMEMBERED_IDS", 100
+    )  # so that it fills soon
     engine = Engine(ROUTES, site({"zone": "bay"}, {"line": "door"}, {"group_size": 2}))
     lanes = np.arange(20)
 
@@ -119,3 +121,9 @@ def test_memory_levels_off_with_ever_new_ids(monkeypatch):
 
     settled = run(range(400))
     assert run(range(400, 1000)) - settled < 4 * 2400  # half a word for each id that came and went
+
+
+def test_a_stray_future_time_on_an_empty_frame_does_not_raise_an_open_alert_again():
+    frames = film(lambda t: {1: (0, 5)}, 12, 10)
+    frames.insert(60, frame(5000.0, {}))
+    assert len(alerts(play(frames, site({"zone": "bay"}))[0])) == 1

@@ -4,7 +4,7 @@ from streamact.config.site import Site
 from streamact.core.sighting import Person
 from streamact.core.stats import Stats
 from streamact.tracking.adapters import message_of
-from streamact.tracking.stage import TrackingStage
+from streamact.tracking.stage import tracking_for
 
 
 class Tracking:
@@ -12,16 +12,17 @@ class Tracking:
 
     def __init__(self, occlusion_seconds=1.5):
         site = Site(
-            engine={"occlusion_seconds": occlusion_seconds}, feeds={"default": {"scale": 1}}
+            engine={"occlusion_seconds": occlusion_seconds},
+            feeds={"default": {"scale": 1, "fixed_ids": True}},
         )
         self.stats = Stats()
-        self._stage = TrackingStage(site, "default", self.stats)
+        self._stage = tracking_for(site, "default", self.stats)
         self.last = None
 
     def see(self, frame):
         """Return the frame's sighting. The clock is not allowed to hold a frame back."""
         stage = self._stage
-        (taken,) = stage.admit(message_of(frame)) + stage.clock.flush()
+        (taken,) = stage.admit(message_of(frame)) + stage.flush()
         self.last = stage.see(taken)
         return self.last
 

@@ -1,5 +1,6 @@
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from streamact.config.feeds import FeedSettings
@@ -19,7 +20,8 @@ class Run:
         self.clock = Clock(1.5, self.rejected)
         for t in times:
             self.taken += self.clock.admit(
-                Intake(FeedSettings()).rows(Message(float(t), [])), lambda ids: same_people
+                Intake(FeedSettings()).rows(Message(float(t), [1], np.ones((1, 2)))),
+                lambda ids: same_people,
             )
             self.faults += filter(None, [self.clock.fault])
         if flush:

@@ -1,33 +1,33 @@
 from collections import Counter
-from itertools import count
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamact.config.feeds import FeedSettings
 from streamact.core.frame import Frame
-from streamact.tracking import roster as roster_module
 from streamact.tracking.adapters import message_of
-from streamact.tracking.ground.intake import Intake
-from streamact.tracking.roster import Roster
+from streamact.tracking.ground.rows import Rows
+from streamact.tracking.tracks import roster as roster_module
+from streamact.tracking.tracks.roster import Roster
 
 
 class Watched:
     def __init__(self):
         self.skipped, self.broken = Counter(), Counter()
-        self.roster = Roster(self.skipped, self.broken, count())
+        self.roster = Roster(self.skipped, self.broken)
         self.births = 0
 
     def see(self, t, ids, xy, is_person=None):
         """Return who was seen where."""
-        self.last = s = self.roster.see(
-            Intake(FeedSettings()).rows(message_of(Frame(t, ids, xy, is_person))), 1.5
-        )
-        self.births += len(s.born)
+        message = message_of(Frame(t, ids, xy))
+        flags = np.array(is_person or [], bool)
+        rows = Rows(t, message.ids, message.xy, np.zeros((len(ids), 3)), None, flags, None, message)
+        kept, self.slots = self.roster.see(rows, 1.5, 1.5, 0.0)
+        self.births = self.roster.serials.max(initial=0)
+        places = rows.xy if kept is None else rows.xy[kept]
         return {
-            s.people[slot].id: tuple(at) for slot, at in zip(s.slots, s.xy.tolist(), strict=True)
+            self.roster.ids[s]: tuple(at) for s, at in zip(self.slots, places.tolist(), strict=True)
         }
 
 
@@ -94,8 +94,6 @@ def test_a_jump_breaks_the_track(to):
     w = Watched()
     assert walk(w, [0, 0.1, to, to + 0.1]) == [0, 0.1, None, to + 0.1]
     assert (w.births, w.broken) == (2, {"jump": 1})
-    assert w.last.ended.tolist() != w.last.born.tolist()
-    assert w.last.last_xy[w.last.ended].tolist() == [[0.1, 0]]
 
 
 @pytest.mark.parametrize("fps", [1, 2.5, 10, 60])
@@ -120,7 +118,7 @@ def test_a_class_may_flicker_but_a_lasting_change_starts_a_new_track():
     w = Watched()
     for i in range(30):
         w.see(i / 10, [1, 2], [[0, 0], [5, 5]], [i % 5 != 4, i > 0])
-    assert w.last.is_person[w.last.slots].all()
+    assert w.roster.is_person[w.slots].all()
     assert (w.births, w.broken) == (3, {"class_changed": 1})
 
 
@@ -136,25 +134,19 @@ ROW = st.tuples(st.integers(-1, 25), st.sampled_from([0.0, 0.5, 50.0, np.nan]))
 
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.lists(st.tuples(st.sampled_from([0.1, 1, 2]), st.lists(ROW, max_size=25)), max_size=12))
-def test_sightings_keep_their_promises(frames):
+def test_a_slot_stays_with_its_id_and_every_row_is_accounted_for(frames):
     twin = Watched()  # given arrays, mostly
-    w, t, live, rows_in, rows_out = Watched(), 0.0, {}, 0, 0
+    w, t, serials, rows_in, rows_out = Watched(), 0.0, {}, 0, 0
     for dt, rows in frames:
         t += dt
         seen = w.see(t, [id for id, _ in rows], [[x, 0] for _, x in rows])
-        s = w.last
         ids = np.array([id for id, _ in rows], np.int32)
         assert twin.see(t, ids if len(ids) % 4 else list(ids), [[x, 0] for _, x in rows]) == seen
-        assert (twin.last.slots.tolist(), twin.skipped) == (s.slots.tolist(), w.skipped)
+        assert (twin.slots.tolist(), twin.skipped) == (w.slots.tolist(), w.skipped)
         assert {(id, x) for id, (x, _) in seen.items()} <= set(rows)
-        assert len(seen) == len(s.slots)
-        assert not live.keys() & set(s.born)
-        for slot in s.ended:
-            assert live.pop(slot) == s.people[slot].id
-        live |= {slot: s.people[slot].id for slot in s.born}
-        assert set(s.born) <= set(s.slots) <= set(live)
-        assert all(
-            t - s.last_seen[slot] <= 1.5 and s.people[slot].id == id for slot, id in live.items()
-        )
+        assert len(seen) == len(w.slots)
+        for slot in w.slots:
+            track = slot, w.roster.ids[slot]
+            assert serials.setdefault(w.roster.serials[slot], track) == track
         rows_in, rows_out = rows_in + len(rows), rows_out + len(seen)
     assert rows_in == rows_out + w.skipped.total()

@@ -17,7 +17,7 @@ class Projection:
         self._origin: tuple[float, float] | None = None
 
     def to_metres(self, rows: pl.DataFrame) -> pl.DataFrame:
-        import utm  # type: ignore[import-untyped]
+        import utm
 
         lon, lat = rows["x"].to_numpy(), rows["y"].to_numpy()
         # A receiver that has no fix reports 0, 0.

@@ -12,7 +12,7 @@ from streamact.core.errors import Refusal
 from streamact.core.frame import TrackId
 from streamact.core.message import Message
 from streamact.tracking.ground.intake import Intake
-from streamact.tracking.ids import track_id
+from streamact.tracking.tracks.ids import track_id
 
 STRIDE_SECONDS = 1.0  # Boxes are averaged over this long, to still their jitter.
 

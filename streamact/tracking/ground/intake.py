@@ -7,25 +7,30 @@ from typing import Any
 import numpy as np
 
 from streamact.config.feeds import FeedSettings
-from streamact.core.arrays import AnyArray, Bools, Floats, Ints
+from streamact.core.arrays import Bools, Floats
 from streamact.core.homography import to_ground
-from streamact.core.message import IGNORED, NON_PERSON, SECONDS, BadMessage, Message
+from streamact.core.message import IGNORED, NON_PERSON, SECONDS, BadMessage, Message, class_name
+from streamact.tracking.ground.exclusion import Exclusion
 from streamact.tracking.ground.foot_smoothing import FootSmoother
 from streamact.tracking.ground.noise import box_noise
+from streamact.tracking.ground.placeholders import Placeholders
 from streamact.tracking.ground.rows import Rows
-from streamact.tracking.ground.units import UnitCheck
+from streamact.tracking.ground.units import HOW_TO_CALIBRATE, UnitCheck
 
-_HOW_TO_CALIBRATE = (
-    "give the feed a `homography`, `points` or `scale` in the site file (for a file, also "
-    "--homography or --scale); `streamact calibrate` estimates one from people's boxes"
-)
 _CLASSES_REMEMBERED = 1000
 _WANTED, _PERSON = 1, 2
 _ALL_PEOPLE = np.empty(0, np.bool_)
 
 
 class Intake:
-    def __init__(self, settings: FeedSettings, skipped: Counter[str] | None = None) -> None:
+    def __init__(
+        self,
+        settings: FeedSettings,
+        skipped: Counter[str] | None = None,
+        exclusion: Exclusion | None = None,
+    ) -> None:
+        self.exclusion = exclusion
+        self._placeholders = Placeholders()
         self.skipped = Counter[str]() if skipped is None else skipped
         self._settings = settings
         self._ground = ground = settings.ground()
@@ -46,14 +51,15 @@ class Intake:
         t = message.t / self._per_second
         ids = message.ids
         if not len(ids):
-            return Rows(t, ids, np.empty((0, 2)), np.empty((0, 3)), _ALL_PEOPLE, None, message)
+            return Rows(
+                t, ids, np.empty((0, 2)), np.empty((0, 3)), None, _ALL_PEOPLE, None, message
+            )
         xy, beyond = self._positions(t, message)
         if self._ground is None or message.boxes is None:
             noise = np.zeros((len(ids), 3))
         else:
             noise = box_noise(self._ground, message.boxes)
-        kept = None
-        keep: Bools | None = None
+        keep = self._skip("placeholder", self._placeholders.find(message), None)
         is_person: Bools | None = None
         if message.classes is not None:
             unwanted, is_person = self._classify(message.classes)
@@ -65,16 +71,17 @@ class Intake:
                 self._notice("no scores", "the rows have no scores, so none is skipped as too low")
             else:
                 keep = self._skip("low_score", message.scores < least, keep)
-        if beyond is not None:
-            keep = self._skip("beyond_horizon", beyond, keep)
-        if keep is not None:
-            kept = np.flatnonzero(keep)
-            ids, xy, noise = _take(ids, kept), xy[kept], noise[kept]
-            is_person = None if is_person is None else is_person[kept]
-        if self._ground is None:
-            self._check_units(t, ids, xy, is_person)
+        keep = self._skip("beyond_horizon", beyond, keep)
+        if self.exclusion:
+            keep = self._skip("excluded", self.exclusion.excluded(xy), keep)
         flags = _ALL_PEOPLE if is_person is None else is_person
-        return Rows(t, ids, np.ascontiguousarray(xy), noise, flags, kept, message)
+        boxes = None if self._ground is None else message.boxes
+        rows = Rows(t, ids, np.ascontiguousarray(xy), noise, boxes, flags, None, message)
+        if keep is not None:
+            rows = rows.take(np.flatnonzero(keep))
+        if self._ground is None:
+            self._check_units(rows)
+        return rows
 
     def take_notice(self) -> str | None:
         """Return a doubt about the feed that its user should hear. Each is given once."""
@@ -83,7 +90,7 @@ class Intake:
     def _positions(self, t: float, message: Message) -> tuple[Floats, Bools | None]:
         if self._ground is None:
             if message.xy is None:
-                raise BadMessage("uncalibrated", f"the tracks are in pixels: {_HOW_TO_CALIBRATE}")
+                raise BadMessage("uncalibrated", f"the tracks are in pixels: {HOW_TO_CALIBRATE}")
             return message.xy, None
         if message.boxes is None:
             assert message.xy is not None
@@ -118,7 +125,9 @@ class Intake:
             )
         return (codes & _WANTED) == 0, codes >= _PERSON
 
-    def _skip(self, cause: str, bad: Bools, keep: Bools | None) -> Bools | None:
+    def _skip(self, cause: str, bad: Bools | None, keep: Bools | None) -> Bools | None:
+        if bad is None:
+            return keep
         if keep is not None:
             bad = bad & keep
         if not (count := int(np.count_nonzero(bad))):
@@ -126,41 +135,15 @@ class Intake:
         self.skipped[cause] += count
         return ~bad if keep is None else keep & ~bad
 
-    def _check_units(
-        self, t: float, ids: list[Any] | AnyArray, xy: Floats, is_person: Bools | None
-    ) -> None:
-        units = self._units
-        if units.due(t):
-            if is_person is not None:
-                people = np.flatnonzero(is_person)
-                ids, xy = _take(ids, people), xy[people]
-            units.observe(t, ids, xy, known_people=is_person is not None)
-        if units.verdict == "pixels":
-            raise BadMessage(
-                "pixels",
-                f"positions look like pixels, not metres (tracks move at {units.speed:.0f} m/s): "
-                f"{_HOW_TO_CALIBRATE}; a scale of 1 says that they are metres",
-            )
-        if units.verdict == "fast":
-            self._notice(
-                "fast",
-                f"tracks move at {units.speed:.0f} m/s, faster than people: if they are vehicles, "
-                f"give them a class; if positions are pixels, {_HOW_TO_CALIBRATE}",
-            )
+    def _check_units(self, rows: Rows) -> None:
+        is_person = None if rows.message.classes is None else rows.is_person
+        if doubt := self._units.check(rows.t, rows.ids, rows.xy, is_person):
+            self._notice("fast", doubt)
 
     def _notice(self, topic: str, text: str) -> None:
         if topic not in self._noticed:
             self._noticed.add(topic)
             self._notices.append(text)
-
-
-def _take(ids: list[Any] | AnyArray, rows: Ints) -> list[Any] | AnyArray:
-    return [ids[row] for row in rows.tolist()] if isinstance(ids, list) else ids[rows]
-
-
-def class_name(value: Any) -> str:
-    """Spell a class so that 0, 0.0 and "0" agree, and so do "Person" and "person"."""
-    return "" if value is None else str(value).strip().casefold().removesuffix(".0")
 
 
 def _names(values: Iterable[Any]) -> set[str]:

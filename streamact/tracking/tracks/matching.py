@@ -16,6 +16,7 @@ VX, VY, OUTLIER_X, OUTLIER_Y, CLASS_SEEN = range(5)
 MOTION_COLUMNS = 5
 
 _NOISE = 2.0  # metres that a tracker's estimate may move with no time passing
+_DEVIATIONS = 5.0  # of a row's own noise, on top of that
 _SPEED_GAIN = 10.0  # m/s that anything may add to its pace between two sightings
 _TOP_SPEED = 70.0  # m/s allowed to a track whose pace is not known yet: it may be a car
 _PACE_SECONDS = 0.5  # the memory of a track's velocity
@@ -49,22 +50,22 @@ def _place(table: AnyArray, bits: int, old_ids: Ints, id: int) -> int:
 @kernel
 def match(
     t: float,
+    memory: float,
     patience: float,
+    slack: float,
     slots: Ints,
     xy: Floats,
+    noise: Floats,
     row_is_person: Bools,
-    live: Bools,
-    is_person: Bools,
-    last_seen: Floats,
-    last_xy: Floats,
-    motion: Floats,
+    tracks: tuple[Bools, Bools, Floats, Floats, Floats],
     verdicts: Ints,
 ) -> tuple[int, int]:
     """Give each row a verdict, and move on the tracks that continue.
 
     `slots` has each row's track, or -1. Returns how many rows do not simply continue, and how
-    many tracks have been unseen for longer than `patience`.
+    many tracks have been unseen for longer than `memory`.
     """
+    live, is_person, last_seen, last_xy, motion = tracks
     claimant = np.full(len(live), -1, np.int32)
     for row, slot in enumerate(slots):
         if not (abs(xy[row, 0]) <= MAX_COORDINATE and abs(xy[row, 1]) <= MAX_COORDINATE):
@@ -81,7 +82,7 @@ def match(
     continuing = overdue = 0
     for slot in range(len(claimant)):
         row = int(claimant[slot])
-        if live[slot] and t - last_seen[slot] > patience:
+        if live[slot] and t - last_seen[slot] > memory:
             overdue += 1
             if row >= 0:
                 verdicts[row] = RETURNED
@@ -91,14 +92,30 @@ def match(
             if t - motion[slot, CLASS_SEEN] > patience:
                 verdicts[row] = RECLASSED
             else:
-                verdicts[row] = _follow(t, xy, row, slot, last_seen, last_xy, motion)
+                verdicts[row] = _follow(
+                    t,
+                    xy,
+                    slack + _DEVIATIONS * math.sqrt(noise[row, 0] + noise[row, 2]),
+                    row,
+                    slot,
+                    last_seen,
+                    last_xy,
+                    motion,
+                )
             continuing += verdicts[row] == CONTINUES
     return len(slots) - continuing, overdue
 
 
 @step
 def _follow(
-    t: float, xy: Floats, row: int, slot: int, last_seen: Floats, last_xy: Floats, motion: Floats
+    t: float,
+    xy: Floats,
+    slack: float,
+    row: int,
+    slot: int,
+    last_seen: Floats,
+    last_xy: Floats,
+    motion: Floats,
 ) -> int:
     """Move a track to its row, unless it cannot have got there.
 
@@ -110,7 +127,7 @@ def _follow(
     fresh = math.isnan(vx)
     speed = _TOP_SPEED if fresh else _SPEED_GAIN + 1.5 * math.sqrt(vx * vx + vy * vy)
     moved = _distance(xy, row, last_xy[slot, 0], last_xy[slot, 1])
-    too_far = moved > _NOISE + speed * dt
+    too_far = moved > _NOISE + slack + speed * dt
     if not math.isnan(motion[slot, OUTLIER_X]):
         from_outlier = _distance(xy, row, motion[slot, OUTLIER_X], motion[slot, OUTLIER_Y])
         on_x, on_y = (0.0, 0.0) if fresh else (vx * dt, vy * dt)

@@ -1,0 +1,1 @@
+"""The accuracy and cost of following people through broken ids."""

@@ -1,0 +1,1 @@
+"""Who is who: joins broken tracks, and undoes swapped and stolen ids."""

@@ -1,0 +1,202 @@
+"""Links each young tracklet to the one that it continues, and so to a person.
+
+A link is weighed when its tracklet begins, and again as its velocity and size become known. Each
+time, all undecided tracklets are assigned at once, so a better claim can displace an earlier one.
+"""
+
+from math import exp, inf
+
+import numpy as np
+
+from streamact.core.arrays import Ints
+from streamact.core.jit import kernel, step
+from streamact.core.records import NOBODY, Record
+from streamact.core.spatial_hash import Grid, bucket, empty_grid, insert
+from streamact.tracking.identity.assignment import assign
+from streamact.tracking.identity.evidence import is_unbroken, log_odds
+from streamact.tracking.identity.exits import learn
+from streamact.tracking.identity.line_fit import add_fit, velocity
+from streamact.tracking.identity.tracklets import (
+    ACTIVE,
+    CHOICES,
+    ENDED,
+    UNUSED,
+    State,
+    head_of,
+    is_rough,
+)
+
+# The ages, in seconds, at which a tracklet's link is weighed. After the last it is settled.
+LOOKS = (0.0, 0.1, 0.25, 0.5, 1.0, 1.5, 2.0)
+LOOK_COUNT = len(LOOKS)
+SEARCH_METRES = 4.0  # from where someone is expected
+SCANNED_PER_CELL = 48
+FULL_TRUST = 10.0  # log odds
+ROUNDING = 1e-4  # seconds
+# What `link` tells of each tracklet that is now a person's last, and has changed.
+TRACKLET, ROW, WAS_SHOWN_AS, HEAD = range(4)
+
+
+@step
+def is_due(s: State, tracklet: Record) -> bool:
+    if tracklet.status == UNUSED or tracklet.looks == LOOK_COUNT:
+        return False
+    return s.feed.t - tracklet.began + ROUNDING >= LOOKS[tracklet.looks]
+
+
+@kernel
+def link(s: State, least_wait: float) -> tuple[Ints, Ints]:
+    """Find the best links. Returns the changes, and the slots of people who were someone else."""
+    tracklets = s.tracklets
+    undecided, count, scale = np.empty(2 * s.feed.used, np.int64), 0, 0.0
+    for index, tracklet in enumerate(tracklets):
+        if tracklet.status != UNUSED and not tracklet.settled:
+            undecided[count], scale = index, scale + tracklet.scale
+            count += 1
+    grid = empty_grid(len(tracklets), SEARCH_METRES * count / scale)
+    _place_ends(s, grid)
+    choices, scores = np.empty((count, CHOICES), np.int64), np.empty((count, CHOICES))
+    for k in range(count):
+        start = tracklets[undecided[k]]
+        if is_due(s, start):
+            _look(s, grid, start, least_wait)
+        for c in range(CHOICES):
+            choices[k, c] = start.choices[c]
+            scores[k, c] = (
+                start.scores[c] if _may_follow(s, start, tracklets[choices[k, c]]) else 0.0
+            )
+    won = assign(choices, scores, len(tracklets))
+
+    merged, merges, touched = np.empty(count, np.int64), 0, count
+    for k in range(count):
+        start = tracklets[undecided[k]]
+        if start.previous != won[k] and start.previous != NOBODY:
+            abandoned = tracklets[start.previous]
+            abandoned.next, abandoned.shown_as = NOBODY, NOBODY
+            undecided[touched] = start.previous  # It may be its person's last again.
+            touched += abandoned.settled
+    for k in range(count):
+        start = tracklets[undecided[k]]
+        start.previous = won[k]
+        if won[k] != NOBODY:
+            tracklets[won[k]].next = undecided[k]
+            merged[merges] = start.person
+            merges, start.person = merges + (start.person != NOBODY), NOBODY
+    for k in range(count):
+        if tracklets[undecided[k]].status != UNUSED and tracklets[undecided[k]].looks == LOOK_COUNT:
+            _settle(s, undecided[k])
+
+    changes, changed = np.empty((touched, 4), np.int64), 0
+    for index in undecided[:touched]:
+        last = tracklets[index]
+        if last.status != UNUSED and last.next == NOBODY:
+            head = head_of(tracklets, index)
+            person = tracklets[head].person
+            if person != last.shown_as or (person == NOBODY and last.status == ACTIVE):
+                changes[changed, TRACKLET], changes[changed, HEAD] = index, head
+                changes[changed, ROW] = last.row if last.status == ACTIVE else NOBODY
+                changes[changed, WAS_SHOWN_AS] = last.shown_as
+                changed += 1
+    return changes[:changed], merged[:merges]
+
+
+@kernel
+def expire(s: State, gone: Ints) -> int:
+    """Give up on those who have been waited for long enough. Returns how many are in `gone`."""
+    count = 0
+    for end in s.tracklets:
+        if end.status == ENDED and end.settled and end.next == NOBODY and s.feed.t > end.expires:
+            learn(s, end, False)
+            end.status, gone[count] = UNUSED, end.person
+            s.feed.used -= 1
+            count += end.person != NOBODY
+    return count
+
+
+@step
+def inherit(s: State, tracklet: Record) -> None:
+    """Add the motion of the tracklet before, since a short one shows little of its own."""
+    if tracklet.previous != NOBODY and not tracklet.inherited:
+        fade = exp((tracklet.began - tracklet.t - s.feed.period) / s.parameters.memory_seconds)
+        add_fit(tracklet.recent, s.feed.axes, s.tracklets[tracklet.previous].recent, fade)
+        tracklet.inherited = True
+
+
+@step
+def _place_ends(s: State, grid: Grid) -> None:
+    """Put each ended tracklet where its person would be by now."""
+    for index, end in enumerate(s.tracklets):
+        if end.status == ENDED and not s.feed.fixed_ids:
+            fit, ahead = end.recent, s.feed.t - end.recent.t
+            x, y = fit.at[0] + velocity(fit, 0) * ahead, fit.at[1] + velocity(fit, 1) * ahead
+            insert(grid, index, x, y)
+
+
+@step
+def _look(s: State, grid: Grid, start: Record, least_wait: float) -> None:
+    """List the tracklets that one is likeliest to continue."""
+    while is_due(s, start):
+        start.looks += 1
+    for c in range(CHOICES):
+        start.choices[c], start.scores[c] = 0, -inf
+    if start.before != NOBODY:
+        _offer(s, start, start.before, least_wait)
+    for around in range(9):
+        index = grid.first[bucket(grid, start.smoothed[0], start.smoothed[1], around)]
+        for _ in range(SCANNED_PER_CELL):
+            if index == NOBODY:
+                break
+            # On the ground, only the latest piece of its own track is offered, lest a glitch
+            # between two pieces become a person.
+            if index != start.before and (
+                s.feed.axes > 2 or s.tracklets[index].track != start.track
+            ):
+                _offer(s, start, index, least_wait)
+            index = grid.next[index]
+
+
+@step
+def _may_follow(s: State, start: Record, end: Record) -> bool:
+    if end.status != ENDED or end.is_person != start.is_person or end.began >= start.began:
+        return False
+    # A tracker may start someone's new track shortly before it drops their old one.
+    return end.t < start.t and end.t - s.parameters.longest_overlap < start.began <= end.expires
+
+
+@step
+def _offer(s: State, start: Record, index: int, least_wait: float) -> None:
+    end = s.tracklets[index]
+    if not _may_follow(s, start, end):
+        return
+    score = log_odds(s, start, end)
+    if start.track == end.track:
+        trusted = s.feed.fixed_ids or (s.feed.axes == 2 and start.began - end.t <= least_wait)
+        if trusted or is_unbroken(s, start, end):  # Only a better link can then break the id.
+            score = max(score, FULL_TRUST if is_rough(s.feed) else s.parameters.least_trust)
+    worst = 0
+    for c in range(CHOICES):
+        if start.scores[c] < start.scores[worst]:
+            worst = c
+    if score > start.scores[worst]:
+        start.choices[worst], start.scores[worst] = index, score
+
+
+@step
+def _settle(s: State, index: int) -> None:
+    """Make a tracklet its person's head, and let those before it go."""
+    tracklets, feed = s.tracklets, s.feed
+    start = tracklets[index]
+    inherit(s, start)
+    start.settled, start.person = True, tracklets[head_of(tracklets, index)].person
+    if start.previous == NOBODY:
+        feed.split += start.before != NOBODY
+    while start.previous != NOBODY:
+        end = tracklets[start.previous]
+        if not is_unbroken(s, start, end):
+            learn(s, end, True)
+        if start.track != end.track:
+            feed.duplicate += start.began <= end.t
+            feed.swap += start.began > end.t and start.before != NOBODY
+            feed.join += start.began > end.t and start.before == NOBODY
+        start.previous, end.status, start = NOBODY, UNUSED, end
+        feed.used -= 1

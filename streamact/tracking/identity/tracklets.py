@@ -1,0 +1,133 @@
+"""Tracklets: the pieces of a track within which the tracker is trusted to follow one person.
+
+A point is followed on the ground. A box is followed in the picture, by its centre, height and
+width, since its depth on the ground is far noisier. `scale` turns either into metres.
+"""
+
+from math import sqrt
+from typing import NamedTuple
+
+from streamact.core.arrays import Floats, Ints
+from streamact.core.jit import step
+from streamact.core.records import NOBODY, Record, record
+from streamact.tracking.identity.line_fit import AXES, LINE_FIT, STEADY_RIDGE, add_point, slope
+
+UNUSED, ACTIVE, ENDED = range(3)
+REPAIRS = ("join", "swap", "duplicate", "split")
+CHOICES = 6  # the likeliest predecessors that are kept for an undecided tracklet
+WILD, LEAST_WILD, ROUGH_SHARE = 3.0, 0.15, 0.015
+FIRST_STEPS, STEP_MEMORY = 200, 20_000
+LEAST_RIDGE = 1e-4  # s³; enough that a single point has no slope
+
+TRACKLET = record(
+    ("i1", "status"),
+    ("?", "settled"),  # Its link can no longer change.
+    ("?", "is_person"),
+    ("?", "inherited"),  # `recent` includes the tracklet that it continues.
+    ("i4", "before"),  # the one before it on the tracker's own track
+    ("i4", "previous", "next"),  # the tracklets that it is linked with
+    ("i4", "person"),  # whose slot it holds, if it has no previous one
+    ("i4", "shown_as"),  # the slot under which it was last reported
+    ("i4", "looks"),  # how often its link has been weighed
+    ("i4", "overlaps"),  # the other boxes that cover much of its own
+    ("i4", "row"),  # in the last frame that had it
+    ("i8", "track"),  # the serial number of the tracker's track that it is a piece of
+    ("f8", "began", "t", "expires"),  # seconds since the feed's first frame
+    ("f8", "x", "y"),  # its last position on the ground
+    ("f8", "scale"),  # metres for each unit of position
+    ("f8", "error"),  # the mean square of how far off its steps are predicted, in m²
+    (("f8", AXES), "first_at", "smoothed"),  # its first position, and an estimate of its last
+    (("f8", AXES), "first_guess"),  # of its velocity: that of the tracklet before it
+    (LINE_FIT, "recent", "first"),  # of its latest seconds and of its first
+    ("f8", "log_return"),  # once ended, the log odds that its person comes back, at most 0
+    ("?", "began_at_edge", "ended_at_edge"),  # of the picture
+    (("i4", CHOICES), "choices"),
+    (("f4", CHOICES), "scores"),
+)
+
+FEED = record(
+    ("f8", "t", "period"),
+    ("i8", "axes", "used", "samples"),  # `used` counts the tracklets, and `samples` the next two
+    (("f8", AXES), "noise", "speed"),  # a position's usual error, and usual speed, on each axis
+    ("f8", "steps", "step_error", "wild_share", "wild_error"),
+    ("f8", "left", "right"),  # the furthest that a box's centre has been
+    ("f8", "returns", "exits"),
+    ("i8", *REPAIRS),  # counts
+    ("?", "fixed_ids", "restarted"),
+)
+
+
+class State(NamedTuple):
+    tracklets: Record
+    current: Ints  # the latest tracklet of each of the tracker's tracks, by its slot
+    squares: Record  # what `exits` has learned of each square of ground
+    feed: Record
+    parameters: Record
+
+
+@step
+def begin(s: State, tracklet: Record, at: Floats, scale: float) -> None:
+    tracklet.status, tracklet.looks = ACTIVE, 0
+    tracklet.settled = tracklet.inherited = False
+    tracklet.previous = tracklet.next = tracklet.person = tracklet.shown_as = NOBODY
+    tracklet.began = tracklet.t = s.feed.t
+    tracklet.scale = scale
+    add_point(tracklet.recent, s.feed.axes, 0.0, s.feed.period, s.feed.t, at)
+    add_point(tracklet.first, s.feed.axes, 0.0, s.feed.period, s.feed.t, at)
+    for axis in range(s.feed.axes):
+        tracklet.first_at[axis] = tracklet.smoothed[axis] = at[axis]
+
+
+@step
+def extend(s: State, tracklet: Record, at: Floats, scale: float) -> bool:
+    """Move a tracklet on to its next row. At a jump, return False and change only its `error`."""
+    p, t, axes = s.parameters, s.feed.t, s.feed.axes
+    dt, squared = t - tracklet.t, 0.0
+    for axis in range(min(axes, 3)):
+        miss = (at[axis] - _expected(tracklet, axis, dt)) * scale
+        squared += miss**2 if axis < 2 else (miss / 2) ** 2  # A height has two ends to wobble.
+    if tracklet.t > tracklet.began or tracklet.before != NOBODY:  # It has a velocity to go by.
+        _note_step(s.feed, squared)
+        limit = max(p.jump**2 * tracklet.error, p.least_jump**2)
+        tracklet.error += p.error_gain * (min(squared, limit) - tracklet.error)
+        if squared > limit and not is_rough(s.feed):
+            return False
+    lag = 1 - dt / max(min(p.smoothing_seconds, t - tracklet.began), dt)
+    for axis in range(min(axes, 3)):
+        tracklet.smoothed[axis] = at[axis] + lag * (_expected(tracklet, axis, dt) - at[axis])
+    add_point(tracklet.recent, axes, 1 / (1 + dt / p.memory_seconds), dt, t, at)
+    if not tracklet.settled:
+        add_point(tracklet.first, axes, 1.0, dt, t, at)
+    tracklet.t, tracklet.scale = t, scale
+    return True
+
+
+@step
+def is_rough(feed: Record) -> bool:
+    """Whether a feed of points jumps so often that a jump says nothing of who is who."""
+    return feed.axes == 2 and feed.wild_share > ROUGH_SHARE
+
+
+@step
+def _note_step(feed: Record, squared: float) -> None:
+    feed.steps += 1
+    error, gain = sqrt(squared), 1 / min(feed.steps, STEP_MEMORY)
+    wild = error > max(WILD * feed.step_error, LEAST_WILD)
+    feed.step_error += gain * (error - feed.step_error)
+    feed.wild_share += (wild - feed.wild_share) / min(feed.steps + FIRST_STEPS, STEP_MEMORY)
+    feed.wild_error += wild * 0.05 * (error - feed.wild_error)
+
+
+@step
+def _expected(tracklet: Record, axis: int, dt: float) -> float:
+    fit, ridge = tracklet.recent, LEAST_RIDGE if tracklet.before == NOBODY else STEADY_RIDGE
+    rate = slope(fit, axis, ridge) + tracklet.first_guess[axis] * ridge / (fit.tt + ridge)
+    return tracklet.smoothed[axis] + rate * dt
+
+
+@step
+def head_of(tracklets: Record, index: int) -> int:
+    """Follow links back to the tracklet that holds the person's slot."""
+    while tracklets[index].previous != NOBODY:
+        index = tracklets[index].previous
+    return index

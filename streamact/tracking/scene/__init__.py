@@ -1,0 +1,1 @@
+"""Overlapping cameras, followed as one scene."""

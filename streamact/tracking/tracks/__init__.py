@@ -1,0 +1,1 @@
+"""The tracker's own tracks, with the rows that cannot be believed left out."""
