@@ -92,7 +92,12 @@ def serving(routes: Path, workers: int = 0, config: Path | None = None) -> Itera
     command = [sys.executable, "-m", "streamact", "serve", "--feed", bound_endpoint(tracker)]
     command += ["--publish", anywhere, "--http", "127.0.0.1:0", "--routes", str(routes)]
     command += ["--workers", str(workers), *(["--config", str(config)] if config else [])]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with (
+        tempfile.TemporaryDirectory() as state,
+        subprocess.Popen(
+            [*command, "--state-dir", state], stderr=subprocess.PIPE, text=True
+        ) as process,
+    ):
         try:
             assert process.stderr is not None
             ready = next(line for line in process.stderr if "ready:" in line)
