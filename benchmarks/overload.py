@@ -103,7 +103,7 @@ def replayed(frames: list[Frame], routes: RouteModel, site: Site, seed: int) -> 
 
 def is_clear(alert: Alert, replays: list[list[Alert]]) -> bool:
     """Whether every replay raises it, and for a few seconds unless it is a crossing."""
-    least = 0 if "line" in alert.rule else CLEAR_SECONDS
+    least = -np.inf if "line" in alert.rule else CLEAR_SECONDS
     return all(any(a.until - a.start >= least for a in alert.among(run)) for run in replays)
 
 
