@@ -33,7 +33,8 @@ EVENTS = {
     "one rule in one feed": Query(type="alert", label="rule 3", feed="feed 3"),
     "five minutes, six days ago": Query(since=START + DAY, until=START + DAY + 300),
     "a page from the first day": Query(page=f"{START + HOUR}_0"),
-    "a rule that never fired, so the whole week is searched": Query(label="none"),
+    "a rule that never fired": Query(label="none"),
+    "a severity that no alert had, so the whole week is searched": Query(severity="critical"),
 }
 COUNTS = {
     "a page of counts": Query(since=START + DAY, limit=1000),

@@ -8,6 +8,7 @@ compared with a replay's. It runs in wall-clock time, and needs an idle machine 
 `simulated` runs one feed on a clock that counts its CPU time once for each feed, with no sockets.
 """
 
+import gc
 import math
 import random
 import sys
@@ -143,6 +144,8 @@ def live(frames: list[Frame], routes: Path, config: Path, overload: float) -> Se
 def simulated(frames: list[Frame], routes: Path, config: Path, overload: float) -> Served:
     payloads = [(frame.t, payload_of(frame)) for frame in frames]
     engines, site = Engines(load_site(config), load_routes(routes), 0), load_site(config)
+    gc.freeze()  # as `serve` does
+    gc.set_threshold(50_000)
     calm = payloads[: CROWDED_FROM * FPS]
     most = CROWDED_FROM / cpu_seconds(lambda: _play_simulated(engines, site, calm, 1))[0]
     print(f"As if there were {overload * most:.0f} feeds, {overload:g} times what it can take.\n")
@@ -216,10 +219,11 @@ def main(way: str = "live", overload: str = "10", people: str = "1200") -> None:
     frames = list(crowd(int(people), SECONDS).frames())
     with route_model(int(people)) as routes, tempfile.TemporaryDirectory() as folder:
         config = Path(folder, "site.toml")
-        for rules in (RULES[:4], RULES):
+        replays: list[list[Alert]] = []
+        for rules in (RULES, RULES[:4]):
             config.write_text(f"{PLACES}rules = [{', '.join(rules)}]")
             site, model = load_site(config), load_routes(routes)
-            replays = [replayed(frames, model, site, seed) for seed in range(3)]
+            replays = replays or [replayed(frames, model, site, seed) for seed in range(3)]
             report(site, replays, play(frames, routes, config, float(overload)))
 
 

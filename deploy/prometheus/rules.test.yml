@@ -9,6 +9,7 @@ tests:
       - { series: 'up{job="streamact"}', values: 1x30 }
       - { series: 'streamact_ready{job="streamact"}', values: 1x9 0 1x19 }
       - { series: 'streamact_frames_total{job="streamact",feed="a"}', values: 0+1500x9 0+1500x20 }
+      - { series: 'streamact_frames_received_total{job="streamact",feed="a"}', values: 0+1500x9 0+1500x20 }
       - { series: 'streamact_frames_lost_total{job="streamact",feed="a"}', values: 0+10x9 0+10x20 }
       - { series: 'streamact_frames_rejected_total{cause="late"}', values: 0+1x9 0+1x20 }
       - { series: streamact_frames_dropped_total, values: 0x19 50x10 }
@@ -42,7 +43,7 @@ tests:
     input_series:
       - { series: 'streamact_feed_idle_seconds{feed="quiet"}', values: 0+60x10 }
       - { series: 'streamact_frames_rejected_total{feed="odd",cause="late"}', values: 0+60x10 }
-      - { series: 'streamact_frames_total{feed="lossy"}', values: 0+1000x10 }
+      - { series: 'streamact_frames_received_total{feed="lossy"}', values: 0+1000x10 }
       - { series: 'streamact_frames_lost_total{feed="lossy"}', values: 0+100x10 }
       - { series: 'streamact_effort{feed="busy"}', values: 0.5x10 }
       - { series: 'streamact_frames_dropped_total{feed="swamped"}', values: 0+100x10 }
@@ -64,11 +65,13 @@ tests:
       - { series: 'streamact_sink_up{sink="down"}', values: 0x10 }
       - { series: 'streamact_sink_oldest_waiting_seconds{sink="slow"}', values: 0+60x10 }
       - { series: 'streamact_sink_dropped_total{sink="full",cause="overflow"}', values: 0x5 1x4 }
+      - { series: 'streamact_history_failing{instance="diskless"}', values: 0x5 1x4 }
       - { series: 'streamact_spool_errors_total{instance="diskless"}', values: 0x5 1x4 }
     promql_expr_test:
       - expr: *firing
         eval_time: 10m
         exp_samples:
+          - { labels: '{alertname="StreamactHistoryFailing",instance="diskless"}', value: 1 }
           - { labels: '{alertname="StreamactSinkDown",sink="down"}', value: 1 }
           - { labels: '{alertname="StreamactAlertsDelayed",sink="slow"}', value: 1 }
           - { labels: '{alertname="StreamactAlertsDropped",sink="full"}', value: 1 }

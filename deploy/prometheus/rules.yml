@@ -37,7 +37,7 @@ groups:
           summary: "Frames keep being rejected: {{ $labels.cause }}."
 
       - alert: StreamactFramesLost
-        expr: rate(streamact_frames_lost_total[5m]) > 0.05 * rate(streamact_frames_total[5m])
+        expr: rate(streamact_frames_lost_total[5m]) > 0.05 * rate(streamact_frames_received_total[5m])
         for: 5m
         labels: { severity: warning }
         annotations:
@@ -87,3 +87,10 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "{{ $labels.instance }} cannot store alerts, so a restart could lose some."
+
+      - alert: StreamactHistoryFailing
+        expr: streamact_history_failing == 1
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cannot write its history. The log has the cause."

@@ -41,11 +41,18 @@ def _health(key: str) -> Read:
 
 def _of_cameras(key: str) -> Read:
     """A scene's cameras are labelled with their own names."""
-    return lambda feed: (
-        {(name,): health[key] for name, health in feed.state["cameras"].items()}
-        if feed.state["cameras"].keys() - {feed.name}
-        else _health(key)(feed)
-    )
+    return lambda feed: {(name,): health[key] for name, health in feed.state["cameras"].items()}
+
+
+def _idle(feed: Snapshot) -> dict[tuple[str, ...], float]:
+    return {**_of_cameras("idle_seconds")(feed), **_health("idle_seconds")(feed)}
+
+
+def _dropped(feed: Snapshot) -> dict[tuple[str, ...], float]:
+    """Frames that went with a lost engine count for its feed or scene."""
+    dropped = dict(_of_cameras("dropped")(feed))
+    with_engines = feed.state["health"]["dropped"] - sum(dropped.values())
+    return dropped | {(feed.name,): dropped.get((feed.name,), 0) + with_engines}
 
 
 def _moves(column: int) -> Read:
@@ -70,10 +77,11 @@ def _of_lines(prefix: str) -> Read:
 # A name that ends in _total is a counter, and any other a gauge.
 _SERIES: tuple[tuple[str, str, str, Read], ...] = (
     ("frames_total", "", "Frames that the engine acted on.", _health("frames")),
+    ("frames_received_total", "", "Frames that arrived.", _of_cameras("frames")),
     ("frames_rejected_total", "cause", "Frames refused whole.", _own(lambda f: f.rejected)),
     ("frames_lost_total", "", "Frames that never arrived, by their seq.", _of_cameras("lost")),
-    ("frames_dropped_total", "", "Frames shed under overload.", _of_cameras("dropped")),
-    ("feed_idle_seconds", "", "Time since the last usable frame.", _of_cameras("idle_seconds")),
+    ("frames_dropped_total", "", "Frames shed under overload.", _dropped),
+    ("feed_idle_seconds", "", "Time since the last usable frame.", _idle),
     ("rows_skipped_total", "cause", "Rows left out.", _stat("rows_skipped")),
     ("tracks_broken_total", "cause", "Tracks cut in two.", _stat("tracks_broken")),
     ("clock_resets_total", "", "Resets of the feed's clock.", _stat("clock_resets")),

@@ -15,6 +15,14 @@ DEPLOY = Path(__file__).parents[2] / "deploy"
 RULES = DEPLOY / "prometheus/rules.yml"
 DASHBOARD = json.loads((DEPLOY / "grafana/dashboard.json").read_text())
 SITE = """
+[[zones]]
+name = "bay"
+polygon = [[2, -2], [5, -2], [5, 2], [2, 2]]
+
+[[lines]]
+name = "door"
+points = [[3, -2], [3, 2]]
+
 [[rules]]
 name = "crowd"
 min_people = 2

@@ -125,16 +125,18 @@ class History:
         where, values = _equal(query, "type", "label", "severity", "feed", "run", "id")
         edge = since - LONG_SECONDS
         # Left to itself, SQLite would sort a whole run's events to find the newest.
-        by_time = "" if query.run and query.feed and query.id else "INDEXED BY events_by_time"
+        recent = f"INDEXED BY events_by_{'label' if query.label else 'time'}"
+        if query.run and query.feed and query.id:
+            recent = ""
         for index, part in (
-            (by_time, "began >= ?"),
+            (recent, "began >= ?"),
             ("INDEXED BY long_events", f"began < ? AND {IS_LONG}"),
         ):
             for began, n, ended, body, has_clip in self._db.execute(
                 f"""SELECT began, n, ended, body, {_HAS_CLIP} FROM events e {index}
-                WHERE {part} AND began <= ? AND (began < ? OR n < ?)
-                AND (ended IS NULL OR ended >= ?) {where} ORDER BY began DESC, n DESC""",
-                (edge, before[0], *before, since, *values),
+                WHERE {part} AND began <= ? {where} AND (began < ? OR n < ?)
+                AND (ended IS NULL OR ended >= ?) ORDER BY began DESC, n DESC""",
+                (edge, before[0], *values, *before, since),
             ):
                 times = {"began": began, "ended": ended, "clip": bool(has_clip)}
                 yield f"{began!r}_{n}", orjson.loads(body) | times

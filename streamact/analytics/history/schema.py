@@ -18,7 +18,9 @@ BEGIN;
 CREATE TABLE events (
     n INTEGER PRIMARY KEY, run TEXT, feed TEXT, id TEXT, type TEXT, label TEXT, severity TEXT,
     began REAL, ended REAL, stored REAL, body TEXT, UNIQUE (run, feed, id));
-CREATE INDEX events_by_time ON events (began, n, ended, type, label, severity, feed, run, id);
+CREATE INDEX events_by_time ON events (began, n, ended, type, label, severity, feed);
+CREATE INDEX events_by_label ON events (
+    label COLLATE NOCASE, began, n, ended, type, severity, feed);
 CREATE INDEX long_events ON events (began) WHERE {IS_LONG};
 CREATE TABLE clips (run TEXT, feed TEXT, id TEXT, stored REAL, zipped BLOB, UNIQUE (run, feed, id));
 CREATE TABLE tallies (feed TEXT, place TEXT, began REAL, ended REAL, stored REAL, body TEXT);

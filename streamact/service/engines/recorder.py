@@ -33,12 +33,14 @@ class Recorder:
         if abs(sighting.t - self._heat_taken_t) > INTERVAL_SECONDS:
             self._take_heat()
             self._heat_taken_t, self._heat_time = sighting.t, sighting.t + self._epoch
+        # Under overload the next alert matters more than a heat map, or a clip of this one.
+        if self._engine.budget.effort < 1:
+            self._records.clips |= self._clips.finish()
+            return
         self._heat.follow(sighting.t, self._engine.positions)
         if self.wants_clips:
             alerts = [e for e in events if e.type == "alert" and e.change == "start" and e.members]
-            # Under overload, the next alert matters more than a clip of this one.
-            spare = self._engine.budget.effort == 1
-            self._records.clips |= self._clips.observe(sighting, alerts if spare else [])
+            self._records.clips |= self._clips.observe(sighting, alerts)
 
     def take(self, finish: bool) -> Records | None:
         """Hand over what there is. With `finish`, no frame is expected."""

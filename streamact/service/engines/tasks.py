@@ -41,9 +41,10 @@ class Result:
     notice: str | None = None
     records: Records | None = None
     t: float | None = None
+    in_view: int = 0  # people
     stats: Stats | None = None
     counts: list[Tally] = field(default_factory=list)
     state: dict[str, Any] | None = None
-    query_seconds: float = 0.0  # spent on those four
+    query_seconds: float = 0.0  # spent on those five
     failure: str | None = None  # why the engine is gone
     unfinished: int = 0  # messages that went with it

@@ -91,7 +91,8 @@ class Engines:
             began = time.thread_time()
             result.stats, result.counts = engine.stats(), engine.totals()
             result.state = engine.state() if task.state else None
-            result.t = engine.sighting.t if engine.sighting else 0.0
+            if sighting := engine.sighting:
+                result.t, result.in_view = sighting.t, 0 if engine.silent else len(sighting.slots)
             result.query_seconds = time.thread_time() - began
 
     def _new(self, task: Task) -> tuple[Engine, Recorder]:

@@ -44,7 +44,7 @@ class Feed:
         self.closing: str | None = None  # the reason, if the engine is to be closed next
         self.faults: dict[str, str] = {}  # for the engine to announce: details by label
         self._site, self._site_is_new = site, False
-        self._unfinished = self._restarts = 0
+        self._unfinished = self._restarts = self._in_view = 0
         self._refused: Counter[str] = Counter()
         self._heard_at = now
         self._check_silence = self._has_engine = False
@@ -120,7 +120,7 @@ class Feed:
             self._refused[cause] += 1
         if result.stats is not None:
             self._totals = self._earlier.plus(result.stats, result.counts)
-            self._t = result.t or self._t
+            self._t, self._in_view = result.t or self._t, result.in_view
             if result.state is not None:
                 self._state, self.wants_state = result.state, False
             self.wants_stats = self.wants_state
@@ -157,7 +157,7 @@ class Feed:
             "idle_seconds": max(now - self._heard_at, 0.0),
             "lag_seconds": self.backlog.lag(now),
             "effort": self.policy.budget.effort,
-            "people": stats.people,
+            "people": self._in_view,
             "frames": stats.frames,
             "lost": sum(camera.lost for camera in self.cameras.values()),
             "dropped": sum(c.lane.dropped for c in self.cameras.values()) + self._unfinished,

@@ -10,7 +10,7 @@ from streamact.rules.needs import profile_for
 # Rough figures for a busy concourse. They only have to put needs in order.
 _SHARE_WITH_GAIT = {"STAND": 0.2, "WALK": 0.8, "RUN": 0.02}
 _SCENE_AREA = 5000.0  # square metres
-_ROUTES_COST = 1 / 3  # of following everyone's activities
+_ROUTES_COST, _TRACKING_COST = 1 / 3, 0.1  # as shares of following everyone's activities
 
 type Need = Profile | None  # None is everyone's route, which all route rules share
 
@@ -24,6 +24,11 @@ def needs_of(site: Site, feed: str) -> list[tuple[Need, list[str]]]:
         if rule.route:
             needs[None].append(rule.name)
     return sorted(needs.items(), key=lambda entry: -_cost(entry[0]))
+
+
+def dear_needs(site: Site, feed: str) -> int:
+    """Return how many needs cost more than tracking. Giving up the rest would save little."""
+    return sum(_cost(need) > _TRACKING_COST for need, _ in needs_of(site, feed))
 
 
 def budget_for(site: Site, feed: str, effort: float, breadth: float, given_up: int = 0) -> Budget:

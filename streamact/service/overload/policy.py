@@ -6,7 +6,7 @@ from enum import IntEnum
 
 from streamact.config.site import Site
 from streamact.core.budget import FULL
-from streamact.service.overload.needs import budget_for, needs_of
+from streamact.service.overload.needs import budget_for, dear_needs
 
 # Rules are given up only past this lag, since a shorter one is better waited out. Each step
 # gets a few seconds in which to show that the backlog is shrinking.
@@ -49,7 +49,7 @@ class Policy:
     def reload(self, site: Site) -> None:
         self._site = site
         self._highest = Level.QUARTER_EFFORT if site.service.pull else Level.FOCUS
-        self._needs = len(needs_of(site, self._feed))
+        self._needs = dear_needs(site, self._feed)
         self._given_up = min(self._given_up, self._needs)
         self._rules = tuple(r.name for r in site.rules_for(self._feed) if not r.is_about_feed)
         self.max_lag = MAX_LAG_WITH_RULES if self._rules else MAX_LAG_SECONDS
