@@ -4,12 +4,12 @@ Cameras disagree by a few tenths of a metre, and by much the same wherever peopl
 another. So each camera learns its offset in each square of ground, from the people whom it shares.
 """
 
-from math import floor, log, log1p
+from math import floor, inf, log, log1p
 from typing import NamedTuple
 
 import numpy as np
 
-from streamact.core.arrays import Bools, Floats, Ints
+from streamact.core.arrays import Floats, Ints
 from streamact.core.jit import kernel, step
 from streamact.core.records import NOBODY, Record, record
 from streamact.core.spatial_hash import Grid, bucket, empty_grid, insert
@@ -26,6 +26,7 @@ SWERVE = 0.3  # m/s by which a view is off as it ages
 MATCH = 3.5  # the log odds that two views in perfect agreement show one person
 HOLD = 1.0  # log odds in favour of leaving a view with its person
 ALONE = 1.5  # the score of a view's own person, whom no other camera sees
+PART_BELOW, LEAST_SCORE = -5.0, 0.1  # A view stays with its person above these log odds.
 SEARCH_METRES, CHOICES, SCANNED_PER_CELL = 2.0, 5, 48
 
 VIEW = record(
@@ -38,8 +39,9 @@ VIEW = record(
     (LINE_FIT, "recent"),
 )
 OFFSET = record(("i8", "key"), (("f8", 2), "by"), ("f8", "weight"))
-# A person's position, velocity and their variances, as sums of views weighted by precision.
-X, Y, VX, VY, PRECISION, SPEED_PRECISION = range(6)
+# A person's position, velocity and their variances, as sums of views weighted by precision. The
+# last two count the views that are visible, and those that show no person.
+X, Y, VX, VY, PRECISION, SPEED_PRECISION, VISIBLE, OBJECT = range(8)
 
 
 class State(NamedTuple):
@@ -57,9 +59,9 @@ def observe(
     for row, index in enumerate(seen):
         view, offset = s.views[index], _offset_at(s, camera, xy[row, 0], xy[row, 1])
         appeared |= not view.visible
-        dt = t - view.t if view.recent.weight else lasts
+        dt = t - view.t if view.recent.weight else inf
         view.at[0], view.at[1] = xy[row, 0] - offset.by[0], xy[row, 1] - offset.by[1]
-        add_point(view.recent, 2, 1 / (1 + dt / MEMORY_SECONDS), min(dt, lasts), t, view.at)
+        add_point(view.recent, 2, 1 / (1 + dt / MEMORY_SECONDS), min(dt, lasts / 2), t, view.at)
         view.t, view.arrived, view.lasts = t, arrived, lasts
         for k in range(3):
             view.noise[k] = noise[row, k]
@@ -76,18 +78,17 @@ def match(s: State, camera: int, t: float, seen: Ints, born_at: Floats, learn: b
     `born_at` has the order in which people were first seen. Of two who turn out to be one, the
     older remains.
     """
-    others, kinds = np.zeros((len(born_at), 6)), np.zeros(len(born_at), np.bool_)
+    others = np.zeros((len(born_at), OBJECT + 1))
     for view in s.views:
         if view.live and view.person != NOBODY and view.camera != camera:
             _add_view(others[view.person], view, t)
-            kinds[view.person] = view.is_person
     grid = empty_grid(len(born_at), SEARCH_METRES)
     for person, sums in enumerate(others):
         if sums[PRECISION]:
             insert(grid, person, sums[X] / sums[PRECISION], sums[Y] / sums[PRECISION])
     choices, scores = np.zeros((len(seen), CHOICES), np.int64), np.zeros((len(seen), CHOICES))
     for row, index in enumerate(seen):
-        _look(s, s.views[index], t, grid, others, kinds, born_at, choices[row], scores[row])
+        _look(s, s.views[index], t, grid, others, born_at, choices[row], scores[row])
     people = assign(choices, scores, len(born_at))
     for row, index in enumerate(seen):
         if learn and people[row] != NOBODY:
@@ -145,6 +146,8 @@ def _add_view(sums: Floats, view: Record, t: float) -> None:
     sums[VY] += vy / of_speed
     sums[PRECISION] += 1 / of_position
     sums[SPEED_PRECISION] += 1 / of_speed
+    sums[VISIBLE] += view.visible
+    sums[OBJECT] += not view.is_person
 
 
 @step
@@ -154,22 +157,24 @@ def _look(
     t: float,
     grid: Grid,
     others: Floats,
-    kinds: Bools,
     born_at: Floats,
     choices: Ints,
     scores: Floats,
 ) -> None:
     """List the people whom a view is likeliest to show. Its person so far comes first."""
-    own, alone = view.person, view.person != NOBODY and not others[view.person, PRECISION]
+    own, alone = view.person, view.person != NOBODY and not others[view.person, VISIBLE]
     if own != NOBODY:
-        choices[0], scores[0] = own, ALONE if alone else _log_odds(s, view, others[own], t) + HOLD
+        odds = _log_odds(s, view, others[own], t) if others[own, PRECISION] else -inf
+        least = ALONE if alone else LEAST_SCORE * (odds > PART_BELOW)
+        choices[0], scores[0] = own, max(odds + HOLD, least)
     for around in range(9):
         person = grid.first[bucket(grid, view.at[0], view.at[1], around)]
         for _ in range(SCANNED_PER_CELL):
             if person == NOBODY:
                 break
             is_older = own == NOBODY or born_at[person] < born_at[own]
-            if person != own and kinds[person] == view.is_person and (is_older or not alone):
+            is_alike = view.is_person == (not others[person, OBJECT])
+            if person != own and is_alike and (is_older or not alone):
                 score, worst = _log_odds(s, view, others[person], t), 1
                 for c in range(1, CHOICES):
                     worst = c if scores[c] < scores[worst] else worst
