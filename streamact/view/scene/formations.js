@@ -11,14 +11,15 @@ const PAINTERS = { ring: drawRing, file: drawFile, mass: drawMass, trail: drawTr
 export const DRAWN_FORMATIONS = Object.keys(PAINTERS);
 
 // `points` are the members' pixels, and `size` is a person's radius.
-export function drawGroup(pen, points, size) {
-  if (points.length > 1) pen.around(hull(points), 1.5 * size + 1.5, { colour: "group", width: 1.2, fill: 0.22 });
+export function drawGroup(pen, points, size, crowded) {
+  const style = crowded ? { colour: "group", fill: 0.4 } : { colour: "group", width: 1.2, fill: 0.22 };
+  if (points.length > 1) pen.around(hull(points), 1.5 * size + 1.5, style);
 }
 
-export function drawFormation(pen, viewport, event, points, size, now) {
+export function drawFormation(pen, viewport, event, points, size, now, crowded) {
   const colour = lookOf(event.label);
   const below = points.length && PAINTERS[colour]?.(pen, points, size, viewport, event);
-  if (!below) return;
+  if (!below || (crowded && event.phase)) return;
   const facts = listed(
     event.phase === "forming" && phase(event, now),
     event.length && `${event.length} long`,

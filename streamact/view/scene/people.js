@@ -14,7 +14,7 @@ const MENDED_SECONDS = 5; // for which a new id is shown beside the old one
 const MOST_FORMER_IDS = 5;
 const NAMED_SCALE = 11; // pixels per metre from which there is room for ids
 const MOST_NAMED = 80;
-const MOST_TRAILED = 300; // More trails would hide the people, and cost most of a frame.
+const CROWDED = 300; // people in view, above which trails and outlines would hide them and slow the page
 
 export class People extends Map {
   #byId = new Map();
@@ -81,8 +81,9 @@ export class People extends Map {
     for (const person of this.values()) person.pixel = viewport.toPixel(between(person.from, person.at, glided));
     const shown = [...this.values()].filter((person) => viewport.contains(person.pixel, size));
     const roomy = viewport.scale >= NAMED_SCALE && shown.length <= MOST_NAMED;
+    const crowded = shown.length > CROWDED;
 
-    if (shown.length <= MOST_TRAILED) {
+    if (!crowded) {
       for (const { trail, pixel, gait } of shown) {
         const points = trail.slice(0, -1).map(({ at }) => viewport.toPixel(at));
         drawTrail(pen, [...points, pixel], gait ? lookOf(gait) : "faint", size);
@@ -94,7 +95,7 @@ export class People extends Map {
     for (const event of this.#open) {
       if (event.type !== "activity" || !DRAWN_FORMATIONS.includes(lookOf(event.label))) continue;
       const people = members(event);
-      drawFormation(pen, viewport, event, people.map(({ pixel }) => pixel), size, this.#t);
+      drawFormation(pen, viewport, event, people.map(({ pixel }) => pixel), size, this.#t, crowded);
       for (const person of people) if (lookOf(person.gait) === "still") formed.add(person);
     }
     for (const event of this.#open) {
@@ -102,7 +103,7 @@ export class People extends Map {
       const people = members(event);
       const points = people.map(({ pixel }) => pixel);
       if (roomy) for (const person of people) centres.set(person, middle(points));
-      if (!people.every((person) => formed.has(person))) drawGroup(pen, points, size);
+      if (!people.every((person) => formed.has(person))) drawGroup(pen, points, size, crowded);
     }
     const chosen = this.get(selected);
     for (const person of shown) {
