@@ -108,7 +108,7 @@ def test_the_page_and_its_history_outlive_a_crash(page, service):
 
 
 def test_the_end_of_the_demo_is_no_crash(page):
-    command = [*STREAMACT, "demo", "--speed", "40"]
+    command = [*STREAMACT, "demo", "--speed", "20"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
         try:
             page.goto(re.search(r"http://\S+", demo.stdout.readline())[0])

@@ -35,7 +35,9 @@ export function showTree(state, people, selected, select) {
 
 function rowsOf(state, people, select) {
   const events = new Map(state.open.map((event) => [event.id, event]));
-  const branches = openChildren(state.tree).map((node) => [interest(node), node]);
+  // A real tracker leaves many people hidden, and what they were last seen doing goes last.
+  const isHidden = (id) => people.get(people.personWithId(id))?.hidden;
+  const branches = openChildren(state.tree).map((node) => [node.members.every(isHidden) ? -1 : interest(node), node]);
   branches.sort(([a, one], [b, other]) => b - a || one.since - other.since);
   const rows = [];
   const add = (node, depth) => {

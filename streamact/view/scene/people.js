@@ -80,11 +80,12 @@ export class People extends Map {
     const [size, glided] = [markSize(viewport), this.#glided()];
     for (const person of this.values()) person.pixel = viewport.toPixel(between(person.from, person.at, glided));
     const shown = [...this.values()].filter((person) => viewport.contains(person.pixel, size));
-    const roomy = viewport.scale >= NAMED_SCALE && shown.length <= MOST_NAMED;
+    const inSight = shown.filter((person) => !person.hidden);
+    const roomy = viewport.scale >= NAMED_SCALE && inSight.length <= MOST_NAMED;
     const crowded = shown.length > CROWDED;
 
     if (!crowded) {
-      for (const { trail, pixel, gait } of shown) {
+      for (const { trail, pixel, gait } of inSight) {
         const points = trail.slice(0, -1).map(({ at }) => viewport.toPixel(at));
         drawTrail(pen, [...points, pixel], gait ? lookOf(gait) : "faint", size);
       }
@@ -107,10 +108,10 @@ export class People extends Map {
     }
     const chosen = this.get(selected);
     for (const person of shown) {
-      if (person.unusual && !formed.has(person)) pen.polygon(person.pixel, 1.7 * size + 2, 4, 0, { colour: "ink", width: 1.2, fill: 0.04 });
+      if (person.unusual && !person.hidden && !formed.has(person)) pen.polygon(person.pixel, 1.7 * size + 2, 4, 0, { colour: "ink", width: 1.2, fill: 0.04 });
       drawPerson(pen, person, size);
       if (person === chosen) pen.circle(person.pixel, size + 6, { colour: "ink", width: 2.5 });
-      if (roomy || person === chosen) {
+      if ((roomy && !person.hidden) || person === chosen) {
         const ids = this.#t - person.mendedAt < MENDED_SECONDS ? [person.formerIds.at(-1), person.id] : [person.id];
         drawIds(pen, person.pixel, ids, centres.get(person), size, person === chosen);
       }
@@ -129,7 +130,7 @@ export function drawTrail(pen, points, colour, size) {
 function drawPerson(pen, { pixel, gait, trail, hidden }, size) {
   const colour = gait ? lookOf(gait) : "faint";
   if (hidden) {
-    pen.circle(pixel, size, { colour: "soft", width: 1.5, dash: [2, 3] });
+    pen.circle(pixel, size, { colour: "soft", width: 1.2, alpha: 0.55, dash: [2, 3] });
   } else if (colour === "still") {
     pen.polygon(pixel, 1.25 * size, 4, Math.PI / 4, { colour, fill: 1 });
   } else if (colour === "fast") {
