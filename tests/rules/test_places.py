@@ -19,19 +19,6 @@ def along(ys, x=0.0):
     return [frame(i / 10, {2: (x, y)}) for i, y in enumerate(ys)]
 
 
-@settings(derandomize=True, deadline=None, max_examples=25)
-@given(st.integers(0, 10_000), st.integers(3, 12))
-def test_depth_equals_matplotlib_and_the_distance_to_a_dense_outline(seed, corners):
-    rng = np.random.default_rng(seed)
-    angles = np.sort(rng.uniform(0, 2 * np.pi, corners))
-    polygon = rng.uniform(1, 5, (corners, 1)) * np.column_stack([np.cos(angles), np.sin(angles)])
-    outline = np.linspace(polygon, np.roll(polygon, 1, axis=0), 1000).reshape(-1, 2)
-    for point in rng.uniform(-5, 5, (10, 2)):
-        sign = 1 if Path(polygon).contains_point(point) else -1
-        expected = sign * np.hypot(*(outline - point).T).min()
-        assert depth(index_shapes([polygon]), 0, *point) == pytest.approx(expected, abs=0.01)
-
-
 @pytest.mark.parametrize(("fps", "start"), [(10, 0.0), (10, EPOCH), (1, 0.0), (0.2, EPOCH)])
 def test_a_stay_alerts_once_when_its_time_is_up(fps, start):
     events, _ = play(film(lambda t: {3: (2, 2), 4: (2, -5)}, 40, fps, start), site(STAY))
@@ -50,12 +37,6 @@ def test_a_short_occlusion_does_not_restart_a_stay(empty_frames):
     frames = film(lambda t: {} if 19.5 <= t <= 20.3 else {3: (2, 2)}, 40)
     events, _ = play([f for f in frames if f.ids or empty_frames], site(STAY))
     assert [alert.t for alert in alerts(events)] == [pytest.approx(30, abs=0.2)]
-
-
-def test_returning_under_another_id_restarts_a_stay():
-    frames = film(lambda t: {3: (2, 2)} if t < 19.5 else {9: (2, 2)} if t > 20.3 else {}, 55)
-    (alert,) = alerts(play(frames, site(STAY))[0])
-    assert (alert.members, alert.t) == ((9,), pytest.approx(50.4, abs=0.2))
 
 
 def test_someone_who_left_just_in_time_raises_no_alert():

@@ -1,0 +1,64 @@
+"""Who came with whom, settled over each whole stay."""
+
+import pytest
+
+from tests.engine.feeds import film, play, site
+from tests.rules.scenes import Bench, tracked
+
+
+def couple_and_stranger(t):
+    return {1: (0, 1.2 * t - 8), 2: (0.6, 1.2 * t - 8), 3: (4, 1.4 * t - 12)}
+
+
+@pytest.mark.parametrize("filmed", [film, tracked])
+def test_a_couple_and_a_stranger_are_three_people_and_two_visits(filmed):
+    engine = play(filmed(couple_and_stranger, 18), site(), interval=60, visits=True)[1]
+    rows = engine.take_visits()
+    assert (sorted(row.size for row in rows), len({row.visit for row in rows})) == ([1, 2, 2], 2)
+    assert sorted(row.zones["bay"] for row in rows) == pytest.approx([7.14, 8.33, 8.33], abs=0.2)
+    bay, door = engine.totals()
+    assert (bay.sums["entries"], bay.sums["visits"], bay.sizes) == (3, 2, {1: 1, 2: 1})
+    assert (door.sums["right-to-left"], door.sums["visits-right-to-left"]) == (3, 2)
+
+
+def test_visits_need_no_site_and_are_not_kept_unless_asked_for():
+    frames = film(couple_and_stranger, 5)
+    assert len(play(frames, visits=True)[1].take_visits()) == 3
+    assert play(frames, site(), interval=60)[1].take_visits() == []
+
+
+@pytest.mark.parametrize(
+    ("spells", "visits"),
+    [([(0, 25)], 1), ([(0, 8), (22, 30)], 1), ([(12, 16)], 2), ([], 2)],
+    ids=["mostly together", "part for a while", "a short chat", "never together"],
+)
+def test_a_visit_is_judged_over_the_whole_stay(spells, visits):
+    def both(t):
+        return {0: (0, 5), 1: (1, 5)}
+
+    bench = Bench(site())
+    for since, until in spells:
+        bench.run(both, since + 0.1)
+        group = bench.open("group", "GROUP", (0, 1))
+        bench.run(both, until)
+        bench.log.end(group, "over", bench.t)
+    bench.run(both, 30)
+    bench.close()
+    assert len({row.visit for row in bench.analytics.take_visits()}) == visits
+
+
+def test_a_row_comes_once_the_last_companion_has_left():
+    bench = Bench(site())
+    bench.run(lambda t: {0: (0, 5), 1: (1, 5)}, 0.1)
+    bench.open("group", "GROUP", (0, 1))
+    bench.open("route", "exit", (0,))
+    bench.run(lambda t: {0: (0, 5), 1: (1, 5)}, 30)
+    bench.see({1: (1, 5)}, ended=[0])
+    bench.run(lambda t: {1: (1, 5)}, 45)
+    assert bench.analytics.take_visits() == []
+    bench.see({}, ended=[1])
+    bench.run(lambda t: {}, 58)
+    assert [row[1:7] for row in bench.analytics.take_visits()] == [
+        ("p0", "v0", 2, 0, 29.9, "exit"),
+        ("p1", "v0", 2, 0, 44.9, ""),
+    ]
