@@ -44,6 +44,7 @@ class Visitor:
     last: float | None = None
     route: str = ""
     waited: float = 0.0
+    has_queued: bool = False
     zones: dict[str, float] = field(default_factory=dict)  # seconds, in order of first entry
     last_zone: str | None = None
     stays: dict[Place, Stay] = field(default_factory=dict)

@@ -31,7 +31,9 @@ def test_the_grid_finds_what_matplotlib_does_at_the_depth_of_a_dense_outline(see
     assert np.column_stack([rows, found])[depths > 0].tolist() == np.argwhere(inside).tolist()
     for row, shape, depth in zip(rows[:10], found, depths, strict=False):
         outline = np.linspace(polygons[shape], np.roll(polygons[shape], 1, 0), 1000).reshape(-1, 2)
-        assert abs(depth) == pytest.approx(np.hypot(*(outline - points[row]).T).min(), abs=size / 500)
+        assert abs(depth) == pytest.approx(
+            np.hypot(*(outline - points[row]).T).min(), abs=size / 500
+        )
 
 
 @settings(derandomize=True, deadline=None, max_examples=5)
@@ -43,7 +45,9 @@ def test_straight_walks_cross_the_lines_that_they_intersect_and_end_in_the_zones
     lines = [{"name": f"l{n}", "points": points.tolist()} for n, points in enumerate(ends)]
     zones = [{"name": f"z{n}", "polygon": corners.tolist()} for n, corners in enumerate(polygons)]
     bench = Bench(Site(lines=lines, zones=zones))
-    bench.run(lambda t: dict(enumerate(walks[:, 0] + min(t / 15, 1) * np.diff(walks, axis=1)[:, 0])), 18)
+    bench.run(
+        lambda t: dict(enumerate(walks[:, 0] + min(t / 15, 1) * np.diff(walks, axis=1)[:, 0])), 18
+    )
     inside = set(zip(*bench.places.inside(), strict=True))
     for zone, polygon in enumerate(polygons):
         for slot in np.flatnonzero(Path(polygon).contains_points(walks[:, 1])):
@@ -53,7 +57,10 @@ def test_straight_walks_cross_the_lines_that_they_intersect_and_end_in_the_zones
     totals = bench.close()[1]
     for n, line in enumerate(ends):
         expected = sum(Path(line).intersects_path(Path(walk), filled=False) for walk in walks)
-        assert totals[f"l{n}"].sums["left-to-right"] + totals[f"l{n}"].sums["right-to-left"] == expected
+        assert (
+            totals[f"l{n}"].sums["left-to-right"] + totals[f"l{n}"].sums["right-to-left"]
+            == expected
+        )
 
 
 @pytest.mark.parametrize(("width", "fps"), [(0.5, 10), (0.5, 2), (0.1, 25), (0.1, 1)])
@@ -69,7 +76,9 @@ def test_everyone_who_walks_across_a_narrow_zone_enters_it(width, fps):
 @pytest.mark.parametrize("speed", [0, 1.3])
 def test_a_wobble_on_the_edge_of_a_narrow_zone_is_no_entry(speed):
     frames = film(lambda t: {1: (speed * t, 0.15 * np.sin(9 * t))}, 20)
-    assert not alerts(play(frames, site({"zone": "strip"}, places=STRIP.replace("WIDTH", "0.5")))[0])
+    assert not alerts(
+        play(frames, site({"zone": "strip"}, places=STRIP.replace("WIDTH", "0.5")))[0]
+    )
 
 
 @pytest.mark.parametrize("fps", [5, 10, 25])

@@ -61,7 +61,11 @@ def test_someone_who_is_taken_for_new_for_a_while_is_one_alert_and_one_entry(rul
     bench.run(lambda t: {0: SPOT}, 12)
     alerts, totals = bench.close()
     assert [(a.persons, a.t) for a in alerts] == [(("p0",), rule.get("for_seconds", 0))]
-    assert (totals["bay"].sums["entries"], totals["bay"].peak, totals["bay"].dwell.count) == (1, 1, 1)
+    assert (totals["bay"].sums["entries"], totals["bay"].peak, totals["bay"].dwell.count) == (
+        1,
+        1,
+        1,
+    )
     assert [visit.person for visit in bench.analytics.take_visits()] == ["p0"]
 
 
@@ -85,7 +89,8 @@ def test_a_walk_through_the_door_is_one_crossing_wherever_the_track_breaks(hidde
     alerts, totals = bench.close()
     assert sorted(alert.label for alert in alerts) == ["r0", "r1"]
     assert (crossings(totals), totals["bay"].sums["entries"]) == ((1, 0), 1)
-    assert totals["bay"].dwell.total == pytest.approx(5.9, abs=0.15)
+    entered = found if delay and lost < 2 < found else 2
+    assert totals["bay"].dwell.total == pytest.approx(7.9 - entered, abs=0.15)
 
 
 def test_undoing_a_swap_crosses_no_line_and_gives_each_their_own_stay():
@@ -115,7 +120,10 @@ def test_a_stolen_id_hands_its_crossing_and_its_alert_to_the_thief():
     alerts, totals = bench.close()
     assert (len(alerts), crossings(totals), totals["bay"].sums["entries"]) == (2, (1, 0), 1)
     assert bench.events[-1].persons == ("p1",)
-    assert {v.person: list(v.zones) for v in bench.analytics.take_visits()} == {"p0": [], "p1": ["bay"]}
+    assert {v.person: list(v.zones) for v in bench.analytics.take_visits()} == {
+        "p0": [],
+        "p1": ["bay"],
+    }
 
 
 @pytest.mark.parametrize(("noise", "count"), [(0.0, 9), (0.25, 0)])

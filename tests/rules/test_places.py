@@ -2,12 +2,8 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from matplotlib.path import Path
 
 from streamact.core.frame import Frame
-from streamact.core.shapes import depth, index_shapes
 from tests.engine.feeds import alerts, film, frame, play, site
 
 STAY = {"zone": "bay", "for_seconds": 30}

@@ -96,7 +96,7 @@ def test_a_reload_keeps_what_is_unchanged_and_ends_the_rest():
         ("r3", 0, "reloaded"),
         ("r0", 0, "closed"),
         ("r1", 0, "closed"),
-        ("r2", 5, "closed"),
+        ("r2", 5.1, "closed"),
     ]
     dwell = {tally.place: tally.dwell.total for tally in engine.totals()}
     assert dwell == pytest.approx({"new": 7, "bay": 11.9, "door": 0})

@@ -1,0 +1,134 @@
+"""Turns passages into entries, stays and visits, a few seconds behind the feed.
+
+By then it is known whether someone hidden has left, whether a new track was someone old, and who is
+with whom. So nothing that is counted has to be taken back.
+"""
+
+import heapq
+import math
+from itertools import count
+
+from streamact.analytics.counts import Counts
+from streamact.analytics.tally import Tally
+from streamact.analytics.visits import Stay, Visit, Visitor, settle
+from streamact.rules.places.sides import INSIDE, OUTSIDE
+from streamact.rules.places.stage import DIRECTIONS, Passage, Place
+
+QUEUE = Place("queue", is_zone=True)  # being in a queue is followed like being in a zone
+
+_DELAY = 8.0  # seconds: six of hiding, and two to settle who is who
+_RETURN_SECONDS = 2.0  # someone who is back in a zone or queue this soon never left it
+_SAME_VISIT_SECONDS = 15.0  # companions pass one door within this time of each other
+_QUEUED_IN_SECONDS = 5.0  # a wait counts in the zones where this much of it, or half, was spent
+
+type _Due = Passage | tuple[Visitor, Place, float] | Visitor  # or a stay's end, or a person's
+
+
+class Ledger:
+    def __init__(self, feed: str, counts: Counts, wants_visits: bool) -> None:
+        self.visitors: dict[str, Visitor] = {}  # by the person's name
+        self.visits: list[Visit] = []
+        self.t, self.settled = 0.0, -math.inf  # the feed's time, and how far all is counted
+        self._feed, self._counts, self._wants_visits = feed, counts, wants_visits
+        self._due: list[tuple[float, int, _Due]] = []  # a heap
+        self._order = count()
+
+    def add(self, passage: Passage) -> None:
+        if passage.person.name in self.visitors:
+            t = max(passage.t, self.settled)
+            self._schedule(t, passage)
+            if not passage.place.is_zone:  # no handover changes the number of crossings
+                self._counts.at(passage.place, t).sums[DIRECTIONS[passage.side]] += 1
+
+    def see_off(self, visitor: Visitor, last_seen: float) -> None:
+        visitor.last = last_seen
+        if visitor.has_queued:
+            self._schedule(self.t, Passage(last_seen, visitor.person, QUEUE, OUTSIDE))
+        self._schedule(self.t + 2 * _RETURN_SECONDS, visitor)  # after their last stay is counted
+
+    def advance(self, t: float) -> None:
+        self.t = t
+        self._settle(t - _DELAY)
+        self.settled = t - _DELAY
+        self._counts.finish(self.settled, self.settled - _RETURN_SECONDS)
+
+    def close(self) -> None:
+        """Count all that is waiting, once everyone has been seen off."""
+        self._settle(math.inf)
+        self.settled = -math.inf
+        self._counts.stop(self.t)
+
+    def _schedule(self, t: float, due: _Due) -> None:
+        heapq.heappush(self._due, (t, next(self._order), due))
+
+    def _settle(self, until: float) -> None:
+        while self._due and self._due[0][0] <= until:
+            t, _, due = heapq.heappop(self._due)
+            if isinstance(due, tuple):
+                self._count_stay(*due)
+            elif isinstance(due, Visitor):
+                if self._wants_visits and not due.is_settled:
+                    self.visits += settle(due, self._feed, self.t)
+                due.forget_pairs()
+                del self.visitors[due.person.name]
+            elif visitor := self.visitors.get(due.person.name):
+                if not due.place.is_zone:
+                    tally = self._counts.at(due.place, t)
+                    self._count_visit(visitor, due, tally, f"visits-{DIRECTIONS[due.side]}")
+                elif due.side == INSIDE:
+                    self._enter(visitor, due, t)
+                else:
+                    self._leave(visitor, due, t)
+
+    def _enter(self, visitor: Visitor, passage: Passage, t: float) -> None:
+        zone, stay = passage.place, visitor.stays.get(passage.place)
+        if stay and stay.until is None:
+            return
+        if zone is not QUEUE:
+            self._counts.occupy(zone, t, +1)
+        if stay and not stay.is_counted:
+            stay.until = None
+            return
+        visitor.stays[zone] = Stay(passage.t)
+        if zone is not QUEUE:
+            tally = self._counts.at(zone, t)
+            tally.sums["entries"] += 1
+            if visitor.last_zone:
+                tally.came_from[visitor.last_zone] += 1
+            self._count_visit(visitor, passage, tally, "visits")
+            visitor.last_zone = zone.name
+            visitor.zones.setdefault(zone.name, 0.0)
+
+    def _leave(self, visitor: Visitor, passage: Passage, t: float) -> None:
+        if (stay := visitor.stays.get(passage.place)) and stay.until is None:
+            stay.until, stay.left_at = max(passage.t, stay.since), t
+            self._schedule(t + _RETURN_SECONDS, (visitor, passage.place, t))
+            if passage.place is not QUEUE:
+                self._counts.occupy(passage.place, t, -1)
+
+    def _count_stay(self, visitor: Visitor, place: Place, left_at: float) -> None:
+        """Count how long a stay lasted, unless the person has come back since."""
+        stay = visitor.stays[place]
+        if stay.until is None or stay.is_counted or stay.left_at != left_at:
+            return
+        stay.is_counted, seconds = True, stay.until - stay.since
+        if place is not QUEUE:
+            visitor.zones[place.name] += seconds
+            self._counts.at(place, left_at).dwell.add(seconds)
+        elif seconds > 0:
+            visitor.waited += seconds
+            for zone, there in visitor.stays.items():
+                until = stay.until if there.until is None else min(there.until, stay.until)
+                shared = until - max(there.since, stay.since)
+                if zone is not QUEUE and shared >= min(seconds / 2, _QUEUED_IN_SECONDS):
+                    self._counts.at(zone, left_at).wait.add(seconds)
+
+    def _count_visit(self, visitor: Visitor, passage: Passage, tally: Tally, measure: str) -> None:
+        """Count a visit, unless a companion has just been counted going the same way."""
+        way, companions = (passage.place, passage.side), visitor.companions(self.t)
+        visitor.passed[way] = passage.t
+        for other in companions:
+            if passage.t - other.passed.get(way, -math.inf) <= _SAME_VISIT_SECONDS:
+                return
+        tally.sums[measure] += 1
+        tally.sizes[1 + len(companions)] += 1
