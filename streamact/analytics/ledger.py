@@ -16,7 +16,7 @@ from streamact.rules.places.stage import DIRECTIONS, Passage, Place
 
 QUEUE = Place("queue", is_zone=True)  # being in a queue is followed like being in a zone
 
-_DELAY = 8.0  # seconds: six of hiding, and two to settle who is who
+_DELAY = 8.0  # seconds: longer than anyone stays hidden
 _RETURN_SECONDS = 2.0  # someone who is back in a zone or queue this soon never left it
 _SAME_VISIT_SECONDS = 15.0  # companions pass one door within this time of each other
 _QUEUED_IN_SECONDS = 5.0  # a wait counts in the zones where this much of it, or half, was spent

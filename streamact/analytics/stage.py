@@ -76,8 +76,7 @@ class AnalyticsStage:
             elif event.type == "activity" and event.label in self._queue_labels:
                 self._read_queue(event)
             elif event.type == "route" and (visitor := visitors.get(event.persons[0])):
-                if event.reason != "merged":
-                    visitor.route = "" if event.reason == "retracted" else event.label
+                visitor.route = "" if event.reason == "retracted" else event.label
 
     def end_scene(self) -> None:
         """Settle everything, since every track has ended."""

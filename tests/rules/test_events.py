@@ -90,7 +90,13 @@ def test_min_people_counts_everyone_with_a_gait_and_group_size_counts_company(ru
 
 @pytest.mark.parametrize(
     ("rule", "p", "seconds", "fires"),
-    [({}, 0.9, 2, True), ({}, 0.6, 5, False), ({}, 0.9, 0.8, False), ({"for_seconds": 0}, 0.6, 0.4, True), ({"min_probability": 0.5}, 0.6, 2, True)],
+    [
+        ({}, 0.9, 2, True),
+        ({}, 0.6, 5, False),
+        ({}, 0.9, 0.8, False),
+        ({"for_seconds": 0}, 0.6, 0.4, True),
+        ({"min_probability": 0.5}, 0.6, 2, True),
+    ],
 )
 def test_with_no_for_seconds_a_rule_waits_until_the_engine_is_sure(rule, p, seconds, fires):
     stage = bench({"activity": "RUN"} | rule)

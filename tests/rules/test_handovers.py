@@ -89,8 +89,7 @@ def test_a_walk_through_the_door_is_one_crossing_wherever_the_track_breaks(hidde
     alerts, totals = bench.close()
     assert sorted(alert.label for alert in alerts) == ["r0", "r1"]
     assert (crossings(totals), totals["bay"].sums["entries"]) == ((1, 0), 1)
-    entered = found if delay and lost < 2 < found else 2
-    assert totals["bay"].dwell.total == pytest.approx(7.9 - entered, abs=0.15)
+    assert totals["bay"].dwell.total == pytest.approx(5.9, abs=0.15)
 
 
 def test_undoing_a_swap_crosses_no_line_and_gives_each_their_own_stay():

@@ -119,7 +119,7 @@ def test_an_alert_follows_its_members_sparingly():
 def test_a_cooldown_holds_back_what_passes_and_delays_what_lasts():
     def visitors(t):
         return (
-            {1: (0, 5)} if t < 2 else {2: (0, 5)} if 6 <= t < 8 else {3: (0, 5)} if t > 15 else {}
+            {1: (0, 5)} if t < 2 else {2: (-8, 5)} if 6 <= t < 8 else {3: (8, 5)} if t > 15 else {}
         )
 
     events, engine = play(film(visitors, 25, 5), site({"zone": "bay", "cooldown_seconds": 20}))

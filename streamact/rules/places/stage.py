@@ -150,7 +150,7 @@ class PlaceStage:
         people, taker_of = sighting.people, dict(sighting.handovers.tolist())
         involved = sorted({*taker_of, *taker_of.values()})
         to_restate = self._stays_of(involved)
-        done = set()
+        done: dict[tuple[int, Place, int], Passage] = {}
         givers = {people[giver]: giver for giver in taker_of}
         for _, passage in self._recent:
             if (giver := givers.get(passage.person)) is not None:
@@ -158,7 +158,7 @@ class PlaceStage:
                 if place.is_zone and place.index != NOBODY:
                     to_restate |= {(giver, place.index), (taker, place.index)}
                 passage.person = people[taker]
-                done.add((taker, place, passage.side))
+                done[taker, place, passage.side] = passage
         hidden = {b for b in taker_of.values() if b not in taker_of} - {*sighting.born.tolist()}
         self._move_tracks({a: b for a, b in taker_of.items() if b not in hidden}, list(taker_of))
         # Whoever has lost a track and not ended is hidden again, where they were before it.
@@ -166,11 +166,12 @@ class PlaceStage:
         self._follow(
             sighting, bereft, sighting.last_xy[bereft], np.zeros((len(bereft), 3)), _NO_SLOTS
         )
-        self.passages = [
-            passage
-            for passage in self._follow(sighting, *sighting[1:4], sighting.ended)
-            if passage.slot not in hidden or (passage.slot, passage.place, passage.side) not in done
-        ]
+        for passage in self._follow(sighting, *sighting[1:4], sighting.ended):
+            same = done.get((passage.slot, passage.place, passage.side))
+            if same and passage.slot in hidden:
+                same.t = min(same.t, passage.t)
+            else:
+                self.passages.append(passage)
         stays = self._stays_of(involved)
         for slot, index in sorted(to_restate | stays):
             side = INSIDE if (slot, index) in stays else OUTSIDE
