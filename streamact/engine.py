@@ -192,7 +192,7 @@ class Engine:
         columns = {"id": [people.by_slot[slot].id for slot in slots.tolist()], "x": x, "y": y}
         columns["hidden"] = (people.last_seen[slots] < people.t).tolist()
         columns |= self._columns(slots)
-        columns["routes"] = self._route_probabilities(slots)
+        columns["routes"] = self._routes.by_name(slots) if self._routes else [{} for _ in slots]
         return {
             "feed": self.feed,
             "t": self._event_log.t,
@@ -213,6 +213,7 @@ class Engine:
         stats = deepcopy(self._stats)
         stats.people = int(self._tracking.people.live.sum())
         stats.ids_mended = self._tracking.repairs()
+        stats.route_misfit = self._routes.drift.share if self._routes else 0.0
         stats.open_events = Counter((e.type, e.label) for e in self._event_log.unended())
         for move, (proposed, accepted) in self._activities.move_counts().items():
             before = stats.move_counts.get(move, (0, 0))
@@ -297,15 +298,9 @@ class Engine:
         columns: dict[str, list[Any]] = {name: [""] * len(slots) for name in COLUMNS}
         columns |= self._activities.columns(slots)
         columns["person"] = self._tracking.people.names(slots)
-        if self._routes and not self._routes.resting:
+        if self._routes:
             columns |= self._routes.columns(slots)
         return columns
-
-    def _route_probabilities(self, slots: Ints) -> list[dict[str, float]]:
-        if not self._routes or not self._route_model or self._routes.resting:
-            return [{} for _ in slots]
-        rows = self._routes.probabilities(slots).round(4).tolist()
-        return [dict(zip(self._route_model.names, row, strict=True)) for row in rows]
 
     def _start_afresh(self, t: float) -> None:
         old = self._event_log.t

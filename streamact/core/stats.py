@@ -17,6 +17,7 @@ class Stats:
     tracks_broken: Counter[str] = field(default_factory=Counter)  # by cause
     ids_mended: Counter[tuple[str, str]] = field(default_factory=Counter)  # by camera and kind
     clock_resets: int = 0
+    route_misfit: float = 0.0  # the share of the latest journeys that fit no route well
     people: int = 0
     open_events: Counter[tuple[str, str]] = field(default_factory=Counter)  # by type and label
     alerts_held_back: Counter[str] = field(default_factory=Counter)  # by rule
