@@ -56,8 +56,11 @@ class FrameReader:
             log.warning("%s: %s", self.file.name, note)
 
     def __iter__(self) -> Iterator[Reading]:
+        return self.on_the_ground(self.messages())
+
+    def on_the_ground(self, messages: Iterable[Message]) -> Iterator[Reading]:
         intake_of = cache(lambda feed: Intake(self._options.feed_settings(feed)))
-        for message in self.messages():
+        for message in messages:
             intake = intake_of(message.feed)
             try:
                 rows = intake.rows(message)

@@ -94,6 +94,7 @@ def test_the_summary_counts_faults_by_cause(rows, said):
 def test_a_run_that_skips_every_row_fails(row):
     result = run("replay", table([row.format(t=t) for t in range(5)], "t,id,x,y,class"))
     assert result.exit_code == 1 and "no row could be used" in result.stderr
+    assert run("explain", "tracks.csv").exit_code == 1
 
 
 def test_a_frame_rate_that_makes_everyone_run_is_doubted():

@@ -8,10 +8,9 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from streamact import Refusal
+from streamact import Refusal, replay
 from streamact.io import read_labels
 from streamact.io.outputs import records, states
-from streamact.io.replay import replay
 from tests.io.helpers import csv_rows, json_lines, pair_walking, refusal, run, saved, table
 
 SITE = """

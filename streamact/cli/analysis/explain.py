@@ -15,6 +15,7 @@ from streamact.cli.track_options import (
     seed_option,
     track_options,
 )
+from streamact.core.errors import Refusal
 from streamact.io.options import TrackOptions
 
 if TYPE_CHECKING:
@@ -40,7 +41,8 @@ def command(
     from streamact.io.reading import read_frames
 
     announce_compiling()
-    reader, site = read_frames(tracks, options), options.engine_site()
+    reader = read_frames(tracks, options)
+    site = reader.site
     readings = [(reading.message, reader.file.block) for reading in reader]
     frames = defaultdict(list)
     for message, _ in readings:
@@ -52,6 +54,9 @@ def command(
         for feed, own in frames.items()
     }
 
+    has_rows = any(len(message.ids) for message, _ in readings)
+    if has_rows and not any(explanation.tree.members for explanation in explanations.values()):
+        raise Refusal(f"{tracks}: nobody was followed; `streamact replay` says why")
     if states:
         columns = {feed: iter(explanation.states) for feed, explanation in explanations.items()}
         with open_states(states) as writer:

@@ -1,15 +1,23 @@
 """`streamact plot`."""
 
+import math
 import zipfile
+from functools import cache
 from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from streamact.cli.track_options import TRACKS, guard_outputs, seed_option, track_options
 from streamact.core.errors import Refusal
 from streamact.io.options import TrackOptions
+
+if TYPE_CHECKING:
+    from streamact.core.message import Message
+    from streamact.io.reading import FrameReader
+    from streamact.tools.plotting.layout import Window
 
 
 @click.command()
@@ -66,35 +74,56 @@ def _plot_recording(
     from streamact.hindsight import explain
     from streamact.io.reading import read_frames, tracks_of
     from streamact.tools.plotting.layout import Window
-    from streamact.tools.plotting.recording import choose_window, draw_recording
+    from streamact.tools.plotting.recording import choose_window, draw_recording, needed_for
     from streamact.tools.plotting.style import clipped, save
 
-    readings = list(read_frames(source, options))
-    site = options.engine_site()
-    feeds = sorted({site.scene_of(reading.feed) for reading in readings})
-    if len(feeds) > 1 if feed is None else feed not in feeds:
-        raise Refusal(f"{source}: choose a feed with --feed, one of {feeds[:20]}")
-    readings = [reading for reading in readings if feed in (None, site.scene_of(reading.feed))]
-    frames = (reading.message for reading in readings)
-    progress = tqdm(frames, "explaining", len(readings), unit="frame", leave=False, disable=None)
-    explanation = explain(progress, site, seed, feed or feeds[0])
+    reader = read_frames(source, options)
+    scene, messages, whole = _excerpt(reader, feed, needed_for(start, end))
+    readings = list(reader.on_the_ground(messages))
+    progress = tqdm(messages, "explaining", unit="frame", leave=False, disable=None)
+    explanation = explain(progress, reader.site, seed, scene)
     told = zip(readings, explanation.states, strict=True)
     # The engine passes over late, repeated and stray frames, and so does the picture.
     readings = [reading for reading, state in told if any(state["gait"])]
-    times = [reading.frame.t for reading in readings]
-    if not times:
-        raise Refusal(f"{source}: no person is in view for long enough to draw")
-    for before, after in pairwise(times):
+    if not readings:
+        raise Refusal(f"{source} runs {_span(*whole)}, with nobody to draw in the time asked for")
+    for before, after in pairwise(r.frame.t for r in readings if r.feed == readings[0].feed):
         if after < before:
             cause = f"its clock goes back from {before:.15g} to {after:.15g}"
             raise Refusal(f"{source}: {cause}, so it has no single timeline")
-    tree, tracks, whole = explanation.tree, tracks_of(readings), Window(times[0], times[-1])
-    window = choose_window(tree, whole, start, end)
+    tree, tracks = explanation.tree, tracks_of(readings)
+    seen = Window(readings[0].frame.t, readings[-1].frame.t)
+    window = choose_window(tree, seen, start, end)
     if not window.start < window.end:
         raise Refusal(f"no time is left to show: {source} runs {_span(*whole)}")
-    if window != whole and None in (start, end):
+    if window != seen and None in (start, end):
         click.echo(f"showing {_span(*window)} of {_span(*whole)}: see --start and --end", err=True)
     save(lambda: draw_recording(tree, tracks, window, clipped(source.name, 50)), out)
+
+
+def _excerpt(
+    reader: FrameReader, feed: str | None, wanted: Window
+) -> tuple[str, list[Message], Window]:
+    """Return a feed's or scene's name, its messages in the wanted time, and all its time."""
+    from streamact.config.feeds import folded, settings_for
+    from streamact.core.message import SECONDS
+    from streamact.tools.plotting.layout import Window
+
+    scene_of = cache(reader.site.scene_of)
+    per_second = cache(lambda feed: SECONDS[settings_for(reader.site.feeds, feed).time_unit])
+    chosen = cache(lambda name: feed is None or folded(scene_of(name)) == folded(scene_of(feed)))
+    scenes, messages, first, last = set(), [], math.inf, -math.inf
+    for message in reader.messages():
+        scenes.add(scene_of(message.feed))
+        if chosen(message.feed):
+            t = message.t / per_second(message.feed)
+            first, last = min(first, t), max(last, t)
+            if wanted.start <= t <= wanted.end:
+                messages.append(message)
+    if len(found := [*filter(chosen, scenes)]) != 1:
+        names = sorted(scenes)[:20]
+        raise Refusal(f"{reader.file.name}: choose a feed with --feed, one of {names}")
+    return found[0], messages, Window(first, last)
 
 
 def _span(start: float, end: float) -> str:

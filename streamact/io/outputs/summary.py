@@ -67,6 +67,8 @@ class FeedSummary:
         """Yield the totals, each kind of fault, and how often each rule fired."""
         yield f"frames: {stats.frames:,}; events: {_listed(self._started) or 'none'}"
         yield from faults(stats)
+        if mended := Counter(kind for _, kind in stats.ids_mended.elements()):
+            yield f"ids mended: {_listed(mended)}"
         if self.time_fault:
             yield f"{self.time_fault} (see --time-unit)"
         for rule in sorted(rules, key=lambda rule: -self._alerts[rule]):

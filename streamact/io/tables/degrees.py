@@ -4,6 +4,7 @@ from statistics import median_low
 
 import numpy as np
 import polars as pl
+import utm
 
 from streamact.core.errors import Refusal
 
@@ -17,8 +18,6 @@ class Projection:
         self._origin: tuple[float, float] | None = None
 
     def to_metres(self, rows: pl.DataFrame) -> pl.DataFrame:
-        import utm
-
         lon, lat = rows["x"].to_numpy(), rows["y"].to_numpy()
         # A receiver that has no fix reports 0, 0.
         given = np.isfinite(lon + lat) & ((lon != 0) | (lat != 0))

@@ -1,5 +1,6 @@
 """A recording: its tracks beside its activity tree, after Figure 1 of Brau et al."""
 
+import math
 from collections.abc import Mapping
 from string import ascii_uppercase
 
@@ -21,11 +22,21 @@ Tracks = Mapping[TrackId, Floats]
 
 LONGEST_WHOLE = 150.0  # seconds; in a longer picture most boxes would be too narrow to read
 EXCERPT = 60.0
+CONTEXT = 30.0  # seconds on either side, so that a meeting's approach is not cut off
 READABLE = 5.0  # seconds; a longer box says no more
 MOST_ROWS = 46
 MOST_NAMED = 15
 # A halo would turn the text of an SVG into outlines.
 _BACKING = {"boxstyle": "round,pad=0.08", "facecolor": "white", "alpha": 0.8, "linewidth": 0}
+
+
+def needed_for(start: float | None, end: float | None) -> Window:
+    """Return the time that has to be explained before `choose_window` can be asked."""
+    if start is None:
+        start = -math.inf if end is None else end - LONGEST_WHOLE
+    if end is None:
+        end = math.inf if start == -math.inf else start + LONGEST_WHOLE
+    return Window(start - CONTEXT, end + CONTEXT)
 
 
 def choose_window(tree: Activity, whole: Window, start: float | None, end: float | None) -> Window:

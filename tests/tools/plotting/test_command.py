@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from matplotlib.image import imread
 from matplotlib.quiver import Quiver
 
-from streamact import load_routes
+from streamact import hindsight, load_routes
 from streamact.cli import main
 from streamact.simulation import simulate
 from streamact.tools import bundled
@@ -52,6 +52,20 @@ def test_a_png_has_the_colours_of_the_gaits_in_the_scene(tmp_path):
     )
     assert min(stand, walk) > 0.01
     assert run < 0.001  # only in the legend
+
+
+def test_only_the_time_around_a_window_is_explained(tmp_path, monkeypatch):
+    times, explain = [], hindsight.explain
+
+    def watched(messages, *more):
+        times.extend(message.t for message in messages)
+        return explain(messages, *more)
+
+    monkeypatch.setattr(hindsight, "explain", watched)
+    pl.DataFrame({"t": range(3600), "id": 7, "x": 1.0, "y": 2.0}).write_csv(tmp_path / "hour.csv")
+    plot(tmp_path / "hour.csv", "--start", 1000, "--end", 1020, "--out", tmp_path / "part.svg")
+    assert times == [*range(970, 1051)]
+    assert "STAND  {7}" in texts(tmp_path / "part.svg")
 
 
 def test_a_route_model_gets_a_panel_for_each_route(tmp_path):
