@@ -15,7 +15,7 @@ from streamact.activity.tree import Activity
 from streamact.core.arrays import Floats
 from streamact.core.frame import TrackId
 from streamact.tools.plotting.layout import Box, Window, flatten, lay_out
-from streamact.tools.plotting.style import FAINT, GAIT_COLOURS, INK, MEET, RULE, clipped
+from streamact.tools.plotting.style import FAINT, GAIT_COLOURS, INK, MEET, RULE, short_id
 from streamact.tools.plotting.timeline import FILLS, ROW_INCHES, draw_timeline
 
 Tracks = Mapping[TrackId, Floats]
@@ -131,7 +131,7 @@ def _draw_tracks(axes: Axes, tracks: Tracks, boxes: list[Box], window: Window) -
     xs, ys = np.reshape([*starts.values()], (-1, 2)).T
     axes.scatter(xs, ys, s=12 if few else 4, c=INK, zorder=4)
     for id, (x, y) in starts.items() if few else ():
-        name = axes.annotate(clipped(id, 10), (x, y), (4, 3), textcoords="offset points")
+        name = axes.annotate(short_id(id), (x, y), (4, 3), textcoords="offset points")
         name.set(bbox=_BACKING, zorder=6)
     axes.autoscale_view()
     axes.set_aspect("equal", adjustable="datalim")

@@ -43,3 +43,8 @@ def save(draw: Callable[[], Figure], path: Path) -> None:
 def clipped(name: object, most: int) -> str:
     text = "".join(letter if letter.isprintable() else " " for letter in str(name))
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def short_id(id: object) -> str:
+    """Keep the end of a long id, since in "camera-1/17" that is what differs."""
+    return clipped(str(id)[::-1], 8)[::-1]

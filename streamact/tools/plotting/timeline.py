@@ -11,11 +11,11 @@ from matplotlib.textpath import text_to_path
 
 from streamact.core.event import is_unix_time
 from streamact.tools.plotting.layout import Box, Window, flatten, is_plain
-from streamact.tools.plotting.style import FAINT, GAIT_COLOURS, MEET, SOFT, clipped
+from streamact.tools.plotting.style import FAINT, GAIT_COLOURS, MEET, SOFT, short_id
 
 ROW_INCHES = 0.2
 FILLS = {"MEET": "#f7ebf5", "MOVE_TO": "#dfe3e9", **GAIT_COLOURS}
-_INKS = {"MEET": MEET, "MOVE_TO": SOFT}
+_INKS = {"MEET": MEET, **dict.fromkeys(GAIT_COLOURS, "white")}
 _PADDING = 3  # points
 
 
@@ -44,7 +44,7 @@ def draw_timeline(
         for caption in _captions(box, letters):
             if text_to_path.get_text_width_height_descent(caption, font, False)[0] <= room:
                 x, y = box.left - zero + _PADDING / points_per_second, box.top + 0.53
-                axes.text(x, y, caption, font=font, color=_INKS.get(kind, "white"), va="center")
+                axes.text(x, y, caption, font=font, color=_INKS.get(kind, SOFT), va="center")
                 break
 
 
@@ -54,7 +54,7 @@ def _patch(box: Box, zero: float) -> Rectangle:
         (box.left - zero, box.top),
         box.right - box.left,
         box.height,
-        facecolor=FILLS[kind],
+        facecolor=FILLS.get(kind, FILLS["MOVE_TO"]),
         edgecolor="white" if kind in GAIT_COLOURS else FAINT,
         linewidth=0.5,
     )
@@ -66,7 +66,7 @@ def _captions(box: Box, letters: Mapping[str, str]) -> list[str]:
     # A long meeting also has people who come after the picture ends.
     shown = {id for one in flatten([box]) if not one.inside for id in one.activity.members}
     members = sorted(shown, key=lambda id: (isinstance(id, str), id))
-    who = ", ".join(clipped(id, 10) for id in members[:12])
+    who = ", ".join(short_id(id) for id in members[:12])
     who += f" and {len(members) - 12} more" if len(members) > 12 else ""
     role = f"  {activity.role.lower()}" if activity.role in ("APPROACHER", "WAITER") else ""
     if activity.label == "MEET":
