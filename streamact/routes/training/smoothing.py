@@ -41,7 +41,7 @@ def fit_occupancy(
         wide = narrow + stride / len(own)
         at_start = BANDWIDTH * _spacing(own[:, 0]) + START_STRIDES * stride / len(own)
         layers[ALONG] = _estimate(own, narrow, stride, grid)
-        layers[PRESENT] = _estimate(in_time, wide, stride, grid)
+        layers[PRESENT] = _smoothed(in_time.reshape(-1, 2), wide, grid)
         start = _estimate(own[:, :1], at_start, START_STRIDES * stride, grid)
         late = _smoothed(in_time[:, first_seen].reshape(-1, 2), wide, grid)
         layers[START] = start + PICKED_UP_LATE * (late - start)
