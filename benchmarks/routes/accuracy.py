@@ -24,6 +24,7 @@ from streamact.routes.model import RouteModel
 
 SHARES = (0.25, 0.5, 1.0)
 MISSED = 0.3
+SEEDS = (0, 1, 2)
 HEADER = (
     "| scene | 25% | 50% | whole | late | calibration | AUC | false alarms | backwards | found |"
 )
@@ -53,8 +54,8 @@ def discovered(site: Site) -> float:
     return counts[linear_sum_assignment(counts, maximize=True)].sum() / len(labels)
 
 
-def figures(train: Site, test: Site) -> list[float | np.floating]:
-    model, (tracks, labels) = train_routes(*train).model, test
+def figures(train: Site, test: Site, seed: int) -> list[float | np.floating]:
+    model, (tracks, labels) = train_routes(*train, seed).model, test
     normal = [tracks[id] for id in labels if labels[id] != "abnormal"]
     abnormal = [tracks[id] for id in labels if labels[id] == "abnormal"]
     truth = np.array([label for label in labels.values() if label != "abnormal"])
@@ -96,4 +97,4 @@ if __name__ == "__main__":
     }
     print(HEADER)
     for name, halves in (scenes or {"simulated": (junction(750), junction(300, seed=1))}).items():
-        print(as_row(name, figures(*halves)), flush=True)
+        print(as_row(name, np.mean([figures(*halves, seed) for seed in SEEDS], 0)), flush=True)

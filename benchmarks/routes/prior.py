@@ -1,9 +1,9 @@
-"""Fits the prior weights of route evidence, and measures each scene under the other scenes' prior.
+"""Fits `PRIOR_WEIGHTS` of streamact/routes/training/calibration.py to the scenes' training halves.
 
 python -m benchmarks.routes.prior SCENE...
 
-Scenes are as in `benchmarks.routes.accuracy`. The first line printed is `PRIOR_WEIGHTS` for
-streamact/routes/training/calibration.py.
+Scenes are as in `benchmarks.routes.accuracy`. For each, it also prints the log loss on held-out
+tracks under that prior, and under one fitted to the other scenes alone.
 """
 
 import sys
@@ -11,26 +11,27 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.routes.accuracy import HEADER, as_row, figures, read
-from benchmarks.routes.training import Site
-from streamact import train_routes
-from streamact.routes.training.calibration import PRIOR_WEIGHTS
+from benchmarks.routes.sharing import examples
+from streamact.core.arrays import Floats
+from streamact.routes.evidence import TERMS
+from streamact.routes.training.em import Layout
+from streamact.routes.training.validation import HeldOut, hold_out
 
 ROUNDS = 3
 
 
-def fit_prior(sites: list[Site]) -> None:
-    """From zero, move the prior to the mean of the weights that the sites come to under it."""
-    PRIOR_WEIGHTS[:] = 0
+def fit_prior(scenes: list[HeldOut]) -> Floats:
+    """From zero, move the prior to the mean of the weights that the scenes come to under it."""
+    prior = np.zeros(2 * TERMS)
     for _ in range(ROUNDS):
-        PRIOR_WEIGHTS[:] = np.mean([train_routes(*site).model.weights for site in sites], axis=0)
+        prior = np.mean([scene.weights(prior)[0] for scene in scenes], axis=0)
+    return prior
 
 
 if __name__ == "__main__":
     paths = list(map(Path, sys.argv[1:]))
-    training = {path: read(path, "train") for path in paths}
-    fit_prior(list(training.values()))
-    print(PRIOR_WEIGHTS.round(2).reshape(2, -1).tolist(), HEADER, sep="\n")
-    for path in paths:
-        fit_prior([site for other, site in training.items() if other != path])
-        print(as_row(path.name, figures(training[path], read(path, "test"))), flush=True)
+    scenes = [hold_out(examples(path), Layout(own=1), 0, lambda: None) for path in paths]
+    print((prior := fit_prior(scenes)).round(2).reshape(2, -1).tolist())
+    for path, scene in zip(paths, scenes, strict=True):
+        others = fit_prior([other for other in scenes if other is not scene])
+        print(path.name, *(f"{scene.weights(one)[1].mean():.3f}" for one in (prior, others)))

@@ -67,11 +67,6 @@ class RouteStage:
             for slot in list(self._events):
                 self._end(self._latest, slot, reason)
 
-    resting = False
-
-    def probabilities(self, slots: Ints) -> Floats:
-        return self._posteriors(slots)
-
     def by_name(self, slots: Ints) -> list[dict[str, float]]:
         """Return each route's probability by its name. Someone who is not followed has none."""
         followed = self._filter.tracks.now["rows"][slots].tolist()

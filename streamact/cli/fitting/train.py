@@ -116,19 +116,17 @@ def _read_journeys(
 ) -> tuple[Journeys, list[Zone]]:
     """Follow people as the engine does. With several feeds, an id is given as "FEED/ID"."""
     from streamact.config.rules import Zone
-    from streamact.core.stats import Stats
     from streamact.io import read_frames
     from streamact.routes.training.journeys import Journeys, gather
-    from streamact.tracking.stage import TrackingStage
+    from streamact.tracking.stage import sightings
 
     site, scenes = options.engine_site(), defaultdict(list)
     for feed, _, message in read_frames(path, options):
         scenes[site.scene_of(feed)].append(message)
     journeys = Journeys({}, {})
     for scene, messages in scenes.items():
-        sightings = (seen for _, seen in TrackingStage(site, scene, Stats()).follow(messages))
         prefix = f"{scene}/" if len(scenes) > 1 and not site.cameras_of(scene) else ""
-        own = gather(sightings, labels, prefix)
+        own = gather(sightings(messages, site, scene), labels, prefix)
         journeys.tracks.update(own.tracks)
         journeys.track_of.update(own.track_of)
     places = {place.name: place for scene in scenes for place in site.places_for(scene)}

@@ -1,6 +1,7 @@
 """Fits the weights of the evidence, and the threshold of `unusual`, to held-out tracks."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +17,8 @@ from streamact.routes.model import Alarm
 # track's decay. `python -m benchmarks.routes.prior` fits them.
 PRIOR_WEIGHTS = np.array(
     [
-        [0.76, 0.55, 0.9, -0.62, -0.15, -0.01, 0.1, 0.1, 1.41, 0.81, 0.48, 0.4, 0.05, -0.28, -0.64],
-        [-0.44, 0.19, 0.04, -0.17, 1.0, 0.41, 0.2, 0.2, 0.34, 0.54, 0.3, -0.64, 0.18, 0.25, 0.34],
+        [0.8, 0.4, 0.8, -0.5, 0.1, 0.2, 0.0, 0.0, 1.0, 0.8, 0.6, 0.5, 0.1, -0.7, -0.7],
+        [-0.1, 0.3, -0.4, 0.7, 0.7, 0.1, 0.0, 0.5, -0.2, 0.3, 0.3, -0.5, 0.1, 0.8, 0.4],
     ]
 ).ravel()
 PRIOR_PRECISION = 1.5  # the precision of that prior, against one unit of weight for each track
@@ -87,19 +88,22 @@ def fit_alarm(held_out: Floats, strays: Floats, budget: AlertBudget, per_hour: f
     )
     limits = [(held_out, budget.false_alarms), (everyone, hourly_share)]
 
-    def threshold(weights: list[float], least: float) -> float:
-        bounds = (_conformal_quantile(rows @ weights, p / 2) for rows, p in limits if p < 1)
+    def threshold(score: Callable[[Floats], Floats], least: float) -> float:
+        bounds = (_conformal_quantile(score(rows), p / 2) for rows, p in limits if p < 1)
         return max([least, *bounds])
 
-    unit = max(_conformal_quantile(held_out[:, 0], FALSE_ALARMS), LEAST_MISFIT)
-    off_route = threshold([1 / unit, 0, LOOP_SHARE], 1.0)
     return Alarm(
-        per_misfit=1 / (unit * off_route),
-        per_loop=LOOP_SHARE / off_route,
-        per_counterflow=1 / threshold([0, 1, 0], LEAST_COUNTERFLOW),
+        per_misfit=1 / threshold(_misfit_with_looping, LEAST_MISFIT),
+        per_loop=LOOP_SHARE,
+        per_counterflow=1 / threshold(lambda rows: rows[:, 1], LEAST_COUNTERFLOW),
         false_alarms=min(budget.false_alarms, hourly_share),
         poor_fit=max(_conformal_quantile(everyone[:, 0], POOR_FITS), LEAST_MISFIT),
     )
+
+
+def _misfit_with_looping(rows: Floats) -> Floats:
+    """Return the threshold of misfit at which each track's score would be just 1."""
+    return rows[:, 0] / (1 - LOOP_SHARE * rows[:, 2])
 
 
 def _conformal_quantile(scores: Floats, false_alarms: float) -> float:

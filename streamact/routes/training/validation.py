@@ -16,7 +16,7 @@ from streamact.routes.training.examples import Examples
 
 # Shared fields name no site's tracks sooner, even from three a route: see docs/figures/routes.md.
 LAYOUTS = [Layout(own=count) for count in (1, 2, 3)]
-NEGLIGIBLE_LOSS = 4e-3  # not worth another field, which slows every live step
+NEGLIGIBLE_LOSS = 2e-3  # not worth another field, which slows every live step
 FOLDS = 5
 # Past these numbers of tracks, more would only take longer.
 ENOUGH_TO_CHOOSE, ENOUGH_TO_FIT_A_CHOICE, ENOUGH_TO_CALIBRATE = 1_000, 2_000, 2_000
@@ -58,10 +58,10 @@ def choose_layout(examples: Examples, seed: int, advance: Advance) -> Layout:
     losses, previous = {}, np.inf
     for layout in LAYOUTS:
         tried = [
-            _evaluate(seen.densities(ground, layout, seed), unseen, seed)
+            evaluate(seen.densities(ground, layout, seed), unseen, seed)
             for (seen, unseen), ground in zip(splits, grounds, strict=True)
         ]
-        losses[layout] = _joined(tried).weights()[1]
+        losses[layout] = joined(tried).weights()[1]
         advance()
         if losses[layout].mean() > previous - NEGLIGIBLE_LOSS:
             break
@@ -77,7 +77,7 @@ def _clearly_worse(excess: Floats) -> bool:
 
 def _sample(examples: Examples, rng: np.random.Generator) -> Examples:
     """Thin out a large set of tracks, sparing some of every route however rare it is."""
-    order = _interleaved(examples.routes, rng)
+    order = interleaved(examples.routes, rng)
     routes = examples.routes[order]
     rank = np.arange(len(order)) - np.searchsorted(routes, routes)
     every = -(-len(order) // ENOUGH_TO_FIT_A_CHOICE)
@@ -87,16 +87,16 @@ def _sample(examples: Examples, rng: np.random.Generator) -> Examples:
 def hold_out(examples: Examples, layout: Layout, seed: int, advance: Advance) -> HeldOut:
     tried = []
     for seen, unseen in _splits(examples, ENOUGH_TO_CALIBRATE, np.random.default_rng(seed + 1)):
-        tried.append(_evaluate(seen.densities(seen.ground(), layout, seed), unseen, seed))
+        tried.append(evaluate(seen.densities(seen.ground(), layout, seed), unseen, seed))
         advance()
-    return _joined(tried)
+    return joined(tried)
 
 
 def _splits(
     examples: Examples, enough: int, rng: np.random.Generator
 ) -> Iterator[tuple[Examples, Examples]]:
     """Yield (seen, unseen) for one fold after another, until enough tracks have been unseen."""
-    order = _interleaved(examples.routes, rng)
+    order = interleaved(examples.routes, rng)
     for fold in range(FOLDS):
         unseen = rng.permutation(order[fold::FOLDS])[:enough]
         if len(unseen):
@@ -104,7 +104,7 @@ def _splits(
         enough -= len(unseen)
 
 
-def _interleaved(routes: Ints, rng: np.random.Generator) -> Ints:
+def interleaved(routes: Ints, rng: np.random.Generator) -> Ints:
     """Order tracks so that every n-th of them holds its share of each route."""
     return np.lexsort((rng.random(len(routes)), routes))
 
@@ -116,7 +116,7 @@ def anomalies(densities: Densities, steps: Steps) -> Floats:
     return np.column_stack([peaks, ends[:, LOOPING]])
 
 
-def _evaluate(densities: Densities, unseen: Examples, seed: int) -> HeldOut:
+def evaluate(densities: Densities, unseen: Examples, seed: int) -> HeldOut:
     _, tracks, _, scale = unseen.tracks
     missed = np.random.default_rng(seed).uniform(0, MOST_MISSED, len(tracks))
     rests = [rows[int(share * len(rows)) :] for rows, share in zip(tracks, missed, strict=True)]
@@ -143,5 +143,5 @@ def _prefixes(
     return np.concatenate([terms, decay[..., None, None] * terms], axis=-1), peaks
 
 
-def _joined(parts: list[HeldOut]) -> HeldOut:
+def joined(parts: list[HeldOut]) -> HeldOut:
     return HeldOut(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
