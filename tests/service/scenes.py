@@ -6,6 +6,7 @@ from streamact.cli import main
 
 # So that a test which is kept waiting on a busy machine is not taken for a silent tracker.
 PATIENT = "[engine]\nsilence_seconds = 600\n"
+SCENE = '[feeds.east]\nscene = "hall"\n[feeds.west]\nscene = "Hall"\n'
 RULE = """
 [[zones]]
 name = "bay"

@@ -1,41 +1,64 @@
-"""Engines in actors, on a real local Ray cluster."""
+"""Engines in actors, on real Ray clusters on loopback."""
 
+import json
 import os
-import re
-import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 
 from streamact import Engine, load_site
+from streamact.io.wire import from_map
 from streamact.simulation import simulate
 from tests.servers import eventually
-from tests.service.scenes import PATIENT, RULE, huddle
-from tests.serving import check_life_cycles, serving, without_run
+from tests.service.scenes import PATIENT, RULE, SCENE, huddle
+from tests.serving import check_life_cycles, serving, wire, without_run
 
 
-def test_workers_give_the_events_of_one_process_and_a_killed_one_is_replaced():
-    frames = list(simulate("lobby", seed=1, seconds=30).frames())
-    with serving("--workers", 2, "--seed", 5, config=PATIENT + RULE) as service:
-        service.send(huddle(), feed="unlucky")
-        service.send(frames[:150], feed="lobby")
-        assert service.get("/state?feed=lobby").json()["feeds"]["lobby"]["people"]
+def test_a_scene_runs_on_one_worker_and_gives_the_events_of_one_process():
+    lobby = simulate("lobby", seed=1, seconds=30).frames()
+    frames = [wire(frame, feed=name) for frame in lobby for name in ("east", "west")]
+    with serving("--workers", 2, "--seed", 5, config=PATIENT + SCENE + RULE) as service:
+        service.send(frames)
+        eventually(lambda: service.get("/state").json()["feeds"]["hall"]["people"])
+        engine = Engine(config=load_site(service.folder / "site.toml"), seed=5, feed="hall")
+        assert service.log().count("runs in process") == 1
+        assert service.stop() == 0
 
-        pid = re.search(r"'unlucky' runs in process (\d+)", service.log())[1]
-        os.kill(int(pid), signal.SIGKILL)
-        service.send(frames[150:], feed="lobby")
-        eventually(lambda: service.events(feed="unlucky", type="alert", reason="engine_lost"))
+    alone = [event for frame in frames for event in engine.push(from_map(frame))]
+    alone += engine.close("shutdown")
+    assert without_run(service.events()) == [event.as_dict() for event in alone]
+
+
+@contextmanager
+def two_nodes():
+    command, pipes = [sys.executable, "-m", "tests.service.two_nodes"], subprocess.PIPE
+    with TemporaryDirectory() as folder:  # short, since Ray puts Unix sockets in it
+        env = os.environ | {"RAY_TMPDIR": folder}
+        with subprocess.Popen(command, stdin=pipes, stdout=pipes, text=True, env=env) as nodes:
+            yield json.loads(nodes.stdout.readline()), lambda: print(file=nodes.stdin, flush=True)
+
+
+def test_the_feeds_of_a_lost_node_carry_on_on_the_other_whose_own_do_not_notice():
+    def reasons(feed):
+        return [end["reason"] for end in service.events(feed=feed, type="alert", change="end")]
+
+    with (
+        two_nodes() as (env, kill_a_node),
+        serving("--workers", 2, config=PATIENT + RULE, env=env) as service,
+    ):
+        for name in "ab":
+            service.send(huddle(), feed=name)
+        eventually(lambda: service.metric("streamact_frames_total") == 120)
+        kill_a_node()
         # Frames that wait for a slow restart may be shed, like any others that wait too long.
-        eventually(lambda: service.log().count("'unlucky' runs in process") == 2, 180)
-        service.send(huddle(6), feed="unlucky")
-
-        assert service.metric("streamact_engine_restarts_total", feed="unlucky") == 1
-        assert service.metric("streamact_engine_restarts_total", feed="lobby") == 0
+        eventually(lambda: service.log().count("runs in process") == 3, 180)
+        for name in "ab":
+            service.send(huddle(6), feed=name)
         # A busy worker's totals are those last known.
-        eventually(lambda: service.metric("streamact_frames_total", feed="unlucky") == 120)
-        eventually(lambda: service.metric("streamact_frames_total", feed="lobby") == len(frames))
-        engine = Engine(config=load_site(service.folder / "site.toml"), seed=5, feed="lobby")
+        eventually(lambda: service.metric("streamact_frames_total") == 240)
+        assert service.metric("streamact_engine_restarts_total") == 1
         assert service.stop() == 0
 
     check_life_cycles(service.events())
-    ends = service.events(feed="unlucky", type="alert", change="end")
-    assert [event["reason"] for event in ends] == ["engine_lost", "shutdown"]
-    alone = [event for frame in frames for event in engine.push(frame)] + engine.close("shutdown")
-    assert without_run(service.events(feed="lobby")) == [event.as_dict() for event in alone]
+    assert sorted(map(reasons, "ab")) == [["engine_lost", "shutdown"], ["shutdown"]]

@@ -6,10 +6,8 @@ from streamact.engine import Engine
 from streamact.io.wire import from_map
 from streamact.service.engines.workers import Engines
 from tests.service.offline import Offline
-from tests.service.scenes import RULE, huddle, numbered
+from tests.service.scenes import RULE, SCENE, huddle, numbered
 from tests.serving import check_life_cycles, without_run
-
-SCENE = '[feeds.east]\nscene = "hall"\n[feeds.west]\nscene = "Hall"\n'
 
 
 @pytest.mark.parametrize("fault", ["raises", "vanishes"])

@@ -5,7 +5,7 @@ import secrets
 import signal
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 from unittest import mock
 
@@ -59,7 +59,8 @@ def ray_workers(
     with _ray(count) as ray:
         if (cores := ray.cluster_resources().get("CPU", 0)) < count:
             raise Refusal(f"{count} workers need as many CPUs, and the cluster has {cores:g}")
-        remote = ray.remote(num_cpus=1, max_restarts=-1, scheduling_strategy="SPREAD")(Engines)
+        # Each reserves half a core, so that the nodes that are left have room for a lost one's.
+        remote = ray.remote(num_cpus=0.5, max_restarts=-1, scheduling_strategy="SPREAD")(Engines)
         actors = [remote.remote(site, routes, seed) for _ in range(count)]
         try:
             ray.get([actor.run.remote([]) for actor in actors])
@@ -72,26 +73,27 @@ def ray_workers(
 def _ray(cores: int) -> Iterator[Any]:
     address = os.environ.get("RAY_ADDRESS") or "local"
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    if address == "local":
-        # Despite its name, this is what keeps Ray on loopback. It is read on import.
-        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
-        # Whoever can reach a Ray port can run code, and that includes this machine's other users.
-        os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
-    import ray
-
     on_sigterm = signal.getsignal(signal.SIGTERM)
-    try:
-        if address == "local":
-            _start_private_cluster(ray, cores)
-        else:
-            ray.init(address, log_to_driver=False, configure_logging=False)
-        signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own would exit with events still open
-        yield ray
-    finally:
-        ray.shutdown()
+    with private_nodes() if address == "local" else nullcontext(dict[str, Any]()) as options:
+        import ray
+
+        sized = options and options | {"num_cpus": cores}
+        try:
+            ray.init(address, log_to_driver=False, configure_logging=False, **sized)
+            signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own would exit with events still open
+            yield ray
+        finally:
+            ray.shutdown()
 
 
-def _start_private_cluster(ray: Any, cores: int) -> None:
+@contextmanager
+def private_nodes() -> Iterator[dict[str, Any]]:
+    """Yield the options for nodes that talk to no other machine. Enter it before importing Ray."""
+    # Despite its name, this is what keeps Ray on loopback.
+    os.environ.update(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_USAGE_STATS_ENABLED="0")
+    # Whoever can reach a Ray port can run code, and that includes this machine's other users.
+    os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
+
     # With the dashboard and usage statistics both off, Ray still starts its dashboard process, and
     # that asks the metadata addresses of three clouds where it is running. No option stops it and
     # actors do not need it, so it is not started. If Ray renames the method, this fails loudly.
@@ -99,13 +101,9 @@ def _start_private_cluster(ray: Any, cores: int) -> None:
         node._webui_url = ""
 
     with mock.patch("ray._private.node.Node.start_api_server", no_dashboard):
-        ray.init(
-            "local",
-            num_cpus=cores,
-            num_gpus=0,
-            resources={"TPU": 0},  # or finding one would also lead to a metadata address
-            object_store_memory=256 << 20,
-            include_dashboard=False,
-            log_to_driver=False,
-            configure_logging=False,
-        )
+        yield {
+            "num_gpus": 0,
+            "resources": {"TPU": 0},  # or finding one would also lead to a metadata address
+            "object_store_memory": 256 << 20,
+            "include_dashboard": False,
+        }
