@@ -84,6 +84,7 @@ _SERIES: tuple[tuple[str, str, str, Read], ...] = (
     ("feed_idle_seconds", "", "Time since the last usable frame.", _idle),
     ("rows_skipped_total", "cause", "Rows left out.", _stat("rows_skipped")),
     ("tracks_broken_total", "cause", "Tracks cut in two.", _stat("tracks_broken")),
+    ("ids_mended_total", "kind", "A tracker's ids put right.", lambda f: f.stats.ids_mended),
     ("clock_resets_total", "", "Resets of the feed's clock.", _stat("clock_resets")),
     ("stage_seconds_total", "stage", "Time in each stage.", _stat("stage_seconds")),
     ("proposals_total", "move", "The sampler's proposals.", _moves(0)),

@@ -153,20 +153,19 @@ def test_part_of_a_crowd_is_taken_back_as_one_strip_of_ground(crowd):
 
 
 @pytest.mark.parametrize("rule", [{"line": "door"}, {"route": WAY}])
-def test_afterwards_everyone_has_a_gait_and_a_route_again(lobby, rule):
+def test_afterwards_everyone_has_a_gait_again_and_a_route_if_a_rule_kept_routes(lobby, rule):
     frames = [f for f in lobby.frames() if f.t < 50]
     told = []
     for effort, breadth in ((1, 1), (0.25, 0)):
         _, engine = overloaded(frames, site(rule), effort, breadth, (10, 45), 0.4, ROUTES)
         routed = {e["members"][0] for e in engine.state()["open"] if e["type"] == "route"}
         told.append((engine.states()["gait"], routed))
-        assert all(engine.states()["route"])
     assert told[0][0] == told[1][0]
-    assert len(told[0][1] & told[1][1]) > len(told[0][1]) / 2
+    assert (len(told[0][1] & told[1][1]) > len(told[0][1]) / 2) == ("route" in rule)
 
 
 @pytest.mark.parametrize(
-    "effort, gap, stays", [(0.25, 6, 1), (0.25, 50, 1), (0.25, 70, 2), (1, 6, 2)]
+    "effort, gap, stays", [(0.25, 9, 1), (0.25, 50, 1), (0.25, 70, 2), (1, 9, 2)]
 )
 def test_tracks_and_alerts_outlast_a_gap_only_if_frames_are_being_shed(effort, gap, stays):
     frames = [f for f in film(lambda t: {1: (0, 5)}, gap + 8, FPS) if not 4 < f.t < 4 + gap]

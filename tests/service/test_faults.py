@@ -1,5 +1,6 @@
 """Whatever goes wrong, every start gets its end and no alert is lost."""
 
+import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +16,16 @@ from tests.service.scenes import PATIENT, RULE, huddle, sink
 from tests.serving import check_life_cycles, serving
 
 CONSUMER = Path(__file__).parents[2] / "services" / "alert_consumer.py"
+# No file may hold a byte. The engine is compiled first, since its cache is a file too.
+FULL_DISK = """
+import resource
+from streamact.cli import main
+from streamact.engine import warm_up
+
+warm_up()
+resource.setrlimit(resource.RLIMIT_FSIZE, (0, -1))
+main()
+"""
 SILENCE = """
 [engine]
 silence_seconds = 1
@@ -44,6 +55,21 @@ def test_silence_ends_every_open_event_and_a_feed_that_never_sends_is_noticed():
         assert [event.get("reason") for event in blind] == [None, "shutdown"]
         alerts = [e for e in service.events(type="alert") if e["change"] != "update"]
         assert [body for body in receiver.bodies() if body["change"] != "update"] == alerts
+
+
+def test_on_a_full_disk_it_starts_and_alerts_and_keeps_history_once_there_is_room():
+    program = [sys.executable, "-c", FULL_DISK]
+    with (
+        Receiver() as receiver,
+        serving(config=PATIENT + RULE + sink(receiver), program=program) as service,
+    ):
+        service.send(huddle())
+        eventually(receiver.bodies)
+        assert service.metric("streamact_history_failing") == 1
+        resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (-1, -1))
+        service.send(huddle(), feed="later")
+        eventually(lambda: '"crowd"' in service.get("/history?feed=later").text)
+        assert service.stop() == 0
 
 
 def test_clients_outlive_a_killed_engine():

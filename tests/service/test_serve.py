@@ -131,6 +131,12 @@ def test_a_restarted_tracker_ends_the_old_alert_and_raises_a_new_one(service):
     assert service.metric("streamact_frames_lost_total", feed="again") == 0
 
 
+def test_a_track_that_is_joined_is_counted(service):
+    frames = huddle(0, 12)
+    service.send(frames[:40] + [f | {"ids": [1, 2, 9]} for f in frames[50:]], feed="mended")
+    assert service.metric("streamact_ids_mended_total", feed="mended", kind="join") == 1
+
+
 def test_a_feed_name_stays_text_in_metrics(service):
     name = 'x"} 1 \\ <b>é'
     service.send(huddle(), feed=name)
