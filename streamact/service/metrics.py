@@ -93,6 +93,7 @@ _SERIES: tuple[tuple[str, str, str, Read], ...] = (
     ("engine_restarts_total", "", "Engines lost and replaced.", _own(lambda f: f.restarts)),
     ("people", "", "People being followed.", _stat("people")),
     ("open_events", "type label", "Events now open.", _stat("open_events")),
+    ("route_misfit", "", "Share of the last 50 journeys that fit no route.", _stat("route_misfit")),
     ("lag_seconds", "", "How long the oldest waiting frame has waited.", _health("lag_seconds")),
     ("backlog_frames", "", "Frames waiting for the engine.", _own(lambda f: f.backlog)),
     ("effort", "", "Share of proposals made; below 1 under overload.", _health("effort")),

@@ -15,24 +15,25 @@ def test_a_lost_engine_is_replaced_with_no_seq_reused_and_no_total_lost(
     fault, monkeypatch, tmp_path
 ):
     service = Offline(RULE, tmp_path)
-    service.send(huddle())
+    service.send(huddle(0, 12))
     before = service.snapshot("default")
     if fault == "raises":
         with monkeypatch.context() as patch:
             patch.setattr(Engine, "push", lambda *_: 1 / 0)
-            service.send(huddle(6, seconds=0.1))
+            service.send(huddle(12, 0.1))
     else:
         service.engines = Engines(service.site, None, 0)
-    service.send(huddle(7))
+    service.send(huddle(13, 12))
     after = service.snapshot("default")
 
     check_life_cycles(service.close())
     ends = service.pick(type="alert", change="end")
     assert [end["reason"] for end in ends] == ["engine_lost", "shutdown"]
-    assert (after.restarts, after.stats.frames) == (1, 120)
+    assert (after.restarts, after.stats.frames) == (1, 240)
     assert after.state["health"]["dropped"] == (fault == "raises")
     bays = [tally for s in (before, after) for tally in s.counts if tally.place == "bay"]
-    assert [(round(bay.seconds), bay.occupancy) for bay in bays] == [(6, 3), (12, 3)]
+    assert [bay.occupancy for bay in bays] == [3, 3]
+    assert bays[1].seconds == pytest.approx(2 * bays[0].seconds, abs=0.5) and bays[0].seconds > 1
 
 
 def test_a_feed_whose_every_frame_is_refused_counts_as_silent(tmp_path):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from streamact.analytics.tally import Tally
 from streamact.core.stats import Stats
 
-_CURRENT = ("people", "open_events")  # the fields of Stats that are not totals
+_CURRENT = ("people", "open_events", "route_misfit")  # the fields of Stats that are not totals
 
 
 @dataclass(frozen=True)
