@@ -83,6 +83,9 @@ class FrameReader:
                 f"{self.file.name}: a file may hold at most {limits.MAX_FEEDS} feeds or clips; "
                 "with --feed NAME, clips run one after another as that feed"
             )
+        in_pixels = self.file.block is not None and "in_pixels" in self.file.block.columns
+        if in_pixels and self._options.feed_settings(feed).ground() is None:
+            raise Refusal(f"{self.name(feed)}: the tracks are in pixels: {HOW_TO_CALIBRATE}")
         sections = self.site.feeds
         if sections and not {folded(feed), "default"} & set(map(folded, sections)):
             known = ", ".join(list(sections)[:5])

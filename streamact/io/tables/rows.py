@@ -84,10 +84,8 @@ def _in_metres_and_edges(rows: pl.DataFrame, unit: str | None) -> pl.DataFrame:
         rows = rows.with_columns(right=pl.col("left") + width, bottom=pl.col("top") + height)
     elif "width" in rows.columns and unit not in METRES:
         _check_not_a_box(rows)
-    if "x" in rows.columns and unit == "px":  # boxes are what needs a ground
-        if "left" not in rows.columns:
-            rows = rows.with_columns(left="x", top="y", right="x", bottom="y")
-        rows = rows.drop("x", "y")
+    if "x" in rows.columns and unit == "px":
+        rows = rows.drop("x", "y") if "left" in rows.columns else rows.with_columns(in_pixels=True)
     return rows
 
 

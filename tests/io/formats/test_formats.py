@@ -35,10 +35,10 @@ def test_a_class_or_a_filler_is_no_place_in_the_world(tail):
 
 
 @pytest.mark.parametrize(
-    ("first", "x"), [("1;4;n/a;0;0;2;1;1;0,5", "nan"), ("1;4;1.310;0;0;2;1;1;", "1310.0")]
+    ("first", "x"), [("1;4;n/a;0;2;2;1;1;0,5", "nan"), ("1;4;1.310;0;2;2;1;1;", "1311.0")]
 )
 def test_a_first_row_is_no_title_for_being_odd(first, x):
-    found = rows(saved(f"Run 2\n{first}\n2;4;5;0;0;2;1;1;0,5\n"), PIXELS, format="mot", fps=1)
+    found = rows(saved(f"Run 2\n{first}\n2;4;4;0;2;2;1;1;0,5\n"), PIXELS, format="mot", fps=1)
     assert [str(row[2]) for row in found] == [x, "5.0"]
 
 

@@ -124,6 +124,10 @@ def test_degrees_are_projected_to_metres(header, options):
     assert np.allclose(found, right, atol=0.02, rtol=0, equal_nan=True)
 
 
+def test_points_in_pixels_are_mapped_to_the_ground():
+    assert rows(saved("t,id,x (px),y (px)\n0,1,50,20\n"), {"scale": 0.1}) == [(0, 1, 5, 2)]
+
+
 def test_neither_a_total_row_nor_another_spelling_is_a_feed_of_its_own():
     path = table(["hall,0,1,0,0", "HALL,0,2,0,0", "Total,,3,0,0"], "feed,t,id,x,y")
     assert [len(message.ids) for message in files.TrackFile(path)] == [2, 1]
