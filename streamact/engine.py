@@ -173,7 +173,8 @@ class Engine:
     def states(self) -> dict[str, list[Any]]:
         """Return the `--states` columns for the last frame's rows, empty for those skipped."""
         slots = self._tracking.slots_of(self._message)
-        known = (slots != GONE) & ~self._tracking.people.is_new(slots)
+        known = slots != GONE
+        known[known] = ~self._tracking.people.is_new[slots[known]]
         if known.all():
             return self._columns(slots)
         places = np.where(known, known.cumsum() - 1, -1).tolist()
@@ -186,8 +187,7 @@ class Engine:
     def state(self) -> dict[str, Any]:
         """Return all that is open and everyone who is tracked, in the types that JSON has."""
         people = self._tracking.people
-        slots = people.live.nonzero()[0]
-        slots = slots[~people.is_new(slots)]
+        slots = (people.live & ~people.is_new).nonzero()[0]
         x, y = people.last_xy[slots].T.tolist()
         columns = {"id": [people.by_slot[slot].id for slot in slots.tolist()], "x": x, "y": y}
         columns["hidden"] = (people.last_seen[slots] < people.t).tolist()

@@ -46,7 +46,7 @@ def explain(
 
     top: list[Activity] = []
     runs = [_Run(site, seed)]
-    for sighting, after_reset, rows in follow(messages(), site, feed):
+    for sighting, after_reset, rows, _ in follow(messages(), site, feed):
         if after_reset:
             runs.append(_Run(site, seed))
         runs[-1].observe(sighting, [(slots, undecided.pop(id(m))[1]) for m, slots in rows])

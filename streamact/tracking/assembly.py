@@ -24,6 +24,7 @@ class FrameAssembler:
         self.is_split = False
         self._run = 0
         self._last = Message(np.nan, [])
+        self._earliest = -np.inf  # The rest of a frame whose first part went alone comes after it.
         self._parts: list[Message] = []
         self._ids: set[Any] = set()  # of the frame that is being gathered
         self._earlier: dict[Any, tuple[float, Floats]] = {}  # time and place in the frame before
@@ -38,6 +39,7 @@ class FrameAssembler:
             if not is_part or (step > self._same_moment and self._run < RUN_TO_SWITCH):
                 return [message]
             self.is_split, self._run, self._ids = True, 0, set(last.ids)
+            self._earliest = last.t + self._same_moment
         began = self._parts[0].t if self._parts else message.t
         belongs = len(message.ids) and abs(message.t - began) < self._longest
         fits = not self._parts or _shape(message) == _shape(self._parts[0])
@@ -59,7 +61,8 @@ class FrameAssembler:
             return []
         first = parts[0]
         ids = [id for part in parts for id in part.ids]
-        frame = Message(first.t, ids, feed=first.feed, seq=parts[-1].seq, parts=parts)
+        t, self._earliest = max(first.t, self._earliest), -np.inf
+        frame = Message(t, ids, feed=first.feed, seq=parts[-1].seq, parts=parts)
         for name in ("xy", "boxes", "scores"):
             if getattr(first, name) is not None:
                 setattr(frame, name, np.concatenate([getattr(part, name) for part in parts]))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamact.core.arrays import Bools, Floats, Ints, grown
+from streamact.core.arrays import Floats, Ints, grown
 from streamact.core.frame import TrackId
 from streamact.core.jit import kernel
 from streamact.core.sighting import GONE, Person, Sighting
@@ -20,6 +20,7 @@ class People:
         self.by_slot: list[Person] = []
         self.live = np.zeros(0, np.bool_)
         self.is_person = np.zeros(0, np.bool_)
+        self.is_new = np.zeros(0, np.bool_)  # No sighting has told of them yet.
         self.last_seen = np.zeros(0)
         self.last_xy = np.zeros((0, 2))
         self.t = 0.0  # of the last sighting
@@ -31,7 +32,7 @@ class People:
     def admit(self, name: str, id: TrackId, kind: str, is_person: bool) -> int:
         slot = self._pool.take()
         self.by_slot[slot] = Person(name, id, slot, kind)
-        self.live[slot], self.is_person[slot] = True, is_person
+        self.live[slot], self.is_new[slot], self.is_person[slot] = True, True, is_person
         self._born.append(slot)
         return slot
 
@@ -55,15 +56,13 @@ class People:
     def names(self, slots: Ints) -> list[str]:
         return ["" if slot == GONE else self.by_slot[slot].name for slot in slots.tolist()]
 
-    def is_new(self, slots: Ints) -> Bools:
-        """Mark those whom no sighting has told of yet."""
-        return np.isin(slots, self._born) if self._born else np.zeros(len(slots), np.bool_)
-
     def sighting(self, t: float, slots: Ints, xy: Floats, noise: Floats) -> Sighting:
         self.t = t
         _note_seen(t, slots, xy, self.last_seen, self.last_xy)
         born, ended, handovers = self._born, self._pool.recycle(), self._handovers
         self._born, self._handovers = [], []
+        if born:
+            self.is_new[born] = False
         if born and ended and (unseen := set(born).intersection(ended)):  # They came to nothing.
             born, ended = ([slot for slot in each if slot not in unseen] for each in (born, ended))
             handovers = [pair for pair in handovers if unseen.isdisjoint(pair)]
@@ -85,6 +84,7 @@ class People:
     def _grow(self, size: int) -> None:
         self.by_slot += [VACANT] * (size - len(self.by_slot))
         self.live = grown(self.live, size)
+        self.is_new = grown(self.is_new, size)
         self.is_person = grown(self.is_person, size)
         self.last_seen = grown(self.last_seen, size)
         self.last_xy = grown(self.last_xy, size)

@@ -23,6 +23,7 @@ class Step(NamedTuple):
     sighting: Sighting
     after_reset: bool
     rows: list[tuple[Message, Ints]]
+    notice: str | None  # a doubt about the feed's settings
 
 
 def tracking_for(site: Site, feed: str, stats: Stats, prefix: str = "p") -> Camera | Scene:
@@ -55,7 +56,8 @@ def follow(frames: Iterable[Any], site: Site, feed: str = "default") -> Iterator
         message = taken.rows.message
         unreported += message.parts or [message]
         if sighting := tracking.see(taken):
-            yield Step(sighting, after_reset, [(m, tracking.slots_of(m)) for m in unreported])
+            rows = [(message, tracking.slots_of(message)) for message in unreported]
+            yield Step(sighting, after_reset, rows, tracking.take_notice())
             after_reset, unreported = False, []
             tracking.people.renamed.clear()
 

@@ -59,7 +59,9 @@ class Intake:
             noise = np.zeros((len(ids), 3))
         else:
             noise = box_noise(self._ground, message.boxes)
-        keep = self._skip("placeholder", self._placeholders.find(message), None)
+        keep = self._skip(
+            "placeholder", self._placeholders.find(message, self._ground is not None), None
+        )
         is_person: Bools | None = None
         if message.classes is not None:
             unwanted, is_person = self._classify(message.classes)

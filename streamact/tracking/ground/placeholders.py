@@ -18,9 +18,9 @@ class Placeholders:
         self._known = np.empty(0)
         self._before: Message | None = None
 
-    def find(self, message: Message) -> Bools | None:
+    def find(self, message: Message, by_box: bool) -> Bools | None:
         """Mark the rows to skip, or return None if there are none."""
-        if message.boxes is not None:
+        if by_box and message.boxes is not None:
             return (message.boxes[:, 2:] <= message.boxes[:, :2]).any(axis=1)
         xy, before, self._before = message.xy, self._before, message
         if xy is None or not _any_sentinel(xy, _SENTINELS):

@@ -21,6 +21,7 @@ from streamact.tracking.identity.tracklets import (
 )
 
 PERSON_HEIGHT = 1.7  # metres
+SHORTEST_SECONDS = 0.8  # An overlap cuts no younger tracklet, which would show too little.
 SAMPLED_AFTER = 0.8  # seconds; a younger tracklet has shown too little of its velocity
 SAMPLES_PER_FRAME, FIRST_SAMPLES, SAMPLE_MEMORY = 4, 10, 4000
 RMS_PER_MEAN = 1.25  # for a Gaussian's absolute values, whose mean is robust to a few wild ones
@@ -49,7 +50,7 @@ def cut(
         resumes = tracklet.status != UNUSED and tracklet.track == serials[track]
         goes_on = resumes and tracklet.status == ACTIVE and feed.t - tracklet.t <= least_wait
         if goes_on and crowding != tracklet.overlaps:  # Ids are mixed up where boxes overlap.
-            goes_on = feed.t - tracklet.began < s.parameters.shortest_seconds
+            goes_on = feed.t - tracklet.began < SHORTEST_SECONDS
         if not (goes_on and extend(s, tracklet, at, scale)):
             error = tracklet.error if resumes else 2 * feed.noise[0] ** 2
             before = s.current[track] if resumes else NOBODY

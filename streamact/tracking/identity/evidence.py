@@ -25,6 +25,10 @@ TERMS = (
 )
 TERM_COUNT = len(TERMS)
 DEGREES = 3.0  # of freedom
+WOBBLE_SECONDS = 0.18  # for which a tracker's error persists
+LASTING_NOISE = 0.5  # the share of its variance that no averaging removes
+STRAIGHT_SECONDS = 3.0  # Over longer gaps, people stray less than a straight line's error would.
+ROUGH_COST = 3.0  # log odds against any new id in a rough feed, whose positions mislead
 SWERVE = 0.25  # m/s by which a velocity is off
 LEAST_SPEED = 0.03  # m/s, on any axis
 UNIT_VARIANCE = 0.1**2  # m²; where positions are known this well, a perfect match scores 0
@@ -34,7 +38,7 @@ TINY = 1e-9  # s³; gives a single point a velocity of 0 and a vast variance
 @step
 def log_odds(s: State, start: Record, end: Record) -> float:
     values, odds = terms(s, start, end), s.parameters.exit_weight * end.log_return
-    odds -= s.parameters.rough_cost * (is_rough(s.feed) and start.track != end.track)
+    odds -= ROUGH_COST * (is_rough(s.feed) and start.track != end.track)
     for k in range(TERM_COUNT):
         odds += s.parameters.weights[k] * values[k]
     return odds
@@ -61,7 +65,7 @@ def terms(s: State, start: Record, end: Record) -> tuple[float, ...]:
         position,
         heading,
         size,
-        log1p(abs(gap) / 0.4),
+        log1p(abs(gap) / (2 * WOBBLE_SECONDS)),
         1.0 * same_id,
         1.0 * is_unbroken(s, start, end),
         edges,
@@ -82,7 +86,7 @@ def _log_step(s: State, start: Record, end: Record) -> float:
     for axis in range(2):
         expected = end.smoothed[axis] + velocity(end.recent, axis) * gap
         squared += ((start.first_at[axis] - expected) * end.scale) ** 2
-    steps = min(abs(gap), 2 * s.parameters.wobble_seconds) / s.feed.period
+    steps = min(abs(gap), 2 * WOBBLE_SECONDS) / s.feed.period
     variance = max(end.error, s.feed.noise[0] ** 2) / 2 * max(steps, 1.0) + (SWERVE * gap) ** 2
     variance += s.parameters.least_noise[0] ** 2
     return -(DEGREES + 2) / 2 * log1p(squared / variance / DEGREES) - log(variance / UNIT_VARIANCE)
@@ -102,14 +106,13 @@ def _compare(s: State, start: Record, end: Record, axis: int) -> tuple[float, fl
 
     # The velocity at either side of the gap, and their variances as estimates of its mean in it.
     v_before, v_after = slope(before, axis, TINY) * scale, slope(after, axis, TINY) * scale
-    var_before = noise * p.wobble_seconds / (before.tt + TINY) + drift
-    var_after = noise * p.wobble_seconds / (after.tt + TINY) + drift
+    var_before = noise * WOBBLE_SECONDS / (before.tt + TINY) + drift
+    var_after = noise * WOBBLE_SECONDS / (after.tt + TINY) + drift
     variance = 1 / (1 / var_before + 1 / var_after + 1 / usual**2)
     moved = variance * (v_before / var_before + v_after / var_after) * dt
     miss = (after.at[axis] - before.at[axis]) * scale - moved
-    wobble = p.wobble_seconds
-    variance *= dt**2 / (1 + abs(dt) / p.straight_seconds)
-    variance += noise * (wobble / (before.weight + wobble) + wobble / (after.weight + wobble) + 0.5)
+    variance *= dt**2 / (1 + abs(dt) / STRAIGHT_SECONDS)
+    variance += noise * (_unaveraged(before) + _unaveraged(after) + LASTING_NOISE)
     unit = UNIT_VARIANCE if axis == 0 or s.feed.axes == 2 else noise
 
     kept = usual**2 / (usual**2 + var_before)
@@ -119,6 +122,12 @@ def _compare(s: State, start: Record, end: Record, axis: int) -> tuple[float, fl
         _log_density(miss, variance) + log(unit) / 2,
         _log_density(v_after - kept * v_before, if_same) - _log_density(v_after, if_new),
     )
+
+
+@step
+def _unaveraged(fit: Record) -> float:
+    """The share of a position's variance that is left in the mean of a fit's points."""
+    return WOBBLE_SECONDS / (fit.weight + WOBBLE_SECONDS)
 
 
 @step

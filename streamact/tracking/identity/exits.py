@@ -19,6 +19,8 @@ SQUARE_MEMORY, FEED_MEMORY = 30.0, 200.0  # ends
 FEED_WEIGHT = 2.0  # The whole feed's share of returns counts as this many of a square's own ends.
 LEAST_SHARE = 0.15  # Where nobody has ever left, even a clean feed may have lost someone.
 STANDING = 0.3  # m/s; nobody leaves more slowly
+SHOWN_SECONDS = 0.5  # What was seen for less may be a false detection, and is waited for less.
+KNOWN_TT = 0.015  # s³; a fit with a smaller `tt` has not shown whether someone stands
 EDGE_METRES = 0.4  # from the furthest that a box has been
 
 
@@ -29,14 +31,15 @@ def wait_for(s: State, end: Record, least_wait: float) -> None:
     share = max((feed.returns + 1) / (feed.returns + feed.exits + 2), LEAST_SHARE)
     odds = (square.returns + FEED_WEIGHT * share) / (square.exits + FEED_WEIGHT * (1 - share))
     vx, vy = velocity(end.recent, 0), velocity(end.recent, 1)
-    stands = end.recent.tt > 0.05 and (vx**2 + vy**2) * end.scale**2 < STANDING**2
+    stands = end.recent.tt > KNOWN_TT and (vx**2 + vy**2) * end.scale**2 < STANDING**2
     end.log_return = 0.0 if stands or feed.restarted else min(log(odds), 0.0)
     ahead = end.smoothed[0] + vx / 2
     end.ended_at_edge = (
         is_at_edge(s, ahead, end.scale) and vx * (2 * ahead - feed.left - feed.right) > 0
     )
     wait = s.parameters.longest_wait + s.parameters.wait_per_log_odds * end.log_return
-    end.expires = end.t + max(wait, least_wait)
+    shown = min(end.recent.weight / SHOWN_SECONDS, 1.0)
+    end.expires = end.t + max(wait * shown, least_wait)
 
 
 @step

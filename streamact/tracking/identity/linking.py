@@ -31,7 +31,7 @@ LOOKS = (0.0, 0.1, 0.25, 0.5, 1.0, 1.5, 2.0)
 LOOK_COUNT = len(LOOKS)
 SEARCH_METRES = 4.0  # from where someone is expected
 SCANNED_PER_CELL = 48
-FULL_TRUST = 10.0  # log odds
+FULL_TRUST = 20.0  # log odds; in a rough feed, nothing outweighs an unbroken id
 ROUNDING = 1e-4  # seconds
 # What `link` tells of each tracklet that is now a person's last, and has changed.
 TRACKLET, ROW, WAS_SHOWN_AS, HEAD = range(4)

@@ -21,7 +21,7 @@ from streamact.tracking.identity.tracklets import FEED, REPAIRS, ROUGH_SHARE, TR
 from streamact.tracking.people import People
 from streamact.tracking.tracks.roster import Roster
 
-_SLACK = 10.0  # times a rough feed's usual wild step is still no reason to drop a row
+_SLACK = 20.0  # times a rough feed's usual wild step is still no reason to drop a row
 _NO_BOXES, _NONE = np.empty((0, 4)), np.empty(0, np.int64)
 
 
@@ -55,7 +55,7 @@ class Mender:
         s.feed["period"] = period or FIRST_PERIOD
         boxes, overlaps, slots = _NO_BOXES, _NONE, np.empty_like(tracks)
         if rows.boxes is not None and len(tracks):
-            boxes, overlaps = rows.boxes, count_overlaps(rows.boxes, s.parameters["least_overlap"])
+            boxes, overlaps = rows.boxes, count_overlaps(rows.boxes)
         given = tracks, roster.serials, roster.is_person, rows.xy, boxes, overlaps
         if cut(s, least_wait, *given, slots):
             self._apply(*link(s, least_wait), rows, tracks, slots)

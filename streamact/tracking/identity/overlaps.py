@@ -7,12 +7,13 @@ from streamact.core.jit import kernel, step
 from streamact.core.records import NOBODY
 from streamact.core.spatial_hash import bucket, empty_grid, insert
 
+LEAST_OVERLAP = 0.25
 SCANNED_PER_CELL = 48
 
 
 @kernel
-def count_overlaps(boxes: Floats, least: float) -> Ints:
-    """Count for each box the others whose intersection with it is over `least` of their union."""
+def count_overlaps(boxes: Floats) -> Ints:
+    """Count for each box the others with which it shares LEAST_OVERLAP of their union."""
     counts, height = np.zeros(len(boxes), np.int64), 0.0
     for box in boxes:
         height += (box[3] - box[1]) / len(boxes)
@@ -24,7 +25,7 @@ def count_overlaps(boxes: Floats, least: float) -> Ints:
             for _ in range(SCANNED_PER_CELL):
                 if other == NOBODY:
                     break
-                if _intersection_over_union(boxes, row, other) > least:
+                if _intersection_over_union(boxes, row, other) > LEAST_OVERLAP:
                     counts[row] += 1
                     counts[other] += 1
                 other = grid.next[other]

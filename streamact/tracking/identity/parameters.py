@@ -15,20 +15,21 @@ from streamact.tracking.identity.line_fit import AXES
 type Parameters = Mapping[str, Mapping[str, Any]]  # for "boxes" and for "points"
 
 PARAMETERS = record(
-    ("f8", "jump", "least_jump", "error_gain", "smoothing_seconds"),
-    ("f8", "least_overlap", "shortest_seconds"),
-    ("f8", "memory_seconds", "wobble_seconds", "straight_seconds"),
-    (("f8", AXES), "least_noise", "first_noise", "first_speed"),
-    ("f8", "noise_factor", "own_noise_factor", "drift", "drift_per_speed", "turn"),
-    (
-        "f8",
-        "exit_weight",
-        "rough_cost",
-        "longest_wait",
-        "wait_per_log_odds",
-        "longest_overlap",
-        "least_trust",
-    ),
+    # A track is cut at a step that is `jump` times its usual error, and `least_jump` metres.
+    ("f8", "jump", "least_jump"),
+    ("f8", "smoothing_seconds"),  # of the position that a step is measured from
+    ("f8", "memory_seconds"),  # of the motion at a tracklet's end
+    (("f8", AXES), "first_noise", "first_speed"),  # in m and m/s, until the feed shows its own
+    # A position's variance is the square of `least_noise` plus `noise_factor` times the feed's, and
+    # at least `own_noise_factor` times its track's.
+    (("f8", AXES), "least_noise"),
+    ("f8", "noise_factor", "own_noise_factor"),
+    # How much a velocity changes in a second, and at a break, as shares of the feed's usual speed.
+    ("f8", "drift", "drift_per_speed", "turn"),
+    ("f8", "exit_weight"),  # of the log odds that someone lost at that place comes back
+    ("f8", "longest_wait", "wait_per_log_odds"),  # seconds, which those odds shorten
+    ("f8", "longest_overlap"),  # the seconds for which a tracker may show one person twice
+    ("f8", "least_trust"),  # the least log odds of a link that the tracker's id bears out
     (("f8", TERM_COUNT), "weights"),
 )
 

@@ -15,8 +15,14 @@ from streamact.tracking.identity.line_fit import AXES, LINE_FIT, STEADY_RIDGE, a
 UNUSED, ACTIVE, ENDED = range(3)
 REPAIRS = ("join", "swap", "duplicate", "split")
 CHOICES = 6  # the likeliest predecessors that are kept for an undecided tracklet
-WILD, LEAST_WILD, ROUGH_SHARE = 3.0, 0.15, 0.015
-FIRST_STEPS, STEP_MEMORY = 200, 20_000
+ERROR_GAIN = 0.05  # A tracklet's usual error is that of its last twenty steps or so.
+# A step is wild if it is off by so many times the feed's mean, and by so many metres. Swapped ids
+# make a few in a thousand so. More show a tracker whose positions leap by themselves.
+WILD, LEAST_WILD, ROUGH_SHARE = 3.0, 0.15, 0.01
+FIRST_STEPS, STEP_MEMORY = (
+    200,
+    20_000,
+)  # tame steps that a feed is credited with, and steps recalled
 LEAST_RIDGE = 1e-4  # s³; enough that a single point has no slope
 
 TRACKLET = record(
@@ -46,12 +52,13 @@ TRACKLET = record(
 )
 
 FEED = record(
-    ("f8", "t", "period"),
+    ("f8", "t", "period"),  # seconds since the first frame, and between frames
     ("i8", "axes", "used", "samples"),  # `used` counts the tracklets, and `samples` the next two
     (("f8", AXES), "noise", "speed"),  # a position's usual error, and usual speed, on each axis
-    ("f8", "steps", "step_error", "wild_share", "wild_error"),
+    ("f8", "steps", "step_error"),  # how many steps were seen, and how far off they were, in metres
+    ("f8", "wild_share", "wild_error"),  # the same of the wild ones
     ("f8", "left", "right"),  # the furthest that a box's centre has been
-    ("f8", "returns", "exits"),
+    ("f8", "returns", "exits"),  # of late, those who were lost and came back, or did not
     ("i8", *REPAIRS),  # counts
     ("?", "fixed_ids", "restarted"),
 )
@@ -89,7 +96,7 @@ def extend(s: State, tracklet: Record, at: Floats, scale: float) -> bool:
     if tracklet.t > tracklet.began or tracklet.before != NOBODY:  # It has a velocity to go by.
         _note_step(s.feed, squared)
         limit = max(p.jump**2 * tracklet.error, p.least_jump**2)
-        tracklet.error += p.error_gain * (min(squared, limit) - tracklet.error)
+        tracklet.error += ERROR_GAIN * (min(squared, limit) - tracklet.error)
         if squared > limit and not is_rough(s.feed):
             return False
     lag = 1 - dt / max(min(p.smoothing_seconds, t - tracklet.began), dt)
@@ -115,7 +122,7 @@ def _note_step(feed: Record, squared: float) -> None:
     wild = error > max(WILD * feed.step_error, LEAST_WILD)
     feed.step_error += gain * (error - feed.step_error)
     feed.wild_share += (wild - feed.wild_share) / min(feed.steps + FIRST_STEPS, STEP_MEMORY)
-    feed.wild_error += wild * 0.05 * (error - feed.wild_error)
+    feed.wild_error += wild * ERROR_GAIN * (error - feed.wild_error)
 
 
 @step

@@ -60,7 +60,7 @@ class Fusion:
 
     def sighting(self, now: float) -> Sighting:
         before = self._source.copy()
-        slots, xy, noise = fuse(self._state, now, self._source)
+        slots, xy, noise = fuse(self._state, now, self._source, self.people.is_new)
         for slot in (self._source != before).nonzero()[0].tolist():
             self._rename(self._source.item(slot))
         return self.people.sighting(now, slots, xy, noise)

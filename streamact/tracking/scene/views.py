@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamact.core.arrays import Floats, Ints
+from streamact.core.arrays import Bools, Floats, Ints
 from streamact.core.jit import kernel, step
 from streamact.core.records import NOBODY, Record, record
 from streamact.core.spatial_hash import Grid, bucket, empty_grid, insert
@@ -97,11 +97,14 @@ def match(s: State, camera: int, t: float, seen: Ints, born_at: Floats, learn: b
 
 
 @kernel
-def fuse(s: State, now: float, source: Ints) -> tuple[Ints, Floats, Floats]:
-    """Return who is seen, where, and with what noise. `source` keeps a visible view of each."""
+def fuse(s: State, now: float, source: Ints, is_new: Bools) -> tuple[Ints, Floats, Floats]:
+    """Return who is seen, where, and with what noise. `source` keeps a visible view of each.
+
+    Someone new counts as seen even if they have vanished again, so that everyone has a first place.
+    """
     sums = np.zeros((len(source), 6))
     for index, view in enumerate(s.views):
-        if _is_seen(view, now):
+        if _is_seen(view, now) or (view.live and view.person != NOBODY and is_new[view.person]):
             own, weight = sums[view.person], 1 / (APART**2 + view.noise[0] + view.noise[2])
             for axis in range(2):
                 own[axis] += weight * (view.at[axis] + velocity(view.recent, axis) * (now - view.t))

@@ -20,7 +20,7 @@ def taken(message, **settings):
 MIXED = Message(
     0.0,
     [1, 2, 3, 4, 5],
-    np.zeros((5, 2)),
+    np.ones((5, 2)),
     classes=["Person", "backpack", "car", 0.0, None],
     scores=np.array([0.9, 0.1, 0.9, 0.2, np.nan]),
 )
