@@ -8,6 +8,7 @@ from streamact.config.grammar import END, GAITS, ROOT, START, Definition, Gramma
 from streamact.core.arrays import Floats
 
 TICK_SECONDS = 0.4
+STAND = GAITS.index("STAND")
 ANY_START = 0.01  # a track can begin, and the window can open, in the middle of anything
 
 

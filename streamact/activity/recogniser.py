@@ -1,91 +1,96 @@
-"""Owns the window, and drives the detectors and the sampler over it."""
+"""Owns the window and the evidence, and drives the detectors and the sampler over them."""
 
 from collections.abc import Iterator
 from math import floor
 
 import numpy as np
 
+from streamact.activity.evidence.affinity import HISTORY, weigh_pairs
+from streamact.activity.evidence.approach import APPROACH, weigh_approaches
+from streamact.activity.evidence.base_rates import AREA, MAX_AREAS
 from streamact.activity.evidence.candidates import mark_wanted, set_aside
-from streamact.activity.evidence.detectors import detect, end_tracks
+from streamact.activity.evidence.formations.detect import find_formations
+from streamact.activity.evidence.formations.file import FILE_LINK
+from streamact.activity.evidence.formations.records import FORMED
+from streamact.activity.evidence.formations.shapes import find_shapes
+from streamact.activity.evidence.formations.trail import TRAIL_RECORD
+from streamact.activity.evidence.motion import FEED, TRACK, track_motion
+from streamact.activity.evidence.neighbours import SURROUNDINGS, relink
+from streamact.activity.evidence.observed import OBSERVED
+from streamact.activity.evidence.tables import Evidence
+from streamact.activity.evidence.tracks import end_tracks, hand_over, run_detectors
 from streamact.activity.grammar import TICK_SECONDS, states
-from streamact.activity.inference.sampler import MOVES
-from streamact.activity.inference.slide import slide
+from streamact.activity.inference.sampler import MOVES, sample
+from streamact.activity.inference.schedule import plan
+from streamact.activity.inference.slide import seed, slide
 from streamact.activity.parameters import Parameters, build_model, default_parameters
 from streamact.activity.window import (
     ALL,
-    AREA,
     CHAIN,
     LENGTH,
-    MAX_AREAS,
     MAX_LINKS,
     PAIR,
     PERSON,
     RING,
     SUMS,
-    TRACK,
     Window,
 )
 from streamact.config.grammar import GRAMMAR, Grammar
-from streamact.core.arrays import Floats, grown
+from streamact.core.arrays import Floats, Ints, grown
 from streamact.core.records import Record
 from streamact.core.sighting import Sighting
 
 EARLY = 0.23  # a frame this share of a tick too early still counts, so that jitter skips none
+BY_ROW = (OBSERVED, SURROUNDINGS, APPROACH, FORMED, TRAIL_RECORD)  # in the order of Evidence
+BY_PAIR = (HISTORY, FILE_LINK)
 
 
 class Recogniser:
+    """`parameters` replace those of the defaults that they name."""
+
     def __init__(
         self, seed: int, parameters: Parameters | None = None, grammar: Grammar = GRAMMAR
     ) -> None:
         chain: Record = np.zeros(1, CHAIN)[0]
         chain.random = np.random.SeedSequence(seed % 2**64).generate_state(1, np.uint64)[0]
         chain.editable, chain.temperature = ALL, 1.0
-        model = build_model(parameters or default_parameters(), grammar)
+        model = build_model({**default_parameters(), **(parameters or {})}, grammar)
         self.grammar, self.states = grammar, states(grammar)
-        self.gathers: list[bool] = model["gathers"].tolist()
         self.window = Window(
             np.zeros(0, PERSON), np.zeros(0, PAIR), np.zeros((RING, 1), SUMS), chain, model
         )
+        tables = [np.zeros(0, kind) for kind in (*BY_ROW, *BY_PAIR)]
+        self.evidence = Evidence._make([*tables, np.zeros(MAX_AREAS, AREA)])
         self.tracks: Record = np.zeros(0, TRACK)
-        self.areas: Record = np.zeros(MAX_AREAS, AREA)
         self.t = 0.0  # of the newest tick
+        self.idle = True  # nobody is in view, so no tick is to come
+        self.aside = 0  # people whom `follow_only` keeps out of the window
+        self._feed: Record = np.zeros(1, FEED)
+        for name in ("agility", "smoothing_seconds", "noise_gain"):
+            self._feed[name] = model[name]
         self._epoch: float | None = None
         self._now = self._origin = 0.0
         self._ticks = 0  # since the origin
-        self.idle = True  # nobody is in view, so no tick is to come
-        self.aside = 0  # people whom `follow_only` keeps out of the window
-        self._clusters = self._newcomers = 0
+        self._newcomers = 0
 
-    def detect(self, sighting: Sighting) -> dict[int, float]:
-        """Take in a frame. Returns the rows of those who have left, and when each was last seen."""
+    def detect(self, sighting: Sighting) -> dict[int, tuple[float, str]]:
+        """Take in a frame. Returns the rows of those who have ended: when last seen, and why."""
         if len(self.tracks) < len(sighting.is_person):
             self.tracks = grown(self.tracks, len(sighting.is_person))
-        left = {}
-        if len(sighting.ended):
-            rows = np.empty_like(sighting.ended)
-            self.idle |= end_tracks(self.tracks, self.window.people, sighting.ended, rows)
-            left = dict(
-                zip(rows.tolist(), sighting.last_seen[sighting.ended].tolist(), strict=True)
-            )
         if self._epoch is None:
             self._epoch = self.window.chain["epoch"] = sighting.t
         # Whole microseconds since the first frame, so that a clock's origin changes no digit.
         self._now = round((sighting.t - self._epoch) * 1e6) / 1e6
-
-        seen = detect(
-            self.tracks,
-            self.window.model,
-            self.window.chain,
-            self._now,
-            sighting.slots,
-            sighting.xy,
-            sighting.is_person,
-            self._clusters,
-        )
-        self._clusters += seen
-        self._newcomers += len(sighting.born)
+        if len(sighting.handovers):
+            hand_over(self.tracks, sighting.handovers, self._now)
+        left = self._end(sighting) if len(sighting.ended) else {}
+        frame = sighting.slots, sighting.xy, sighting.noise, sighting.is_person
+        seen = track_motion(self.tracks, self._feed, self._now, *frame)
+        self._newcomers += len(sighting.born) + len(sighting.handovers)
         if self.idle and seen:  # after an empty scene, ticks fall in step with the frames anew
             self.idle, self._origin, self._ticks = False, self._now, -1
+        if self.ticks_due > 0:
+            run_detectors(self.tracks, self.window.model, self._now)
         return left
 
     @property
@@ -94,14 +99,14 @@ class Recogniser:
             return 0
         return floor((self._now - self._origin) / TICK_SECONDS + EARLY) - self._ticks
 
-    def follow_only(self, profiles: Floats, edge: float) -> list[int]:
+    def follow_only(self, profiles: Floats, edge: float, groups: Ints) -> list[int]:
         """Want those who fit a profile, and set the others aside if their x is past `edge`.
 
-        Returns the rows of those who leave the window.
+        `groups` has each row's published group. Returns the rows of those who leave the window.
         """
-        mark_wanted(self.tracks, self.window.people, profiles, self._now)
-        rows = np.empty(len(self.tracks), np.int64)
-        gone, back, self.aside = set_aside(self.tracks, self.window.people, self._now, edge, rows)
+        mark_wanted(self.tracks, groups, profiles, self._now)
+        rows, observed = np.empty(len(self.tracks), np.int64), self.evidence.observed
+        gone, back, self.aside = set_aside(self.tracks, observed, self._now, edge, rows)
         self._newcomers += back
         return list(rows[:gone].tolist())
 
@@ -114,13 +119,32 @@ class Recogniser:
             t = self._origin + tick * TICK_SECONDS
             self.t = float(self.window.chain["epoch"]) + t
             self._make_room()
-            slide(self.window, self.tracks, self.areas, t)
+            w, evidence = self.window, self.evidence
+            slide(w, evidence, self.tracks, t)
+            relink(w, evidence.observed, evidence.surroundings, evidence.areas)
+            find_formations(w, evidence, *find_shapes(w, evidence))
+            weigh_pairs(w, evidence)
+            weigh_approaches(w, evidence)
+            seed(w, evidence.observed)
             yield
+
+    def revise(self, proposals: int, thorough: bool = False) -> None:
+        """Run the chain on from the tree that it has."""
+        sample(self.window, *plan(self.window, self.evidence, proposals, thorough))
 
     def move_counts(self) -> dict[str, tuple[int, int]]:
         chain = self.window.chain
         counts = zip(chain["proposed"].tolist(), chain["accepted"].tolist(), strict=True)
         return dict(zip(MOVES, counts, strict=True))
+
+    def _end(self, sighting: Sighting) -> dict[int, tuple[float, str]]:
+        slots, rows = sighting.ended, np.empty_like(sighting.ended)
+        self.idle |= end_tracks(self.tracks, self.evidence.observed, slots, rows)
+        only_someone_else = set(sighting.handovers[:, 0].tolist())
+        ends = zip(rows.tolist(), slots.tolist(), sighting.last_seen[slots].tolist(), strict=True)
+        return {
+            row: (t, "merged" if slot in only_someone_else else "left") for row, slot, t in ends
+        }
 
     def _make_room(self) -> None:
         """Kernels cannot grow arrays. Links that find no room are made a tick later."""
@@ -130,10 +154,15 @@ class Recogniser:
             rows = int(np.count_nonzero(people["present"] | people["degree"])) + self._newcomers
         links = int(chain["pairs"]) * 5 // 4 + (self._newcomers + 2) * MAX_LINKS // 2
         self._newcomers = 0
-        if len(people) < rows or len(pairs) < links:
-            people = grown(people[: chain["rows"]], max(len(people), rows * 2))
-            pairs = grown(pairs[: chain["pairs"]], max(len(pairs), links * 3 // 2))
-            used = sums["of"][:, : chain["cells"] + 1]
-            sums = np.zeros((RING, len(people) + len(pairs) + 1), SUMS)
-            sums["of"][:, : used.shape[1]] = used
-            self.window = Window(people, pairs, sums, chain, model)
+        if len(people) >= rows and len(pairs) >= links:
+            return
+        by_row = chain["rows"], max(len(people), rows * 2)
+        by_pair = chain["pairs"], max(len(pairs), links * 3 // 2)
+        sizes = [by_row, by_pair] + [by_row] * len(BY_ROW) + [by_pair] * len(BY_PAIR)
+        tables = zip((people, pairs, *self.evidence[:-1]), sizes, strict=True)
+        people, pairs, *others = (grown(table[:used], size) for table, (used, size) in tables)
+        in_use = sums["of"][:, : chain["cells"] + 1]
+        sums = np.zeros((RING, len(people) + len(pairs) + 1), SUMS)
+        sums["of"][:, : in_use.shape[1]] = in_use
+        self.window = Window(people, pairs, sums, chain, model)
+        self.evidence = Evidence._make([*others, self.evidence.areas])

@@ -4,6 +4,11 @@ Edge k lies between ages k - 1 and k, and the ages from `new` up to but not incl
 between edges `new` and `old`.
 """
 
+from typing import Any
+
+from numba import int64
+from numba.extending import intrinsic, overload
+
 from streamact.core.jit import step
 
 
@@ -24,13 +29,19 @@ def inner_edges(ticks: int) -> int:
     return ticks & (ticks << 1)
 
 
-@step
+@intrinsic
+def _population(typing: Any, bits: Any) -> tuple[Any, Any]:
+    return int64(int64), lambda context, builder, signature, given: builder.ctpop(given[0])
+
+
 def count(bits: int) -> int:
-    total = 0
-    while bits:
-        bits &= bits - 1
-        total += 1
-    return total
+    return int(bits).bit_count()
+
+
+@overload(count, strict=False)
+def _compiled_count(bits: Any) -> Any:
+    """Compiled code counts with the processor's own instruction."""
+    return lambda bits: _population(bits)  # type: ignore[call-arg]
 
 
 @step

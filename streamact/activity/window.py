@@ -20,98 +20,49 @@ ALL = (1 << LENGTH) - 1
 RING = 32
 MAX_STATES = 8
 MAX_LINKS = 24  # neighbours to a person, which bounds both a group's size and the work per person
-MAX_AREAS = 4096
 MAX_EDITED = 4 * MAX_LINKS
-PAIR_FEATURES = 14
-APPROACH_FEATURES = 9
 MOVE_KINDS = 8
 REDRAWN = 4  # ticks
 
 
-# By slot, updated on every frame.
-TRACK = record(
-    ("f8", "t", "born", "x", "y", "vx", "vy", "smooth_vx", "smooth_vy"),
-    ("f8", "var_x", "cov_xv", "var_v", "racing"),
-    (("f8", len(GAITS)), "belief"),
-    ("i8", "cluster", "row"),
-    ("?", "live", "aside"),  # aside: not to be followed
-    ("f8", "wanted_until"),
-)
-
-# By row, updated on every tick. A row outlives its track until its last tick leaves the window.
+# By row. A row outlives its track until its last tick leaves the window. Fields are in the order
+# in which a proposal needs them, so that the first few cache lines serve most.
 PERSON = record(
-    ("i8", "present", "measured"),  # measured: the ticks that count in the Gaussian process
-    (("i8", MAX_STATES), "doing", "saved_doing"),
-    ("?", "approaching", "saved_approaching", "edited"),
-    ("f8", "share", "saved_share"),  # of the log posterior
-    ("f8", "doubt"),  # of all links together
-    ("i8", "degree", "cell"),
+    # The tree, which the moves edit. Sets of ticks are bit masks, as in ticks.py.
+    ("i4", "present", "degree"),
+    (("i4", MAX_STATES), "doing"),
+    ("?", "approaching"),
+    # What the posterior reads, which only `evidence` writes.
+    ("i4", "measured"),  # the ticks that count in the Gaussian process
+    ("i8", "cell", "target"),  # in the sums, and the row that they head for or NOBODY
+    ("f8", "log_approach", "log_pass"),
     (("i4", MAX_LINKS), "links", "neighbours"),
-    ("i8", "slot", "seen", "cluster", "area"),
-    ("?", "has_velocity", "was_there"),
-    ("f8", "born", "x", "y", "vx", "vy", "smooth_vx", "smooth_vy"),
-    ("f8", "crossers", "log_crossers", "log_traffic", "effort"),
-    (("f8", len(GAITS)), "belief"),
-    (("f8", 2), "step", "last_step"),  # the last two displacements, as velocities
-    (("f8", 2), "last_change"),
-    ("f8", "shake", "speed"),
-    ("i8", "target", "trial_target", "trial_tick", "arrival_tick"),
-    ("f8", "log_approach", "log_pass", "eta", "pace", "course", "goal_x", "goal_y"),
-    ("?", "oncoming", "trial_oncoming"),
-    (("f8", APPROACH_FEATURES), "features"),
-    (
-        "f8",
-        "company_quota",
-        "state_quota",
-        "forecast_quota",
-        "samples",
-        "approach_tally",
-        "p_approach",
-    ),
-    (("f8", MAX_STATES), "state_tally", "p_state"),
-    ("i8", "published_group", "published_meeting", "published_state", "published_target", "grace"),
-    (
-        "f8",
-        "published_x",
-        "published_y",
-        "published_arrival",
-        "published_p_state",
-        "published_p_company",
-        "published_p_forecast",
-    ),
-    ("f8", "p_forecast", "arrival"),  # as last forecast
+    # The sampler's own: a share of the log posterior, what an undo restores, quotas and tallies.
+    ("?", "scored", "edited", "saved_approaching"),
+    ("f8", "share", "saved_share"),
+    (("i4", MAX_STATES), "saved_doing"),
+    ("f8", "doubt", "company_quota", "state_quota", "forecast_quota"),
+    ("f4", "samples", "approach_tally", "p_approach"),
+    (("f4", MAX_STATES), "state_tally", "p_state"),
+    (("f8", (RING, 2)), "path"),  # metres, by tick
 )
-INNOVATION = len(
-    GAITS
-)  # a person's sums: the speed evidence for each gait, then the squared innovation
+INNOVATION = len(GAITS)  # a person's sums: each gait's speed evidence, then the squared innovation
 
 PAIR = record(
-    ("i8", "together", "saved_together", "span"),  # span: the ticks at which they are linked
+    ("i4", "together", "saved_together", "span"),  # span: the ticks at which they are linked
     ("i4", "a", "b", "cell"),
-    ("?", "edited", "published"),
-    ("f8", "odds", "doubt", "samples", "tally", "p"),
     ("i8", "near_tick"),
-    ("f8", "memory", "mean_gap", "mean_relative", "mean_clustered", "walked", "stayed"),
-    ("f8", "usual_distance", "usual_weight"),
-    (("f4", PAIR_FEATURES), "features"),
+    ("?", "edited", "published", "came_together"),
+    ("f8", "odds", "doubt"),  # their log odds of being together, and their weight in proposals
+    ("f4", "samples", "tally", "p"),
 )
-AFFINITY, INNOVATION_GAP, STRAIN, CARRIED = range(
-    4
-)  # a pair's sums, and the odds carried into a tick
+AFFINITY, INNOVATION_GAP, STRAIN, CARRIED = range(4)  # a pair's sums, and the odds carried in
 
 SUMS = record((("f8", 4), "of"))
-
-AREA = record(
-    ("f8", "x", "y", "spacing", "spacing_weight"),
-    (("f8", 2), "arrival_rate", "trials"),  # at a target who stands, and at one who is oncoming
-    ("f8", "traffic", "traffic_weight", "jitter", "jitter_weight"),
-    ("i8", "tick", "people"),
-)
 
 CHAIN = record(
     ("i8", "tick", "editable", "rows", "pairs", "areas", "cells", "edited_rows", "edited_pairs"),
     ("i8", "free_row", "free_pair"),  # where the search for an unused one resumes
-    ("i8", "vehicle_lead"),  # by how many the tracks too fast for people have lately led the others
     ("u8", "random"),
     ("f8", "temperature", "epoch"),
     (("i8", MAX_EDITED), "row_journal"),
@@ -155,6 +106,12 @@ def start_sums(w: Window, owner: Record) -> None:
         owner.cell = w.chain.cells
     for column in range(4):
         sums_at(w, owner, 1).of[column] = 0.0
+
+
+@step
+def position_at(w: Window, person: Record, age: int) -> tuple[float, float]:
+    tick = (w.chain.tick - age) & (RING - 1)
+    return person.path[tick, 0], person.path[tick, 1]
 
 
 @step

@@ -152,7 +152,9 @@ def is_gathering(grammar: Grammar, label: str) -> bool:
     return any(may_precede(definition, way, gait) for way in grammar for gait in definition.seconds)
 
 
-def role_starting_with(definition: Definition, part: str) -> str:
+def role_of(definition: Definition, part: str, in_front: bool = False) -> str:
     """Name the role of people whose first part in an activity is `part`."""
-    opening = (name for name, role in definition.roles.items() if part in role.then.get(START, ()))
-    return next(opening, next(iter(definition.roles)))
+    names = list(definition.roles)
+    if definition.is_collective:
+        return names[0 if in_front else -1]
+    return next((name for name in names if part in definition.roles[name].then[START]), names[0])

@@ -1,129 +1,154 @@
-"""Evidence that a walker means to stop by a target, who stands or is coming the other way."""
+"""Evidence that a walker means to stop by a target: someone who stands, or comes the other way."""
 
 from math import exp, log, log1p
 
 import numpy as np
 
 from streamact.activity.evidence.base_rates import learn_arrival
-from streamact.activity.evidence.gait import STAND
-from streamact.activity.window import APPROACH_FEATURES, Window
+from streamact.activity.evidence.formations.records import FILE, MASS
+from streamact.activity.evidence.observed import is_standing
+from streamact.activity.evidence.tables import Evidence
+from streamact.activity.grammar import STAND
+from streamact.activity.window import LENGTH, Window
+from streamact.config.fitted import Approach
 from streamact.core.arrays import Floats
 from streamact.core.jit import kernel, step
-from streamact.core.records import NOBODY, Record
+from streamact.core.records import NOBODY, Record, record
 from streamact.core.spatial_hash import Grid, bucket, empty_grid, insert, length
 
-FEATURES = (
-    "constant",
-    "aim",
-    "course",
-    "range",
-    "slowing",
-    "local_rate",
-    "traffic",
-    "crossers",
-    "oncoming",
-)
+FEATURES = tuple(Approach.model_fields)
 HORIZON = 8.0  # metres
 SCANNED_PER_CELL = 48
 MIN_SPEED = 0.25
 BUSY = 0.7  # an area's traffic past which someone oncoming is no sign of a meeting
 ARM_LENGTH = 0.9  # how far short of a target people stop
-ARRIVED_WITHIN = 2.0
-TRIAL_TICKS = 20
+AIM_METRES, AIM_SLOPE = 0.8, 0.1  # how far beside a target people aim, and more for each metre
+LEAST_MERIT = 0.05
+PACE_RETENTION, COURSE_RATE = 0.97, 0.3  # for each tick
+TRIAL_COURSE, TRIAL_SECONDS, TRIAL_TICKS = 0.3, 2.0, 25  # when a trial begins, and its length
+ARRIVED_WITHIN, STOPPED_ABOVE = 2.0, 0.9  # metres, and the gait detector's belief
 QUIET_TRIALS = 3.0
+# After so many failures in a row an area forecasts nothing, until someone does arrive there.
+MOST_FAILURES, MUTED_ODDS = 3, -3.0
+
+APPROACH = record(  # by row
+    ("f8", "pace"),  # m/s: the speed that they lately kept
+    ("f8", "course"),  # how well they have lately aimed at a target, from 0 to 1
+    ("f8", "eta", "goal_x", "goal_y"),  # seconds from now, and where the two would meet
+    ("i8", "trial_target", "trial_began", "arrived"),  # a row, and two ticks
+    ("?", "oncoming", "trial_oncoming", "trial_forecast"),
+    (("f4", len(FEATURES)), "features"),
+)
 
 
 @kernel
-def weigh_approaches(w: Window, areas: Record) -> None:
-    people = w.people
-    targets, motion = empty_grid(w.chain.rows, HORIZON), np.zeros((w.chain.rows, 4))
-    for row in range(w.chain.rows):
-        person = people[row]
-        if not person.present & 1:
+def weigh_approaches(w: Window, evidence: Evidence) -> None:
+    rows = w.chain.rows
+    targets, motion = empty_grid(rows, HORIZON), np.zeros((rows, 4))
+    for row in range(rows):
+        own = evidence.observed[row]
+        if own.slot == NOBODY or _is_hemmed_in(evidence.formed[row]):
             continue
-        moves = person.belief[STAND] <= 0.5
-        if not moves or (person.has_velocity and areas[person.area].traffic < BUSY):
-            insert(targets, row, person.x, person.y)
-            motion[row, 0], motion[row, 1] = person.x, person.y
-            motion[row, 2], motion[row, 3] = person.vx * moves, person.vy * moves
-    for row in range(w.chain.rows):
-        person = people[row]
+        moves = not is_standing(own)
+        if not moves or (own.has_velocity and evidence.areas[own.area].traffic < BUSY):
+            insert(targets, row, own.x, own.y)
+            motion[row, 0], motion[row, 1] = own.x, own.y
+            motion[row, 2], motion[row, 3] = own.vx * moves, own.vy * moves
+    for row in range(rows):
+        person, own, approach = w.people[row], evidence.observed[row], evidence.approaches[row]
         person.target = NOBODY
-        if person.present & 1:
-            _aim(w, areas[person.area], targets, motion, row)
-            _keep_score(w, areas[person.area], person)
+        if own.slot == NOBODY:
+            continue
+        if person.present == 1:
+            approach.pace = approach.course = 0.0
+            approach.trial_target, approach.arrived = NOBODY, -LENGTH
+        area = evidence.areas[own.area]
+        if not _is_hemmed_in(evidence.formed[row]):
+            person.target, ahead = _aim(w.model, own, approach, targets, motion)
+            if person.target != NOBODY:
+                crossers = evidence.surroundings[row].log_crossers
+                odds = _log_odds(w.model, approach, area, ahead, crossers)
+                person.log_pass = -log1p(exp(odds))
+                person.log_approach = person.log_pass + odds
+        _keep_score(person, evidence.observed, row, approach, area, w.chain.tick)
 
 
 @step
-def _aim(w: Window, area: Record, targets: Grid, motion: Floats, row: int) -> None:
-    """Find the target most nearly on a collision course, and the odds of stopping by them."""
-    person = w.people[row]
-    speed = length(person.vx, person.vy)
-    calm = length(person.smooth_vx, person.smooth_vy)
-    person.pace = max(calm, 0.97 * person.pace)
+def _is_hemmed_in(formed: Record) -> bool:
+    """People stop by those in a queue or a crowd without meaning to meet them."""
+    return formed.kind in (FILE, MASS)
+
+
+@step
+def _aim(
+    model: Record, own: Record, approach: Record, targets: Grid, motion: Floats
+) -> tuple[int, float]:
+    """Return the target most nearly on a collision course, and how far ahead they are."""
+    speed = length(own.smooth_vx, own.smooth_vy)
+    approach.pace = max(speed, PACE_RETENTION * approach.pace)
     # Walkers pass each other all day. Only one who slows down may mean to stop for the other.
-    slows = calm < w.model.slowing * person.pace
-    best, aim, ahead, closing = 0.05, 0.0, 0.0, 1.0
-    for around in range(9 if person.has_velocity and speed > MIN_SPEED else 0):
-        candidate = targets.first[bucket(targets, person.x, person.y, around)]
+    slows = speed < model.slowing * approach.pace
+    target, best, aim, ahead, closing = NOBODY, LEAST_MERIT, 0.0, 0.0, 1.0
+    for around in range(9 if own.has_velocity and length(own.vx, own.vy) > MIN_SPEED else 0):
+        candidate = targets.first[bucket(targets, own.x, own.y, around)]
         for _ in range(SCANNED_PER_CELL):
             if candidate == NOBODY:
                 break
-            dx, dy = motion[candidate, 0] - person.x, motion[candidate, 1] - person.y
+            dx, dy = motion[candidate, 0] - own.x, motion[candidate, 1] - own.y
             vx, vy = motion[candidate, 2], motion[candidate, 3]
-            facing = dx * person.vx + dy * person.vy > 0 and dx * vx + dy * vy <= 0
+            facing = dx * own.vx + dy * own.vy > 0 and dx * vx + dy * vy <= 0
             if facing and (slows or not (vx or vy)) and dx * dx + dy * dy < HORIZON**2:
-                ux, uy = person.vx - vx, person.vy - vy
+                ux, uy = own.vx - vx, own.vy - vy
                 rate = length(ux, uy)
                 along, aside = (dx * ux + dy * uy) / rate, (dx * uy - dy * ux) / rate
-                on_course = 1 / (1 + (aside / (0.8 + 0.1 * along)) ** 2) ** 2
+                on_course = 1 / (1 + (aside / (AIM_METRES + AIM_SLOPE * along)) ** 2) ** 2
+                # A near target is likelier than a far one, and one who stands twice as likely.
                 merit = on_course / (1 + 1.5 * along / HORIZON) * (0.5 if vx or vy else 1.0)
                 if merit > best and rate > MIN_SPEED:
-                    best, aim, ahead, closing = merit, on_course, along, rate
-                    person.target, person.oncoming = candidate, vx != 0 or vy != 0
+                    target, best, aim, ahead, closing = candidate, merit, on_course, along, rate
+                    approach.oncoming = vx != 0 or vy != 0
             candidate = targets.next[candidate]
-    person.course += 0.3 * (aim - person.course)
-    if person.target == NOBODY:
-        return
-
-    person.eta = max(ahead - ARM_LENGTH, 0.0) / closing
-    person.goal_x = person.x + person.vx * ahead / closing
-    person.goal_y = person.y + person.vy * ahead / closing
-    rate, trials = area.arrival_rate[int(person.oncoming)], area.trials[int(person.oncoming)]
-    features = person.features
-    features[0] = 1.0
-    features[1] = aim
-    features[2] = person.course
-    features[3] = ahead
-    features[4] = 1 - speed / person.pace
-    features[5] = log((rate + 0.01) / (1.01 - rate))
-    # A quiet area promises meetings only until it has shown its own rate.
-    features[6] = max(
-        person.log_traffic, person.log_traffic * QUIET_TRIALS / (trials + QUIET_TRIALS)
-    )
-    features[7] = person.log_crossers
-    features[8] = person.oncoming
-    odds = 0.0
-    for k in range(APPROACH_FEATURES):
-        odds += w.model.approach[k] * features[k]
-    person.log_pass = -log1p(exp(odds))
-    person.log_approach = person.log_pass + odds
+    approach.course += COURSE_RATE * (aim - approach.course)
+    if target != NOBODY:
+        approach.eta = max(ahead - ARM_LENGTH, 0.0) / closing
+        approach.goal_x = own.x + own.vx * ahead / closing
+        approach.goal_y = own.y + own.vy * ahead / closing
+    return target, ahead
 
 
 @step
-def _keep_score(w: Window, area: Record, person: Record) -> None:
+def _log_odds(
+    model: Record, approach: Record, area: Record, ahead: float, crossers: float
+) -> float:
+    rate, trials = area.arrival_rate[int(approach.oncoming)], area.trials[int(approach.oncoming)]
+    # A quiet area promises meetings only until it has shown its own rate.
+    traffic = max(area.log_traffic, area.log_traffic * QUIET_TRIALS / (trials + QUIET_TRIALS))
+    features = 1.0, approach.course, ahead, log((rate + 0.01) / (1.01 - rate)), traffic, crossers
+    odds = 0.0
+    for k in range(len(FEATURES)):
+        approach.features[k] = features[k]
+        odds += model.approach[k] * features[k]
+    return min(odds, MUTED_ODDS) if area.failed_forecasts >= MOST_FAILURES else odds
+
+
+@step
+def _keep_score(
+    person: Record, observed: Record, row: int, approach: Record, area: Record, tick: int
+) -> None:
     """Follow each near approach to its outcome, from which the area learns its base rate."""
-    if person.trial_target == NOBODY:
-        if person.target != NOBODY and person.course > 0.3 and person.eta < 2.0:
-            person.trial_target, person.trial_tick = person.target, w.chain.tick
-            person.trial_oncoming = person.oncoming
+    if approach.trial_target == NOBODY:
+        near = approach.course > TRIAL_COURSE and approach.eta < TRIAL_SECONDS
+        if person.target != NOBODY and near:
+            approach.trial_target, approach.trial_began = person.target, tick
+            approach.trial_oncoming = approach.oncoming
+            approach.trial_forecast = person.log_approach > person.log_pass
         return
-    target = w.people[person.trial_target]
-    near = length(target.x - person.x, target.y - person.y) < ARRIVED_WITHIN
-    arrived = near and person.belief[STAND] > 0.9
-    passed = (person.course < 0.05 and not near) or not person.seen & 1
-    if arrived or passed or w.chain.tick - person.trial_tick > TRIAL_TICKS:
-        learn_arrival(area, int(person.trial_oncoming), arrived)
-        person.trial_target = NOBODY
+    own, target = observed[row], observed[approach.trial_target]
+    near = length(target.x - own.x, target.y - own.y) < ARRIVED_WITHIN
+    arrived = near and own.belief[STAND] > STOPPED_ABOVE
+    passed = approach.course < LEAST_MERIT and not near
+    if arrived or passed or tick - approach.trial_began > TRIAL_TICKS:
+        learn_arrival(area, int(approach.trial_oncoming), arrived, approach.trial_forecast)
+        approach.trial_target = NOBODY
         if arrived:
-            person.arrival_tick = w.chain.tick
+            approach.arrived = tick

@@ -3,7 +3,8 @@
 import numpy as np
 
 from streamact.activity.evidence.dbscan import dbscan
-from streamact.activity.evidence.detectors import has_velocity, release
+from streamact.activity.evidence.motion import has_velocity
+from streamact.activity.evidence.tracks import release
 from streamact.core.arrays import Floats, Ints
 from streamact.core.budget import ANY_GAIT
 from streamact.core.jit import kernel, step
@@ -16,17 +17,17 @@ LINGER_SECONDS = 3.0
 
 
 @kernel
-def mark_wanted(tracks: Record, people: Record, profiles: Floats, t: float) -> None:
+def mark_wanted(tracks: Record, groups: Ints, profiles: Floats, t: float) -> None:
     """Mark everyone who fits a profile as wanted for a while."""
-    said = _sizes_said(tracks, people)  # what has been announced must not be cut short
+    published = _published_sizes(tracks, groups)  # what has been announced must not be cut short
     points, slots = np.empty((len(tracks), 4)), np.empty(len(tracks), np.int64)
     for profile in profiles:
         n = 0
         for slot, track in enumerate(tracks):
             if _fits(track, profile):
-                points[n, 0], points[n, 1] = track.x, track.y
-                points[n, 2] = track.smooth_vx * VELOCITY_SECONDS
-                points[n, 3] = track.smooth_vy * VELOCITY_SECONDS
+                points[n, 0], points[n, 1] = track.motion.x, track.motion.y
+                points[n, 2] = track.motion.smooth_vx * VELOCITY_SECONDS
+                points[n, 3] = track.motion.smooth_vy * VELOCITY_SECONDS
                 slots[n] = slot
                 n += 1
         company = profile[-1]
@@ -35,32 +36,36 @@ def mark_wanted(tracks: Record, people: Record, profiles: Floats, t: float) -> N
         for k in range(n):
             sizes[clusters[k]] += 1
         for k in range(n):
-            if max(sizes[clusters[k]], said[slots[k]]) >= company:
+            if max(sizes[clusters[k]], published[slots[k]]) >= company:
                 tracks[slots[k]].wanted_until = t + LINGER_SECONDS
 
 
 @kernel
-def _sizes_said(tracks: Record, people: Record) -> Ints:
-    """Return, by slot, the size of the group that each track is said to be in."""
-    groups, sizes = np.full(len(tracks), NOBODY), np.zeros(len(people) + 1, np.int64)
+def _published_sizes(tracks: Record, groups: Ints) -> Ints:
+    """Return, by slot, the size of the group that each track is published in."""
+    own, sizes = np.full(len(tracks), NOBODY), np.zeros(len(groups) + 1, np.int64)
     for slot, track in enumerate(tracks):
         if track.live and track.row != NOBODY:
-            groups[slot] = people[track.row].published_group
-            sizes[groups[slot]] += groups[slot] != NOBODY
-    return sizes[groups]
+            own[slot] = groups[track.row]
+            sizes[own[slot]] += own[slot] != NOBODY
+    for slot in range(len(tracks)):
+        own[slot] = sizes[own[slot]]
+    return own
 
 
 @step
 def _fits(track: Record, profile: Floats) -> bool:
     left, bottom, right, top, gait, _ = profile
-    if not (track.live and left <= track.x <= right and bottom <= track.y <= top):
+    if not (track.live and left <= track.motion.x <= right and bottom <= track.motion.y <= top):
         return False
-    return has_velocity(track) and (gait == ANY_GAIT or track.belief[int(gait)] > LEAST_BELIEF)
+    return has_velocity(track.motion) and (
+        gait == ANY_GAIT or track.belief[int(gait)] > LEAST_BELIEF
+    )
 
 
 @kernel
 def set_aside(
-    tracks: Record, people: Record, t: float, edge: float, rows: Ints
+    tracks: Record, observed: Record, t: float, edge: float, rows: Ints
 ) -> tuple[int, int, int]:
     """Keep the unwanted whose x is past `edge` out of the window, and let all others in.
 
@@ -71,11 +76,11 @@ def set_aside(
     for track in tracks:
         if not track.live:
             continue
-        was_aside, track.aside = track.aside, t > track.wanted_until and track.x > edge
+        was_aside, track.aside = track.aside, t > track.wanted_until and track.motion.x > edge
         back += was_aside and not track.aside
         aside += track.aside
         if track.aside and track.row != NOBODY:
             rows[gone] = track.row
             gone += 1
-            release(track, people)
+            release(track, observed)
     return gone, back, aside

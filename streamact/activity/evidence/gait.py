@@ -3,14 +3,24 @@
 from math import exp, log
 
 from streamact.activity.grammar import TICK_SECONDS
-from streamact.config.grammar import GAITS
 from streamact.core.arrays import Floats
 from streamact.core.jit import step
 from streamact.core.records import Record
+from streamact.core.spatial_hash import length
 
-STAND = GAITS.index("STAND")
+BRISK = 1.8  # m/s
 SWITCHES_PER_SECOND = 0.25
 PRIOR = (0.3, 0.65, 0.05)
+
+
+@step
+def credible_speed(model: Record, motion: Record) -> float:
+    """Return a track's speed, less whatever above a brisk walk its box's wobble could explain."""
+    speed = length(motion.vx, motion.vy)
+    if speed <= BRISK:
+        return speed
+    along_error = abs(motion.vx * motion.axis_x + motion.vy * motion.axis_y) / speed
+    return max(speed - model.run_margin * motion.error * along_error, BRISK)
 
 
 @step

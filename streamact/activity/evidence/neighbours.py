@@ -1,60 +1,82 @@
 """Links each person with those nearby. Only linked people can be together."""
 
-from math import isnan, nan
+from math import isnan, log1p, nan
 
 import numpy as np
 
+from streamact.activity.evidence.base_rates import learn_traffic
+from streamact.activity.evidence.observed import is_standing
 from streamact.activity.window import MAX_LINKS, Window, link_between, other, start_sums
 from streamact.core.arrays import Floats, Ints
 from streamact.core.jit import kernel, step
-from streamact.core.records import NOBODY, Record
+from streamact.core.records import NOBODY, Record, record
 from streamact.core.spatial_hash import Grid, bucket, empty_grid, insert
 
 REACH = 3.5  # metres
+CLOSE = 1.2  # metres; density is counted within this, and in a crush nobody further is linked
 VELOCITY_SECONDS = 1.5  # turns a difference of velocities into a distance
-NEAREST = 16
-SCANNED_PER_CELL = 64  # about five people to a square metre
+# How many neighbours someone looks for. A ring has more members than a rank.
+NEAREST_STANDING, NEAREST_MOVING, NEAREST_PACKED = 12, 6, 5
+PACKED = 7  # close neighbours, which with oneself is about two people to a square metre
+SCANNED_PER_CELL = 48
 LINGER_TICKS = 2
+
+SURROUNDINGS = record(  # by row
+    ("f8", "close"),  # how many people are within CLOSE
+    ("f8", "log_crossers"),  # of the neighbours who go another way
+)
 
 
 @kernel
-def relink(w: Window) -> None:
+def relink(w: Window, observed: Record, surroundings: Record, areas: Record) -> None:
     """Link those who have come near, and unlink those who drifted off and were not together."""
     people, chain = w.people, w.chain
-    grid = empty_grid(chain.rows, REACH)
+    wide, fine = empty_grid(chain.rows, REACH), empty_grid(chain.rows, CLOSE)
     motion = np.empty((chain.rows, 4))
     for row in range(chain.rows):
-        person = people[row]
-        if person.present & 1:
-            motion[row, 0], motion[row, 1] = person.x, person.y
-            motion[row, 2], motion[row, 3] = (
-                person.smooth_vx if person.has_velocity else nan,
-                person.smooth_vy,
-            )
-            insert(grid, row, person.x, person.y)
-
-    nearest, squared = np.empty(NEAREST + 1, np.int64), np.empty(NEAREST + 1)
-    for row in range(chain.rows):
         if people[row].present & 1:
-            found, people[row].crossers = _scan(grid, motion, row, nearest, squared)
-            for k in range(found):
-                link(w, row, nearest[k])
+            own = observed[row]
+            motion[row, 0], motion[row, 1] = own.x, own.y
+            motion[row, 2], motion[row, 3] = (
+                own.smooth_vx if own.has_velocity else nan,
+                own.smooth_vy,
+            )
+            insert(wide, row, own.x, own.y)
+            insert(fine, row, own.x, own.y)
+
+    nearest, squared = np.empty(NEAREST_STANDING + 1, np.int64), np.empty(NEAREST_STANDING + 1)
+    for row in range(chain.rows):
+        if not people[row].present & 1:
+            continue
+        own, around = observed[row], surroundings[row]
+        packed = people[row].present > 1 and around.close >= PACKED
+        wanted = NEAREST_STANDING if is_standing(own) else NEAREST_MOVING
+        wanted = NEAREST_PACKED if packed else wanted
+        grid = fine if packed else wide
+        found, crossers, close = _scan(grid, motion, row, wanted, nearest, squared)
+        around.close, around.log_crossers = close, log1p(crossers)
+        if own.seen & 1:
+            learn_traffic(areas[own.area], crossers)
+        for k in range(found):
+            _link(w, row, nearest[k])
 
     for index in range(chain.pairs):
         pair = w.pairs[index]
         if pair.a != NOBODY and not pair.together and chain.tick - pair.near_tick > LINGER_TICKS:
-            unlink(w, index)
+            _drop(people[pair.a], index)
+            _drop(people[pair.b], index)
+            pair.a, pair.span, pair.published = NOBODY, 0, False
 
 
 @step
 def _scan(
-    grid: Grid, motion: Floats, row: int, nearest: Ints, squared: Floats
-) -> tuple[int, float]:
-    """List those who are nearest in place and velocity. Returns how many, and the crossers.
+    grid: Grid, motion: Floats, row: int, wanted: int, nearest: Ints, squared: Floats
+) -> tuple[int, float, int]:
+    """List the nearest in position and velocity. Returns how many, the crossers and the close.
 
     Crossers are neighbours who go another way: the more of them, the less nearness means.
     """
-    found, crossers = 0, 0.0
+    found, crossers, close = 0, 0.0, 0
     x, y, vx, vy = motion[row, 0], motion[row, 1], motion[row, 2], motion[row, 3]
     for around in range(9):
         candidate = grid.first[bucket(grid, x, y, around)]
@@ -63,29 +85,28 @@ def _scan(
                 break
             gap = (x - motion[candidate, 0]) ** 2 + (y - motion[candidate, 1]) ** 2
             if gap < REACH**2 and candidate != row:
+                close += gap < CLOSE**2
                 relative = (vx - motion[candidate, 2]) ** 2 + (vy - motion[candidate, 3]) ** 2
                 if not isnan(relative):
                     crossers += relative / (relative + 0.5)
                     gap += relative * VELOCITY_SECONDS**2
                 if gap < REACH**2:
-                    found = _rank(nearest, squared, found, candidate, gap)
+                    _rank(nearest, squared, found, candidate, gap)
+                    found = min(found + 1, wanted)
             candidate = grid.next[candidate]
-    return found, crossers
+    return found, crossers, close
 
 
 @step
-def _rank(nearest: Ints, squared: Floats, found: int, candidate: int, gap: float) -> int:
-    """Insert into a sorted list that keeps the nearest only."""
-    place = found
+def _rank(nearest: Ints, squared: Floats, place: int, candidate: int, gap: float) -> None:
     while place and squared[place - 1] > gap:
         nearest[place], squared[place] = nearest[place - 1], squared[place - 1]
         place -= 1
     nearest[place], squared[place] = candidate, gap
-    return min(found + 1, NEAREST)
 
 
 @step
-def link(w: Window, a: int, b: int) -> None:
+def _link(w: Window, a: int, b: int) -> None:
     index = link_between(w, a, b)
     if index == NOBODY:
         if max(w.people[a].degree, w.people[b].degree) == MAX_LINKS:
@@ -94,22 +115,14 @@ def link(w: Window, a: int, b: int) -> None:
         if index == NOBODY:
             return
         pair = w.pairs[index]
-        pair.a, pair.b, pair.span, pair.together, pair.published = a, b, 1, 0, False
-        pair.memory = pair.walked = pair.stayed = pair.usual_weight = pair.p = 0.0
+        pair.a, pair.b, pair.span, pair.together, pair.p = a, b, 1, 0, 0.0
+        pair.came_together = False
         start_sums(w, pair)
         for row in (a, b):
             person = w.people[row]
             person.links[person.degree], person.neighbours[person.degree] = index, other(pair, row)
             person.degree += 1
     w.pairs[index].near_tick = w.chain.tick
-
-
-@step
-def unlink(w: Window, index: int) -> None:
-    pair = w.pairs[index]
-    _drop(w.people[pair.a], index)
-    _drop(w.people[pair.b], index)
-    pair.a, pair.span, pair.together = NOBODY, 0, 0
 
 
 @step

@@ -8,7 +8,7 @@ from streamact.activity.grammar import TICK_SECONDS
 from streamact.activity.hindsight.leaves import Track
 from streamact.activity.hindsight.parse import Node, Paths
 from streamact.activity.tree import COLUMNS, Activity
-from streamact.config.grammar import Grammar, role_starting_with
+from streamact.config.grammar import Grammar, role_of
 
 # A filtered velocity tells of a change this much after it happened.
 LAG_SECONDS = 0.4
@@ -24,12 +24,13 @@ class Export:
     ) -> None:
         self._grammar, self._paths, self._numbers = grammar, paths, numbers
         self._edges = [t - TICK_SECONDS / 2 - LAG_SECONDS for t in times]
-        self._ids: dict[Node, str] = {}
+        self._ids: dict[object, str] = {}
         self._spans: dict[Node, tuple[float, float]] = {}
         self.activities = self._children(root)
         self._cells = self._leaf_cells()
         self._changes = {
-            track: [self._edges[leaf.start] for leaf in path[1:]] for track, path in paths.items()
+            track: [self._edges[int(leaf.start)] for leaf in path[1:]]
+            for track, path in paths.items()
         }
 
     def cells(self, track: Track | None, t: float) -> Cells:
@@ -38,12 +39,12 @@ class Export:
         return self._cells[self._paths[track][bisect_right(self._changes[track], t)]]
 
     def _children(self, parent: Node) -> tuple[Activity, ...]:
-        role_of: dict[Track, str] = {}
+        roles_of: dict[Track, str] = {}
         children = []
         for node in sorted(parent.children, key=lambda node: node.start):
             self._ids[node] = id = f"a{next(self._numbers)}"
-            role = role_starting_with(self._grammar[parent.label], node.label)
-            roles = {role_of.setdefault(track, role) for track in node.tracks}
+            role = role_of(self._grammar[parent.label], node.label)
+            roles = {roles_of.setdefault(track, role) for track in node.tracks}
             role = roles.pop() if len(roles) == 1 else role
             members = tuple(dict.fromkeys(track.id for track in node.tracks))
             below = self._children(node)
@@ -59,15 +60,15 @@ class Export:
         first, last = min(t.since for t in node.tracks), max(t.until for t in node.tracks)
         begins = all(self._paths[track][0] is node for track in node.tracks)
         ends = all(self._paths[track][-1] is node for track in node.tracks)
-        since = first if begins else min(max(self._edges[node.start], first), last)
-        until = last if ends else min(max(self._edges[node.stop], since), last)
+        since = first if begins else min(max(self._edges[int(node.start)], first), last)
+        until = last if ends else min(max(self._edges[int(node.stop)], since), last)
         return round(since, 3), round(until, 3)
 
     def _leaf_cells(self) -> dict[Node, Cells]:
         """A group keeps its id in the next leaf that two or more of its people share."""
         cells: dict[Node, Cells] = {}
         group_of: dict[Track, str] = {}
-        held_until: dict[str, int] = {}
+        held_until: dict[str, float] = {}
         leaves = dict.fromkeys(leaf for path in self._paths.values() for leaf in path)
         for leaf in sorted(leaves, key=lambda leaf: (leaf.start, -len(leaf.tracks))):
             group = ""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from streamact.activity.grammar import TICK_SECONDS, State
-from streamact.activity.inference.sampler import leaves_at, revise
+from streamact.activity.inference.sampler import leaves_at
 from streamact.activity.recogniser import Recogniser
 from streamact.activity.ticks import between
 from streamact.activity.window import LENGTH
@@ -59,7 +59,7 @@ class LeafFinder:
             self._open[-1].pop(NOBODY, None)  # what turned out to be no person
             self.times.append(recogniser.t)
             recogniser.window.chain["editable"] = between(0, len(self._open))
-            revise(recogniser.window, self._proposals, False)
+            recogniser.revise(self._proposals)
             if len(self._open) == LENGTH - 1:
                 self._fix(FIXED_AT_ONCE)
 
@@ -73,7 +73,7 @@ class LeafFinder:
         window = self._recogniser.window
         for temperature in TEMPERATURES:
             window.chain["temperature"] = temperature
-            revise(window, self._proposals, True)
+            self._recogniser.revise(self._proposals, thorough=True)
         window.chain["temperature"] = 1.0
         for _ in range(ticks):
             tick, present = len(self.times) - len(self._open), self._open.popleft()

@@ -14,6 +14,8 @@ def touch(w: Window, row: int) -> None:
     """Note that a person's share of the posterior is about to change."""
     person, chain = w.people[row], w.chain
     if not person.edited:
+        if not person.scored:  # most people are never touched, and need no share
+            person.scored, person.share = True, log_share(w, row)
         person.edited = True
         person.saved_share, person.saved_approaching = person.share, person.approaching
         for state in range(w.model.states):
@@ -120,12 +122,12 @@ def settle(w: Window, log_ratio: float) -> bool:
             gain += person.share - person.saved_share
         log_chance = gain / chain.temperature + log_ratio
         accepted = log_chance >= 0 or (log_chance > -20 and log(uniform(chain)) < log_chance)
-    conclude(w, accepted)
+    _conclude(w, accepted)
     return accepted
 
 
 @step
-def conclude(w: Window, keep: bool) -> None:
+def _conclude(w: Window, keep: bool) -> None:
     chain = w.chain
     for k in range(chain.edited_rows):
         person = w.people[chain.row_journal[k]]

@@ -1,8 +1,9 @@
 """The Gaussian process over tracks, with each group's own path integrated out.
 
-Within a leaf, the members' mean velocity decays by `inertia` at each tick, and each member is
-drawn towards the others by a damped spring. What the tracks add to that is an innovation that the
-group shares and one of each member's own, with scales that depend on the gait.
+This is the likelihood of Brau et al., equation 7, as a state-space process. Within a leaf, the
+members' mean velocity decays by `inertia` at each tick, and each member is drawn towards the others
+by a damped spring. To that the tracks add an innovation that the group shares and one of each
+member's own, with scales that depend on the gait.
 
 The mean and the contrasts between members are independent, and both sums of squares can be
 written over people and pairs. So a leaf of any duration is scored from running sums.
@@ -25,18 +26,11 @@ from streamact.core.records import Record
 
 
 @step
-def measure_person(w: Window, person: Record) -> None:
-    innovation = 0.0
-    for axis in range(2 if person.measured & 1 else 0):
-        innovation += (person.step[axis] - w.model.inertia * person.last_step[axis]) ** 2
-    add_evidence(w, person, INNOVATION, innovation)
-
-
-@step
-def measure_pair(w: Window, pair: Record) -> None:
-    a, b, model = w.people[pair.a], w.people[pair.b], w.model
+def measure_pair(w: Window, pair: Record, a: Record, b: Record) -> None:
+    """Add the newest tick's sums of squares, from what was observed of the two."""
+    model, measured = w.model, w.people[pair.a].measured & w.people[pair.b].measured
     innovation_gap = strain = 0.0
-    for axis in range(2 if a.measured & b.measured & 1 else 0):
+    for axis in range(2 if measured & 1 else 0):
         relative, last_relative = a.step[axis] - b.step[axis], a.last_step[axis] - b.last_step[axis]
         last_offset = (a.y - b.y if axis else a.x - b.x) - relative * TICK_SECONDS
         innovation_gap += (relative - model.inertia * last_relative) ** 2
@@ -46,18 +40,20 @@ def measure_pair(w: Window, pair: Record) -> None:
 
 
 @step
-def log_likelihood(w: Window, row: int) -> float:
-    """One person's share of the log density of all velocities in the window, given the tree."""
+def log_likelihood(w: Window, row: int, company: int) -> float:
+    """One person's share of the log density of all velocities in the window, given the tree.
+
+    `company` has a bit for each of their links that is ever together.
+    """
     person, model = w.people[row], w.model
     cuts = edges(person.measured)
     for state in range(model.states):
         cuts |= edges(person.doing[state])
-    company = 0
-    for k in range(person.degree):
-        pair = w.pairs[person.links[k]]
-        if pair.together:
-            company |= 1 << k
-            cuts |= edges(pair.together & w.people[other(pair, row)].measured)
+    links = company
+    while links:
+        pair = w.pairs[person.links[lowest(links)]]
+        links &= links - 1
+        cuts |= edges(pair.together & w.people[other(pair, row)].measured)
 
     share = 0.0
     while cuts & (cuts - 1):

@@ -23,7 +23,7 @@ def tally(w: Window, person: Record, weight: float) -> None:
 
 @step
 def average_person(model: Record, person: Record) -> None:
-    recency = model.recency if person.seen > 3 else 1.0
+    recency = model.recency if person.present > 0b11 else 1.0
     for state in range(model.states):
         visits, person.state_tally[state] = person.state_tally[state], 0.0
         person.p_state[state] = _blend(person.p_state[state], visits, person.samples, recency)

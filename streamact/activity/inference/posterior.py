@@ -1,10 +1,12 @@
 """The log posterior of a tree, as a sum of one share for each person.
 
+This is equation 6 of Brau et al., with the prior of their equations 1 and 2.
 A share depends only on that person's states and links, so a move pays for those it touches.
 """
 
 from math import inf
 
+from streamact.activity.inference.formation import log_formation
 from streamact.activity.inference.likelihood import log_likelihood
 from streamact.activity.ticks import count, edges, has, inner_edges, lowest, next_above
 from streamact.activity.window import AFFINITY, CARRIED, Window, other, state_at, sums_at, total
@@ -14,8 +16,13 @@ from streamact.core.records import NOBODY, Record
 
 @step
 def log_share(w: Window, row: int) -> float:
-    share = _log_sequence(w, w.people[row]) + _log_company(w, row)
-    return share + w.model.motion_power * log_likelihood(w, row)
+    person, company = w.people[row], 0
+    for k in range(person.degree):
+        company |= (w.pairs[person.links[k]].together != 0) << k
+    share = _log_sequence(w, person) + _log_company(w, row, company)
+    if company:
+        share += log_formation(w, person, company)
+    return share + w.model.motion_power * log_likelihood(w, row, company)
 
 
 @step
@@ -35,15 +42,14 @@ def _log_sequence(w: Window, person: Record) -> float:
 
 
 @step
-def _log_company(w: Window, row: int) -> float:
+def _log_company(w: Window, row: int, links: int) -> float:
     """Half of each pair's affinity, the restaurant process, and the forecast of a meeting."""
     person, model = w.people[row], w.model
     last = lowest(person.present)
     score, company, seated, changes = 0.0, 0, 0, 0
-    for k in range(person.degree):
-        pair = w.pairs[person.links[k]]
-        if not pair.together:
-            continue
+    while links:
+        pair = w.pairs[person.links[lowest(links)]]
+        links &= links - 1
         score += _log_affinity(w, pair) / 2
         changes |= edges(pair.together) & inner_edges(pair.span)
         if has(pair.together, last):

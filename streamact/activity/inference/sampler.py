@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from streamact.activity.evidence.base_rates import rows_by_area
 from streamact.activity.inference.draws import below, uniform
 from streamact.activity.inference.edits import settle
 from streamact.activity.inference.marginals import average_pair, average_person, tally
@@ -13,13 +12,10 @@ from streamact.activity.inference.moves.relabel import birth_or_death, relabel
 from streamact.activity.inference.moves.sequence import sequence_or_unsequence
 from streamact.activity.inference.moves.shift import shift
 from streamact.activity.inference.moves.transfer import transfer
-from streamact.activity.inference.posterior import log_share
-from streamact.activity.inference.schedule import set_quotas, weigh_link
 from streamact.activity.ticks import has
 from streamact.activity.window import Window, state_at
 from streamact.core.arrays import Ints
 from streamact.core.jit import kernel, step
-from streamact.core.records import NOBODY
 
 MOVES = (
     "merge_split",
@@ -59,36 +55,21 @@ def propose(w: Window, row: int, move: int) -> float:
 
 
 @kernel
-def revise(w: Window, budget: int, thorough: bool) -> float:
-    """Run the chain on from the tree it has, and return the log posterior that it ends with.
-
-    A person gets about `budget` proposals when their company or their state is in doubt. With
-    `thorough`, everything is in doubt, also for those who have left.
-    """
+def sample(w: Window, rows: Ints, starts: Ints) -> None:
+    """Make the proposals that `schedule.plan` has allotted, and update the marginals."""
     people, pairs, chain = w.people, w.pairs, w.chain
-    for index in range(chain.pairs):
-        if pairs[index].a != NOBODY:
-            weigh_link(w, pairs[index], thorough)
     for row in range(chain.rows):
-        if people[row].present:
-            people[row].share = log_share(w, row)
-            set_quotas(w, people[row], budget, thorough)
-    rows, starts = rows_by_area(w)
-    for area in range(chain.areas):
+        people[row].scored = False
+    for area in range(len(starts) - 1):
         for sweep in range(SWEEPS):
-            for row in rows[starts[area] : starts[area + 1]]:
-                _visit(w, row, 1.0 + sweep)
-
-    log_posterior = 0.0
+            for k in range(starts[area], starts[area + 1]):
+                _visit(w, rows[k], 1.0 + sweep)
     for row in range(chain.rows):
-        if people[row].present:
-            log_posterior += people[row].share
         if people[row].present & 1:
             average_person(w.model, people[row])
     for index in range(chain.pairs):
         if pairs[index].span & 1:
             average_pair(w.model, pairs[index])
-    return log_posterior
 
 
 @step
@@ -98,9 +79,9 @@ def _visit(w: Window, row: int, weight: float) -> None:
     for turn in range(int(quota / SWEEPS + uniform(chain))):
         draw = uniform(chain) * quota
         if draw < person.company_quota:
-            move = COMPANY_MOVES[below(chain, 16)]
+            move = COMPANY_MOVES[below(chain, len(COMPANY_MOVES))]
         elif draw < person.company_quota + person.state_quota:
-            move = STATE_MOVES[below(chain, 16)]
+            move = STATE_MOVES[below(chain, len(STATE_MOVES))]
         else:
             move = FORECAST
         chain.proposed[move] += 1

@@ -1,47 +1,88 @@
 """Where the sampler spends its proposals: on what the detectors doubt about the tree."""
 
-from streamact.activity.evidence.gait import STAND
-from streamact.activity.window import Window, state_at
-from streamact.core.jit import step
-from streamact.core.records import NOBODY, Record
+import numpy as np
 
+from streamact.activity.evidence.tables import Evidence
+from streamact.activity.grammar import STAND
+from streamact.activity.window import Window, state_at
+from streamact.core.arrays import Ints
+from streamact.core.jit import kernel, step
+from streamact.core.records import NOBODY, Record
+from streamact.core.spatial_hash import in_order_of
+
+# An area with more people shares the budget among them, down to a least share each.
+QUIET_PEOPLE = 6
 LEAST_DOUBT = 0.03
+SURE_ODDS, DOUBTFUL_RANGE = 0.7, 1.5  # log odds: doubt begins at the first and is full this far on
+SURE_BELIEF, UNSURE_BELIEF = 0.95, 0.75
+CLUSTER_DOUBT = 0.1  # where only DBSCAN disagrees
+UNLIKELY_ODDS = -2.0
+MOST_COMPANY, MOST_STATE = 1.5, 0.6  # shares of the budget
 # However small the budget, a gait that the detector rules out must not stand for want of proposals.
 REFUTED_BELOW, LEAST_REMEDY = 0.1, 3.5
-MOST_FORECASTS = 24.0  # a coin needs few throws
+MOST_FORECASTS = 12.0  # a coin needs few throws
+
+
+@kernel
+def plan(w: Window, evidence: Evidence, budget: int, thorough: bool) -> tuple[Ints, Ints]:
+    """Set everyone's quotas of proposals, which then hold still while the chain runs.
+
+    A person gets about `budget` when their company or their state is in doubt. With `thorough`,
+    everything is in doubt, also for those who have left. Returns the editable rows, area by area
+    so that neighbours are in the processor's cache, and where each area's begin and end.
+    """
+    people, observed = w.people, evidence.observed
+    areas = np.full(w.chain.rows, NOBODY)
+    for row in range(w.chain.rows):
+        people[row].doubt = 0.0
+    for index in range(w.chain.pairs):
+        pair = w.pairs[index]
+        if pair.a != NOBODY:
+            pair.doubt = _doubt(w.model, pair, observed[pair.a], observed[pair.b], thorough)
+            people[pair.a].doubt += pair.doubt
+            people[pair.b].doubt += pair.doubt
+    for row in range(w.chain.rows):
+        if people[row].present & w.chain.editable:
+            areas[row] = observed[row].area
+            crowding = min(QUIET_PEOPLE / evidence.areas[areas[row]].people, 1.0)
+            share = budget * max(crowding, w.model.least_effort)
+            _set_quotas(w.model, people[row], observed[row], share, thorough)
+    return in_order_of(areas, w.chain.areas)
 
 
 @step
-def weigh_link(w: Window, pair: Record, thorough: bool) -> None:
+def _doubt(model: Record, pair: Record, a: Record, b: Record, thorough: bool) -> float:
     """A link is in doubt where its odds, DBSCAN or the gait detector go against the tree."""
-    doubt = 1.0 * (thorough and (pair.odds > -2 or pair.together != 0))
+    doubt = 1.0 * (thorough and (pair.odds > UNLIKELY_ODDS or pair.together != 0))
     if pair.span & 1:
-        a, b, together = w.people[pair.a], w.people[pair.b], pair.together & 1 == 1
+        together = pair.together & 1 == 1
+        if not (together or pair.published or doubt) and pair.odds == model.affinity_floor:
+            return LEAST_DOUBT / 30
         against = -pair.odds if together else pair.odds
-        doubt = max(doubt, (against + 0.7) / 1.5, abs(pair.p - pair.published) - 0.2)
         if together != pair.published:
             doubt = 1.0
+        doubt = max(doubt, (against + SURE_ODDS) / DOUBTFUL_RANGE)
+        doubt = max(doubt, abs(pair.p - pair.published) - model.part_below)
         if together != (a.cluster == b.cluster != NOBODY):
-            doubt = max(doubt, 0.1)
+            doubt = max(doubt, CLUSTER_DOUBT)
         if together:
             doubt = max(doubt, abs(a.belief[STAND] - b.belief[STAND]))
-    pair.doubt = min(doubt, 1.0) + LEAST_DOUBT / 4
+        elif pair.odds > UNLIKELY_ODDS:  # a ring can overrule a pair's odds
+            doubt = max(doubt, CLUSTER_DOUBT * a.belief[STAND] * b.belief[STAND])
+    return min(doubt, 1.0) + LEAST_DOUBT / 4 * (pair.span & 1 or thorough) + 1e-4
 
 
 @step
-def set_quotas(w: Window, person: Record, budget: int, thorough: bool) -> None:
-    """Share out the proposals. Someone whom chain and detectors agree on gets almost none."""
-    person.doubt = 0.0
-    for k in range(person.degree):
-        person.doubt += w.pairs[person.links[k]].doubt
+def _set_quotas(model: Record, person: Record, own: Record, share: float, thorough: bool) -> None:
+    """Someone whom chain and detectors agree on gets almost no proposals."""
     state, refuted = 1.0 * thorough, False
-    if person.present & 1 and not thorough:
+    if own.seen & 1 and not thorough:
         now = state_at(person, 0)
-        belief = person.belief[w.model.gait[now]]
-        state = min(max((0.95 - min(person.p_state[now], belief)) * 5, 0.0), 1.0) + LEAST_DOUBT
-        refuted = belief < REFUTED_BELOW and budget > 0
-    share = budget * person.effort
-    heading = person.target != NOBODY and (person.approaching or person.log_approach > -2.0)
-    person.company_quota = share * min(person.doubt / 2, 1.5)
-    person.state_quota = max(share * state * 0.6, LEAST_REMEDY * refuted)
-    person.forecast_quota = min(2 * share, MOST_FORECASTS) * heading
+        belief = own.belief[model.gait[now]]
+        unsure = (SURE_BELIEF - min(person.p_state[now], belief)) / (SURE_BELIEF - UNSURE_BELIEF)
+        state = min(max(unsure, 0.0), 1.0) * own.has_velocity + LEAST_DOUBT
+        refuted = belief < REFUTED_BELOW and share > 0
+    heading = person.approaching or person.log_approach > UNLIKELY_ODDS
+    person.company_quota = share * min(person.doubt / 2, MOST_COMPANY)
+    person.state_quota = max(share * state * MOST_STATE, LEAST_REMEDY * refuted)
+    person.forecast_quota = min(2 * share, MOST_FORECASTS) * (heading and person.target != NOBODY)

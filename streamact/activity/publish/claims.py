@@ -9,6 +9,7 @@ from typing import Any, Literal
 from streamact.activity.grammar import TICK_SECONDS
 from streamact.activity.publish.summary import SUMMARY
 from streamact.activity.recogniser import Recogniser
+from streamact.config.grammar import is_gathering
 from streamact.core.records import NOBODY
 from streamact.core.sighting import Person
 
@@ -70,7 +71,7 @@ def _gathering(
     people = sorted([summary for group in meeting for summary in group])
     who = people, *_named(people, persons)
     core = max(standing, key=len, default=[])
-    label = recogniser.states[core[0].state if core else recogniser.gathers.index(True)].activity
+    label = recogniser.states[core[0].state].activity if core else _forecast_label(recogniser)
     if len(core) > 1:
         p = round(core[0].p_activity * core[0].p_company, 3)
         return [Claim(label, p, *who, (core[0].x, core[0].y), "gathered")]
@@ -86,6 +87,10 @@ def _gathering(
             round(recogniser.t + approacher.eta, 2),
         )
     ]
+
+
+def _forecast_label(recogniser: Recogniser) -> str:
+    return next(label for label in recogniser.grammar if is_gathering(recogniser.grammar, label))
 
 
 def _named(

@@ -1,24 +1,25 @@
 """The engine's stage for groups and activities."""
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from itertools import pairwise
 from math import inf
 
 import numpy as np
 
-from streamact.activity.inference.sampler import revise
 from streamact.activity.publish.announcer import Announcer, Left
-from streamact.activity.publish.claims import claims_by_layer, summary_from
-from streamact.activity.publish.consensus import agree
+from streamact.activity.publish.claims import GROUP, claims_by_layer, summary_from
+from streamact.activity.publish.collective_events import CollectiveEvents
+from streamact.activity.publish.collectives import find_collectives
+from streamact.activity.publish.consensus import changed_people
+from streamact.activity.publish.groups import find_groups
+from streamact.activity.publish.live_tree import live_tree
+from streamact.activity.publish.summary import PUBLISHED
 from streamact.activity.recogniser import Recogniser
 from streamact.activity.tree import COLUMNS, Activity
-from streamact.config.grammar import ROOT, role_starting_with
 from streamact.core.arrays import Ints, grown
 from streamact.core.budget import OVERLOAD, Profile
-from streamact.core.event import Event
 from streamact.core.event_log import EventLog
-from streamact.core.records import NOBODY
+from streamact.core.records import NOBODY, Record
 from streamact.core.sighting import Sighting
 
 
@@ -29,7 +30,9 @@ class ActivityStage:
         self.recogniser = recogniser
         self.proposals = proposals
         self._event_log = event_log
-        self._announcer = Announcer(event_log)
+        self._announcer = Announcer(event_log, recogniser.grammar)
+        self._collectives = CollectiveEvents(event_log, recogniser.grammar)
+        self._published: Record = np.zeros(0, PUBLISHED)
         self._left: Left = {}
         # By row, and brought up to date only when asked for. The last row is nobody's.
         self._cells = np.full((1, len(COLUMNS)), "", object)
@@ -41,32 +44,46 @@ class ActivityStage:
         self._profiles = np.array([*profiles], np.float64).reshape(-1, len(Profile._fields))
 
     def detect(self, sighting: Sighting) -> None:
-        for row, last_seen in self.recogniser.detect(sighting).items():
-            self._left[row] = last_seen, "left"
+        if left := self.recogniser.detect(sighting):
+            self._left |= left
 
     def revise(self, sighting: Sighting) -> None:
         recogniser, ticked = self.recogniser, False
         if (self._breadth < 1 or recogniser.aside) and recogniser.ticks_due > 0:
-            rows = recogniser.follow_only(self._profiles, _edge(sighting, self._breadth))
+            edge, groups = _edge(sighting, self._breadth), self._published["group"].copy()
+            rows = recogniser.follow_only(self._profiles, edge, groups)
             self._left |= dict.fromkeys(rows, (recogniser.t, OVERLOAD))
         for _ in recogniser.slides():
-            revise(recogniser.window, self.proposals, False)
+            recogniser.revise(self.proposals)
             ticked = True
         if ticked or (self._left and recogniser.idle):
             self._announce(sighting, ticked)
 
     def _announce(self, sighting: Sighting, ticked: bool) -> None:
-        summaries, bounds = agree(self.recogniser.window, ticked)
+        w, evidence, collectives = (
+            self.recogniser.window,
+            self.recogniser.evidence,
+            self._collectives,
+        )
+        if len(self._published) < len(w.people):
+            self._published = grown(self._published, len(w.people))
+        group, state = find_groups(w, evidence, self._published, ticked)
+        found, rows = find_collectives(w, evidence, self._published, group, state)
+        if len(found) or collectives.open:
+            collectives.announce(found, rows, evidence.observed["slot"], sighting.people)
+        summaries, bounds = changed_people(w, evidence, self._published, group, state, ticked)
         for start, stop in pairwise(bounds.tolist()):
             if people := {v.row: v for v in map(summary_from, summaries[start:stop].tolist())}:
                 claims = claims_by_layer(self.recogniser, people.values(), sighting.people)
-                self._announcer.reconcile(people, claims, self._left)
+                self._announcer.reconcile(people, claims, self._left, collectives.open)
                 self._restated.update(people)
+        collectives.end_lapsed(self._left)
         self._left = {}
 
     def close(self, reason: str) -> None:
-        self._restated.update(*self._announcer.layers)
+        self._restated.update(*self._announcer.layers, self._announcer.collective_of)
         self._announcer.close(reason)
+        self._collectives.close(reason)
 
     def columns(self, slots: Ints) -> dict[str, list[str]]:
         tracks = self.recogniser.tracks
@@ -80,37 +97,19 @@ class ActivityStage:
 
     def _cells_of(self, row: int) -> tuple[str, ...]:
         gathering, activity, gait, group = [layer.get(row) for layer in self._announcer.layers]
-        path = [above for above in (gathering, activity) if above]
+        path = (self._announcer.collective_of.get(row), gathering, activity)
+        party = gathering or activity
         return (
             gait.label if gait else "",
             group.id if group else "",
-            "/".join([above.label for above in path]),
-            path[0].id if path else "",
+            "/".join([above.label for above in path if above]),
+            party.id if party else "",
         )
 
     def tree(self) -> Activity:
-        children: dict[str | None, list[Event]] = defaultdict(list)
-        for event in self._event_log.open.values():
-            if event.type == "activity":
-                children[event.parent].append(event)
-
-        def below(id: str | None, label: str) -> tuple[Activity, ...]:
-            return tuple(
-                Activity(
-                    event.id,
-                    event.label,
-                    role_starting_with(self.recogniser.grammar[label], event.label),
-                    event.members,
-                    event.since,
-                    children=below(event.id, event.label),
-                )
-                for event in children[id]
-            )
-
-        top: Sequence[Activity] = below(None, ROOT)
-        members = tuple(member for activity in top for member in activity.members)
-        since = min((activity.since for activity in top), default=self._event_log.t)
-        return Activity("root", ROOT, None, members, since, children=tuple(top))
+        layers = (self._collectives.open, *self._announcer.layers[:GROUP])
+        announced = (node for layer in layers for node in layer.values())
+        return live_tree(self._event_log, announced, self.recogniser.grammar)
 
     def move_counts(self) -> dict[str, tuple[int, int]]:
         return self.recogniser.move_counts()

@@ -1,7 +1,9 @@
-"""What is now said of one person, in the form that leaves compiled code."""
+"""What is published of one person: as it is remembered, and as it leaves compiled code."""
 
 from math import exp, floor, log
 
+from streamact.activity.evidence.formations.records import RING
+from streamact.activity.evidence.tables import Evidence
 from streamact.activity.grammar import TICK_SECONDS
 from streamact.activity.ticks import between, edges, inner_edges, lowest
 from streamact.activity.window import LENGTH, Window
@@ -9,48 +11,63 @@ from streamact.core.arrays import Floats
 from streamact.core.jit import step
 from streamact.core.records import NOBODY, Record, record
 
+PUBLISHED = record(  # by row; a field with `next_` is what would be published now
+    ("?", "is_known"),
+    ("i8", "group", "meeting", "target", "state"),  # three rows and a state, or NOBODY
+    ("i8", "collective", "next_collective"),  # keys, or NOBODY
+    ("i8", "grace"),  # ticks for which a forecast may stand unsupported
+    ("f8", "x", "y", "p_state", "p_company", "next_p_company", "p_forecast", "next_p_forecast"),
+    ("f8", "arrival", "next_arrival"),  # seconds on the window's clock
+)
 SUMMARY = record(
-    ("i8", "row", "slot", "group", "meeting", "state", "gathers", "is_approaching"),
+    ("i8", "row", "slot", "group", "meeting", "collective", "state", "gathers", "is_approaching"),
     ("f8", "x", "y", "p_gait", "p_activity", "p_company"),  # means over the person's group
     ("f8", "born", "p_approach", "eta", "goal_x", "goal_y"),
     # The ticks at which the chain's tree bears out their gait, activity and company. `was_` marks
-    # those for the state that was said before, and `regrouped` is the age of their company.
+    # those for the state that was published before, and `regrouped` is the age of their company.
     ("i8", "gait", "activity", "was_gait", "was_activity", "company", "regrouped"),
 )
 GROUP_SUMS = 6
 
 
 @step
-def summarise(w: Window, person: Record, summary: Record, group_sums: Floats) -> None:
-    """Fill in the summary, remember it as said, and add it to its group's sums."""
-    now = summary.state
-    summary.slot, summary.born = person.slot, w.chain.epoch + person.born
-    summary.gathers = now != NOBODY and w.model.gathers[now] == 1
-    summary.is_approaching, summary.eta = (
-        person.published_target != NOBODY,
-        person.arrival - w.chain.tick * TICK_SECONDS,
+def forget(old: Record) -> None:
+    old.is_known = True
+    old.group = old.meeting = old.target = old.state = old.collective = NOBODY
+
+
+@step
+def summarise(w: Window, evidence: Evidence, old: Record, summary: Record, sums: Floats) -> None:
+    """Fill in the summary, remember it as published, and add it to its group's sums."""
+    person, own, now = w.people[summary.row], evidence.observed[summary.row], summary.state
+    approach, formed = evidence.approaches[summary.row], evidence.formed[summary.row]
+    summary.slot, summary.born = own.slot, w.chain.epoch + own.born
+    summary.collective, summary.gathers = (
+        old.next_collective,
+        now != NOBODY and w.model.gathers[now],
     )
-    summary.goal_x, summary.goal_y = _rounded(person.goal_x), _rounded(person.goal_y)
-    summary.p_approach = _rounded(person.p_forecast)
-    summary.was_gait, summary.was_activity, _, _ = _support(w.model, person, person.published_state)
+    summary.is_approaching, summary.p_approach = old.target != NOBODY, _rounded(old.next_p_forecast)
+    summary.eta = old.next_arrival - w.chain.tick * TICK_SECONDS
+    summary.goal_x, summary.goal_y = _rounded(approach.goal_x), _rounded(approach.goal_y)
+    summary.was_gait, summary.was_activity, _, _ = _support(w.model, person, old.state)
     summary.gait, summary.activity, p_gait, p_activity = _support(w.model, person, now)
     if summary.gathers:  # whether or not the chain still takes it for a pause
         p_activity = p_gait
-    summary.company, changes = 0, between(LENGTH, LENGTH + 1)
+    summary.company, changes = int(formed.kind == RING), between(LENGTH, LENGTH + 1)
     for k in range(person.degree):
         pair = w.pairs[person.links[k]]
         summary.company |= pair.together
         changes |= edges(pair.together) & inner_edges(pair.span)
     summary.regrouped = lowest(changes)
-    for k, value in enumerate((1.0, person.x, person.y, p_gait, p_activity, summary.p_company)):
-        group_sums[k] += value
+    for k, value in enumerate((1.0, own.x, own.y, p_gait, p_activity, old.next_p_company)):
+        sums[k] += value
 
-    person.published_group, person.published_state = summary.group, now
-    person.published_meeting = NOBODY if person.slot == NOBODY else summary.meeting
-    person.published_x, person.published_y = person.x, person.y
-    person.published_arrival = person.arrival
-    person.published_p_state = person.p_state[max(now, 0)]
-    person.published_p_company, person.published_p_forecast = summary.p_company, person.p_forecast
+    old.group, old.meeting, old.state = summary.group, summary.meeting, now
+    old.x, old.y, old.p_state = own.x, own.y, person.p_state[max(now, 0)]
+    old.collective, old.p_company = old.next_collective, old.next_p_company
+    old.arrival, old.p_forecast = old.next_arrival, old.next_p_forecast
+    if own.slot == NOBODY:
+        forget(old)
 
 
 @step
@@ -63,14 +80,14 @@ def average_over_group(model: Record, summary: Record, group_sums: Floats) -> No
 
 
 @step
-def _support(model: Record, person: Record, said: int) -> tuple[int, int, float, float]:
+def _support(model: Record, person: Record, chosen: int) -> tuple[int, int, float, float]:
     """The ticks spent in a state's gait and in its activity, and the marginal of each."""
     gait = activity = 0
     p_gait = p_activity = 0.0
-    for state in range(0 if said == NOBODY else model.states):
-        if model.gait[state] == model.gait[said]:
+    for state in range(0 if chosen == NOBODY else model.states):
+        if model.gait[state] == model.gait[chosen]:
             gait, p_gait = gait | person.doing[state], p_gait + person.p_state[state]
-        if model.activity[state] == model.activity[said]:
+        if model.activity[state] == model.activity[chosen]:
             activity, p_activity = (
                 activity | person.doing[state],
                 p_activity + person.p_state[state],

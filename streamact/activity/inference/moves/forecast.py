@@ -3,7 +3,7 @@
 from math import inf
 
 from streamact.activity.inference.edits import touch
-from streamact.activity.window import Window, other
+from streamact.activity.window import Window
 from streamact.core.jit import step
 from streamact.core.records import NOBODY
 
@@ -15,10 +15,10 @@ def forecast(w: Window, row: int) -> float:
     if person.target == NOBODY:
         return -inf
     touch(w, row)
-    person.approaching = not person.approaching
     for k in range(person.degree):
-        pair = w.pairs[person.links[k]]
-        if pair.together & 1:
-            touch(w, other(pair, row))
-            w.people[other(pair, row)].approaching = person.approaching
+        if w.pairs[person.links[k]].together & 1:
+            touch(w, person.neighbours[k])
+    approaching = not person.approaching
+    for k in range(w.chain.edited_rows):
+        w.people[w.chain.row_journal[k]].approaching = approaching
     return 0.0
