@@ -73,6 +73,7 @@ class Engine:
         self.epoch: float | None = None
         self.sighting: Sighting | None = None  # the latest, which holds until the next frame
         self._settings, self._route_model, self._seed = site.engine, routes, seed
+        self._site = site
         self._timer = timer
         self._stats = stats = Stats()
         self._event_log = event_log = EventLog(feed, seq)
@@ -283,7 +284,8 @@ class Engine:
     def _start_models(self) -> None:
         """The models are made anew when the clock resets, since their time never goes back."""
         log, model = self._event_log, self._route_model
-        self._activities = ActivityStage(log, Recogniser(self._seed), self._settings.proposals)
+        recogniser = Recogniser.for_site(self._site, self._seed)
+        self._activities = ActivityStage(log, recogniser, self._settings.proposals)
         self._routes = RouteStage(log, model) if model else None
         self._budget_in_force = FULL
 

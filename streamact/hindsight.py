@@ -9,7 +9,7 @@ from streamact.activity.hindsight.leaves import LeafFinder, Track
 from streamact.activity.hindsight.parse import parse
 from streamact.activity.recogniser import Recogniser
 from streamact.activity.tree import COLUMNS, Activity
-from streamact.config.grammar import GRAMMAR, ROOT
+from streamact.config.grammar import ROOT
 from streamact.config.site import Site
 from streamact.core.arrays import Ints
 from streamact.core.frame import Frame
@@ -63,7 +63,8 @@ class _Run:
     """The frames between two resets of the clock. No activity spans two runs."""
 
     def __init__(self, site: Site, seed: int) -> None:
-        self._finder = LeafFinder(Recogniser(seed), site.engine.proposals)
+        self._finder = LeafFinder(Recogniser.for_site(site, seed), site.engine.proposals)
+        self._grammar = site.grammar
         self._seen: list[tuple[float, list[Track | None], States]] = []
         self._last: Sighting | None = None
 
@@ -79,8 +80,8 @@ class _Run:
         if self._last is None:
             return ()
         self._finder.finish(self._last)
-        root, paths = parse(self._finder.leaves, GRAMMAR)
-        export = Export(root, paths, self._finder.times, GRAMMAR, numbers)
+        root, paths = parse(self._finder.leaves, self._grammar)
+        export = Export(root, paths, self._finder.times, self._grammar, numbers)
         for t, tracks, states in self._seen:
             if tracks:
                 columns = zip(*[export.cells(track, t) for track in tracks], strict=True)

@@ -13,7 +13,6 @@ from scipy.linalg import cho_factor, cho_solve
 
 from benchmarks.activity.labelled import follow
 from benchmarks.harness import cpu_seconds, crowd
-from streamact.activity.inference.sampler import revise
 from streamact.activity.parameters import default_parameters
 from streamact.activity.window import LENGTH
 
@@ -23,7 +22,7 @@ def proposal_seconds(people: int) -> float:
     ((_, stage, _),) = deque(follow(crowd(people, 20).frames(), default_parameters()), maxlen=1)
     window = stage.recogniser.window
     before = window.chain["proposed"].sum()
-    seconds, _ = cpu_seconds(lambda: revise(window, 20_000, True))
+    seconds, _ = cpu_seconds(lambda: stage.recogniser.revise(20_000, True))
     return seconds / (window.chain["proposed"].sum() - before)
 
 

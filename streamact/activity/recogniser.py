@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from math import floor
+from typing import Self
 
 import numpy as np
 
@@ -36,6 +37,7 @@ from streamact.activity.window import (
     Window,
 )
 from streamact.config.grammar import GRAMMAR, Grammar
+from streamact.config.site import Site
 from streamact.core.arrays import Floats, Ints, grown
 from streamact.core.records import Record
 from streamact.core.sighting import Sighting
@@ -72,6 +74,11 @@ class Recogniser:
         self._now = self._origin = 0.0
         self._ticks = 0  # since the origin
         self._newcomers = 0
+
+    @classmethod
+    def for_site(cls, site: Site, seed: int) -> Self:
+        fitted = site.engine.model
+        return cls(seed, fitted.parameters() if fitted else None, site.grammar)
 
     def detect(self, sighting: Sighting) -> dict[int, tuple[float, str]]:
         """Take in a frame. Returns the rows of those who have ended: when last seen, and why."""

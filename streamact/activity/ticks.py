@@ -29,7 +29,7 @@ def inner_edges(ticks: int) -> int:
     return ticks & (ticks << 1)
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _population(typing: Any, bits: Any) -> tuple[Any, Any]:
     return int64(int64), lambda context, builder, signature, given: builder.ctpop(given[0])
 
@@ -38,10 +38,10 @@ def count(bits: int) -> int:
     return int(bits).bit_count()
 
 
-@overload(count, strict=False)
+@overload(count, strict=False)  # type: ignore[untyped-decorator]
 def _compiled_count(bits: Any) -> Any:
     """Compiled code counts with the processor's own instruction."""
-    return lambda bits: _population(bits)  # type: ignore[call-arg]
+    return lambda bits: _population(bits)
 
 
 @step

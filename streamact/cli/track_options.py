@@ -31,6 +31,7 @@ _FORMAT_HELP = f"One of {', '.join(formats.NAMES)}.  [default: table, with colum
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**63 - 1), default=0, help="Of the sampler."
 )
+model_option = click.option("--model", type=INPUT, help="An activity model from `streamact fit`.")
 
 
 class Positive(click.FloatRange):

@@ -1,7 +1,12 @@
 """The `[engine]` section."""
 
-from pydantic import Field
+from pathlib import Path
+from typing import Any
 
+from pydantic import Field, ValidationInfo, field_validator
+
+from streamact.config.fitted import FittedModel, load_model
+from streamact.config.paths import beside_the_site_file
 from streamact.config.section import Section
 
 
@@ -14,3 +19,12 @@ class EngineSettings(Section):
 
     silence_seconds: float = Field(default=5.0, gt=0)
     """How long a live feed may send nothing before it counts as silent and its events end."""
+
+    model: FittedModel | None = None
+    """Given as the path of a file from `streamact fit`, whose numbers replace the defaults."""
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _read_model(cls, given: Any, info: ValidationInfo) -> Any:
+        is_path = isinstance(given, str | Path)
+        return load_model(beside_the_site_file(Path(given), info)) if is_path else given

@@ -6,8 +6,8 @@ from typing import Annotated
 from pydantic import AfterValidator, ValidationInfo
 
 
-def _beside_the_site_file(path: Path, info: ValidationInfo) -> Path:
+def beside_the_site_file(path: Path, info: ValidationInfo) -> Path:
     return (info.context or {}).get("folder", Path()) / path.expanduser()
 
 
-SitePath = Annotated[Path, AfterValidator(_beside_the_site_file)]
+SitePath = Annotated[Path, AfterValidator(beside_the_site_file)]

@@ -7,9 +7,11 @@ from typing import Any
 
 from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
+from streamact.config.activities import MAX_ACTIVITIES, ActivityEntry, grammar_with
 from streamact.config.engine import EngineSettings
 from streamact.config.feeds import FeedSettings, folded, settings_for
-from streamact.config.grammar import GRAMMAR, Grammar
+from streamact.config.fitted import load_model
+from streamact.config.grammar import Grammar
 from streamact.config.hours import TimeZone
 from streamact.config.mistakes import describe
 from streamact.config.references import resolved
@@ -29,6 +31,7 @@ class Site(Section):
     timezone: TimeZone | None = None
     engine: EngineSettings = EngineSettings()
     feeds: dict[str, FeedSettings] = Field(default_factory=dict)
+    activities: tuple[ActivityEntry, ...] = Field(default=(), max_length=MAX_ACTIVITIES)
     zones: tuple[Zone, ...] = Field(default=(), max_length=MAX_RULES)
     lines: tuple[Line, ...] = Field(default=(), max_length=MAX_RULES)
     rules: tuple[Rule, ...] = Field(default=(), max_length=MAX_RULES)
@@ -39,7 +42,14 @@ class Site(Section):
 
     @property
     def grammar(self) -> Grammar:
-        return GRAMMAR
+        return grammar_with(self.activities)
+
+    def with_model(self, path: Path | None) -> Site:
+        """Take the activity model that `--model` names, if it names one."""
+        if path is None:
+            return self
+        engine = self.engine.model_copy(update={"model": load_model(path)})
+        return self.model_copy(update={"engine": engine})
 
     def scene_of(self, feed: str) -> str:
         """Return the name of the engine that takes a feed's frames: its scene's, or its own."""
@@ -104,9 +114,9 @@ class Site(Section):
             )
         return given
 
-    @field_validator("zones", "lines", "rules")
+    @field_validator("activities", "zones", "lines", "rules")
     @classmethod
-    def _names_differ(cls, entries: tuple[Zone | Line | Rule, ...]) -> tuple[Any, ...]:
+    def _names_differ(cls, entries: tuple[Any, ...]) -> tuple[Any, ...]:
         for name, count in Counter(entry.name.casefold() for entry in entries).items():
             if count > 1:
                 raise ValueError(f"{count} are named {name!r}: give each a name of its own")
@@ -122,7 +132,7 @@ class Site(Section):
         return resolved(
             rules,
             *places,
-            GRAMMAR,
+            grammar_with(known.get("activities", ())),
             known.get("feeds", {}),
             "timezone" not in known or bool(known["timezone"]),
         )

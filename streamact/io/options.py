@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from streamact.core.errors import Refusal
@@ -42,6 +43,9 @@ class TrackOptions:
     site: Site | None = None
     overrides: Mapping[str, Any] = field(default_factory=dict)  # of every feed's settings
     feed: str | None = None  # the name for rows that give none
+
+    def with_model(self, path: Path | None) -> TrackOptions:
+        return replace(self, site=self.site.with_model(path)) if self.site else self
 
     def engine_site(self) -> Site:
         """Return the site with the overrides in every feed's settings."""

@@ -12,6 +12,7 @@ from streamact.cli.track_options import (
     TRACKS,
     announce_compiling,
     guard_outputs,
+    model_option,
     seed_option,
     track_options,
 )
@@ -26,10 +27,16 @@ if TYPE_CHECKING:
 @click.argument("tracks", type=TRACKS)
 @click.option("--states", type=OUTPUT, help="A table with one row for each input row.")
 @click.option("--json", "as_json", is_flag=True, help="Print each feed's tree as a line of JSON.")
+@model_option
 @seed_option
 @track_options
 def command(
-    tracks: Path, states: Path | None, as_json: bool, seed: int, options: TrackOptions
+    tracks: Path,
+    states: Path | None,
+    as_json: bool,
+    model: Path | None,
+    seed: int,
+    options: TrackOptions,
 ) -> None:
     """Print the best activity tree of a whole recording, with hindsight."""
     guard_outputs(states, Path("-") if as_json else None)
@@ -41,7 +48,7 @@ def command(
     from streamact.io.reading import read_frames
 
     announce_compiling()
-    reader = read_frames(tracks, options)
+    reader = read_frames(tracks, options.with_model(model))
     site = reader.site
     readings = [(reading.message, reader.file.block) for reading in reader]
     frames = defaultdict(list)

@@ -15,6 +15,7 @@ from streamact.cli.track_options import (
     Positive,
     announce_compiling,
     guard_outputs,
+    model_option,
     replay_options,
     track_options,
 )
@@ -41,6 +42,7 @@ _DELIVERY_SECONDS = 30
 )
 @click.option("--visits", type=OUTPUT, help="A table with one row for each person.")
 @click.option("--sinks", is_flag=True, help="Deliver alerts to the site's sinks, as if live.")
+@model_option
 @replay_options
 @track_options
 def command(
@@ -51,6 +53,7 @@ def command(
     interval: float,
     visits: Path | None,
     sinks: bool,
+    model: Path | None,
     routes: Path | None,
     seed: int,
     feed: str | None,
@@ -70,7 +73,7 @@ def command(
     from streamact.io.replay import Outputs, Replay
 
     announce_compiling()
-    reader = read_frames(tracks, replace(options, feed=feed))
+    reader = read_frames(tracks, replace(options.with_model(model), feed=feed))
     if counts and not (reader.site.zones or reader.site.lines):
         click.echo("--counts has nothing to count: give --config, with zones or lines", err=True)
     with Stop() as stop, ExitStack() as stack:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from streamact.cli.track_options import INPUT, Positive
+from streamact.cli.track_options import INPUT, Positive, model_option
 from streamact.io.formats import format_name
 from streamact.io.options import ReadOptions
 
@@ -34,6 +34,7 @@ log = logging.getLogger(__name__)
 )
 @click.option("--config", type=INPUT, help="The site file.")
 @click.option("--routes", type=INPUT, help="A route model from `streamact train`.")
+@model_option
 @click.option("--seed", type=click.IntRange(0), default=0, help="The sampler's seed.")
 @click.option("--format", default="table", metavar="NAME", help="If not msgpack frames.")
 @click.option("--fps", type=Positive(), help="The frame rate, for a format that counts frames.")
@@ -49,6 +50,7 @@ log = logging.getLogger(__name__)
 def command(
     config: Path | None,
     routes: Path | None,
+    model: Path | None,
     seed: int,
     format: str,
     fps: float | None,
@@ -65,15 +67,15 @@ def command(
     given = {key: value for key, value in options.items() if source(key) != ParameterSource.DEFAULT}
 
     def read_site() -> Site:
-        site = load_site(config) if config else Site()
+        site = (load_site(config) if config else Site()).with_model(model)
         return site.model_copy(update={"service": site.service.model_copy(update=given)})
 
-    model = None
+    route_model = None
     if routes:
         from streamact.routes.store import load_routes
 
-        model = load_routes(routes)
-    with open_service(read_site, config, model, seed, reading) as service:
+        route_model = load_routes(routes)
+    with open_service(read_site, config, route_model, seed, reading) as service:
         log.info(
             "ready: frames from %s, events on %s, the view at %s/",
             " and ".join(service.feeds),
