@@ -18,11 +18,13 @@ class Counts:
         self._open: dict[int, _Tallies] = {}  # by the interval's number, counted from t = 0
         self._before: _Tallies = {}  # the sum of the finished intervals
         self._occupancy: dict[Place, tuple[int, float]] = {}  # people, and since when
+        self._removed: dict[Place, float] = {}  # zones that are still counted up to their removal
         self._is_running = False
 
-    def reload(self, places: Iterable[Place]) -> None:
+    def reload(self, places: Iterable[Place], t: float) -> None:
         """A place that is redrawn under its old name keeps its totals."""
         self._places, self._is_running = list(places), False
+        self._removed = dict.fromkeys(self._occupancy.keys() - {*self._places}, t) | self._removed
         kept = {(place.is_zone, place.name) for place in self._places}
         self._before = {key: tally for key, tally in self._before.items() if key in kept}
 
@@ -66,6 +68,7 @@ class Counts:
         self.finish(t, math.inf)
         self._is_running = False
         self._occupancy.clear()
+        self._removed.clear()
 
     def totals(self, t: float, settled: float, occupancy: Counter[int]) -> list[Tally]:
         """Add up all intervals so far, given how many are now in each zone, by its index."""
@@ -83,9 +86,10 @@ class Counts:
         return totals
 
     def _sum_occupancy(self, t: float) -> None:
-        for place in self._places:
-            if place in self._occupancy:
-                self.occupy(place, t, 0)
+        for zone in list(self._occupancy):
+            self.occupy(zone, min(t, self._removed.get(zone, t)), 0)
+            if t > self._removed.get(zone, t):
+                del self._occupancy[zone], self._removed[zone]
 
     def _tally(self, number: int, place: Place) -> Tally:
         tallies, key = self._open.setdefault(number, {}), (place.is_zone, place.name)

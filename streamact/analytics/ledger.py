@@ -33,9 +33,11 @@ class Ledger:
         self._due: list[tuple[float, int, _Due]] = []  # a heap
         self._order = count()
 
-    def add(self, passage: Passage) -> None:
-        if passage.person.name in self.visitors:
-            t = max(passage.t, self.settled)
+    def add(self, passage: Passage, is_correction: bool = False) -> None:
+        """Nothing that is learnt after a correction takes effect before it."""
+        if visitor := self.visitors.get(passage.person.name):
+            t = max(passage.t, self.settled, visitor.corrected_at)
+            visitor.corrected_at = t if is_correction else visitor.corrected_at
             self._schedule(t, passage)
             if not passage.place.is_zone:  # no handover changes the number of crossings
                 self._counts.at(passage.place, t).sums[DIRECTIONS[passage.side]] += 1

@@ -38,12 +38,12 @@ class AnalyticsStage:
     def reload(self) -> None:
         """Follow a change of the places."""
         for passage in self._places.corrections:
-            self._ledger.add(passage)
+            self._ledger.add(passage, is_correction=True)
         counted = list(self._places.places.values()) if self._wants_counts else []
         self.is_active = bool(counted or self._wants_visits)
         if not self.is_active:
             self.end_scene()
-        self._counts.reload(counted)
+        self._counts.reload(counted, self._ledger.t)
 
     def observe(self, sighting: Sighting) -> None:
         if not self.is_active:
@@ -55,8 +55,10 @@ class AnalyticsStage:
         for slot in arrivals.tolist():
             if sighting.is_person[slot]:
                 ledger.visitors[people[slot].name] = Visitor(people[slot], sighting.t)
-        for passage in self._places.passages + self._places.corrections:
+        for passage in self._places.passages:
             ledger.add(passage)
+        for passage in self._places.corrections:
+            ledger.add(passage, is_correction=True)
         for slot in sighting.ended.tolist():
             if visitor := ledger.visitors.get(people[slot].name):
                 if len(sighting.handovers) and slot in sighting.handovers[:, 0]:

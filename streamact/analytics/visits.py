@@ -1,12 +1,13 @@
 """Who came with whom. A visit is one person, or several who spent most of their stay together."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from streamact.core.sighting import Person
 from streamact.rules.places.stage import Place
 
-TOGETHER_SHARE = 0.4  # of the time from the first one's arrival to the last one's leaving
+TOGETHER_SHARE = 0.3  # of the time from the first one's arrival to the last one's leaving
 TOGETHER_SECONDS = 1.0
 LARGEST_GROUP = 20  # a larger one is a gathering, and says nothing of who came with whom
 
@@ -52,6 +53,7 @@ class Visitor:
     together: dict[Visitor, float] = field(default_factory=dict)  # seconds, in groups that ended
     company: dict[Visitor, float] = field(default_factory=dict)  # since when, in the present group
     party: list[Visitor] = field(default_factory=list)  # shared by those known to be in one visit
+    corrected_at: float = -math.inf
     is_settled: bool = False
 
     def regroup(self, group: list[Visitor], t: float) -> None:

@@ -170,8 +170,12 @@ class Rule(Section):
     @property
     def settling_seconds(self) -> float:
         """How long a rule with no `for_seconds` waits to be sure of what is only inferred."""
-        is_inferred = self._given(["activity", "group_size", "route", "heading", "away_from"])
-        return _SETTLING_SECONDS if is_inferred or self.max_people is not None else 0.0
+        uncertain = self._given(
+            ["activity", "group_size", "route", "heading", "away_from", "max_people"]
+        )
+        # A near miss may be over within the second, so its speed has to be taken on trust.
+        uncertain += [] if self.near else self._given(["min_speed", "max_speed"])
+        return _SETTLING_SECONDS if uncertain else 0.0
 
     @property
     def is_instant(self) -> bool:

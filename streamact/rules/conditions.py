@@ -43,7 +43,8 @@ class Condition:
         self._most = math.inf if rule.max_people is None else rule.max_people
         self._counts = bool(self._least) or rule.max_people is not None
         self._is_of_events = topic is not None and not self._counts and rule.line is None
-        unset = SURE if rule.for_seconds is None else 0.0
+        # A meeting that is still forming is a forecast, which the models are never sure of.
+        unset = SURE if rule.for_seconds is None and rule.phase != "forming" else 0.0
         self._least_p = unset if rule.min_probability is None else rule.min_probability
         self._classes = rule.classes or ((PERSON,) if self._counts else ())
         self._filters = list(self._chosen_filters())

@@ -9,6 +9,7 @@ from streamact.core.sighting import Sighting
 
 _SPAN = 1.0  # seconds; a whole stride, which evens out a walker's sway and a box's wobble
 _SHORTEST_SPAN = 0.29  # seconds; the speed of a younger track is unknown
+_DEVIATIONS = 2.0  # standard errors by which a speed has to exceed a limit
 _T, _XY = 0, slice(1, 3)
 
 
@@ -37,14 +38,14 @@ class Motion:
             self._samples.popleft()
 
     def velocities(self, sighting: Sighting) -> tuple[Floats, Floats]:
-        """Return each slot's velocity and the standard error of that, in m/s. NaN if unknown."""
+        """Return each slot's velocity and how far off that may be, in m/s. NaN if unknown."""
         oldest = self._samples[0][1] if self._samples else self._first
         then = np.where(self._first[:, :1] >= oldest[:, :1], self._first, oldest)
         span = sighting.last_seen - then[:, _T]
         span[span < _SHORTEST_SPAN] = np.nan
         error = np.zeros(len(span))
         error[sighting.slots] = np.sqrt(sighting.noise[:, 0] + sighting.noise[:, 2])
-        return (sighting.last_xy - then[:, _XY]) / span[:, None], error / span
+        return (sighting.last_xy - then[:, _XY]) / span[:, None], _DEVIATIONS * error / span
 
 
 def _sample(sighting: Sighting, slots: Ints | slice) -> Floats:

@@ -30,7 +30,7 @@ CHANGE = record((np.int64, "slot", "place", "side"), (np.float64, "t"))
 NO_ROOM = -1
 
 _DEVIATIONS = 2.0  # of a position's error, which widen the margin for a distant or shaky box
-_WIDEST_MARGIN = 0.6  # metres; with more, a walker would be out of a doorway before being in it
+_WIDEST_MARGIN = 1.5  # metres; with more, a walker would be across a room before being in it
 _UNCHANGED, _SEEN, _ENDED = range(3)
 
 

@@ -96,7 +96,7 @@ class PlaceStage:
             self._observe_with_handovers(sighting)
         else:
             self.passages = self._follow(sighting, *sighting[1:4], sighting.ended)
-        for passage in self.passages:
+        for passage in self.passages + [c for c in self.corrections if c.side == INSIDE]:
             self._recent.append((sighting.t, passage))
 
     def end_scene(self) -> None:
@@ -175,7 +175,9 @@ class PlaceStage:
         stays = self._stays_of(involved)
         for slot, index in sorted(to_restate | stays):
             side = INSIDE if (slot, index) in stays else OUTSIDE
-            self.corrections.append(Passage(sighting.t, people[slot], self._by_index[index], side))
+            self.corrections.append(
+                Passage(sighting.last_seen.item(slot), people[slot], self._by_index[index], side)
+            )
 
     def _move_tracks(self, taker_of: dict[int, int], givers: list[int]) -> None:
         """Give each taker a giver's track and contacts. Those of the other `givers` are dropped."""
