@@ -18,6 +18,7 @@ from streamact.core.message import BadMessage, Message
 from streamact.io.files import Source, TrackFile
 from streamact.io.options import TrackOptions
 from streamact.tracking.ground.intake import Intake
+from streamact.tracking.ground.units import HOW_TO_CALIBRATE
 from streamact.tracking.tracks.ids import track_id
 
 log = logging.getLogger(__name__)

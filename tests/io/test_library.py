@@ -3,12 +3,14 @@
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import supervision as sv
 from polars.testing import assert_frame_equal
 
-from streamact import Refusal, replay
+from streamact import Engine, Frame, Refusal, load_site, replay
 from streamact.io import read_labels
 from streamact.io.outputs import records, states
 from tests.io.helpers import csv_rows, json_lines, pair_walking, refusal, run, saved, table
@@ -48,6 +50,31 @@ def test_the_tables_say_what_happened(tracks):
     assert found.states.select("t", "id").equals(pl.read_csv(tracks).select("t", "id"))
     assert found.events.filter(type="group")["members"][0].to_list() == [3, 7]
     assert found.states.schema["route_p"] == found.events.schema["until"] == pl.Float64
+
+
+@pytest.mark.parametrize("given_as", [Frame, sv.Detections])
+def test_an_engine_reads_boxes_by_the_site_file_as_the_command_does(given_as):
+    """Two people, a forklift, a dog that is not followed, and a box with too low a score."""
+    settings = 'scale = 0.01\nclasses = ["person", "forklift"]\nmin_score = 0.5\n'
+    site = saved(f"{SITE}[feeds.default]\n{settings}", "site.toml")
+    ids, scores = np.arange(5), np.array([0.9, 0.9, 0.9, 0.9, 0.2])
+    classes = np.array(["person", "person", "forklift", "dog", "person"])
+    engine, events, lines = Engine(config=load_site(site)), [], []
+    for k in range(40):
+        boxes = np.array([[26 * k, 60 * id, 26 * k + 40, 60 * id + 110] for id in ids], float)
+        if given_as is Frame:
+            events += engine.push(Frame(k / 5, ids, boxes=boxes, classes=classes, scores=scores))
+        else:
+            named = {"class_name": classes}
+            tracked = sv.Detections(boxes, confidence=scores, tracker_id=ids, data=named)
+            events += engine.push(tracked, t=k / 5)
+        rows = zip(ids, *boxes.T, classes, scores, strict=True)
+        lines += (",".join(map(str, (k / 5, *row))) for row in rows)
+    assert engine.stats().rows_skipped == {"other_class": 40, "low_score": 40}
+    tracks = table(lines, "t,id,left,top,right,bottom,class,score")
+    said = json_lines(run("replay", tracks, "--config", site).stdout)
+    assert [event.as_dict() for event in events + engine.close()] == said
+    assert {tuple(e["members"]) for e in said if e["type"] == "group"} == {(0, 1)}
 
 
 def test_the_command_writes_the_same_tables(tracks, monkeypatch):

@@ -68,7 +68,7 @@ def test_ultralytics_results_with_and_without_ids():
 
 def test_a_frames_vehicles_reach_the_engine_as_vehicles():
     with Sender(ANY_PORT, lossless=True) as sender, listening(sender.endpoint) as receive:
-        sender.send(Frame(0.0, [np.int64(1), 10**30], np.zeros((2, 2)), is_person=[True, False]))
+        sender.send(Frame(0.0, [np.int64(1), 10**30], np.eye(2), is_person=[True, False]))
         frame = Intake(FeedSettings()).rows(receive())
     assert (frame.ids, frame.is_person.tolist()) == ([1, str(10**30)], [True, False])
 
