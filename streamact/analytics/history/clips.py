@@ -60,17 +60,19 @@ class ClipCutter:
 
     def _cut(self, alert: Event, members: dict[Person, int]) -> dict[str, dict[str, Any]]:
         samples = [s for s in self._samples if abs(s.t - alert.t) <= SECONDS_EITHER_SIDE]
-        times = np.array([sample.t for sample in samples])
-        tracks = []
-        for person, slot in [*(members | _nearby(samples, alert.position)).items()][:MAX_TRACKS]:
-            # The slot may have been someone else's, earlier or later.
-            own = [i for i, s in enumerate(samples) if s.people[slot : slot + 1] == [person]]
-            xy = np.array([samples[i].xy[slot] for i in own]).reshape(-1, 2)
-            seen = ~np.isnan(xy[:, 0])
-            if seen.any():
-                x, y = np.ascontiguousarray(xy[seen].T.round(2))
+        chosen = [*(members | _nearby(samples, alert.position)).items()][:MAX_TRACKS]
+        slots = np.array([slot for _, slot in chosen], np.int64)
+        xy = np.full((len(samples), len(chosen), 2), np.nan)
+        for row, (_, people, places) in zip(xy, samples, strict=True):
+            # A slot may have been someone else's, earlier or later.
+            count = len(people)
+            own = [k for k, (p, slot) in enumerate(chosen) if slot < count and people[slot] is p]
+            row[own] = places[slots[own]]
+        times, tracks = np.array([sample.t for sample in samples]).round(3), []
+        for (person, _), x, y in zip(chosen, *xy.round(2).T, strict=True):
+            if (seen := ~np.isnan(x)).any():
                 who = {"person": person.name, "id": person.id, "member": person in members}
-                tracks.append(who | {"t": times[own][seen].round(3), "x": x, "y": y})
+                tracks.append(who | {"t": times[seen], "x": x[seen], "y": y[seen]})
         return {alert.id: {"t": alert.t, "tracks": tracks}}
 
 

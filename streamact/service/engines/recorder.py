@@ -33,9 +33,9 @@ class Recorder:
         if abs(sighting.t - self._heat_taken_t) > INTERVAL_SECONDS:
             self._take_heat()
             self._heat_taken_t, self._heat_time = sighting.t, sighting.t + self._epoch
-        # Under overload the next alert matters more than a heat map, or a clip of this one.
-        if self._engine.budget.effort < 1:
-            self._records.clips |= self._clips.finish()
+        # Under heavy overload the next alert matters more than a heat map, or a clip of this one.
+        if self._engine.budget.breadth < 1:
+            self._clips = ClipCutter()
             return
         self._heat.follow(sighting.t, self._engine.positions)
         if self.wants_clips:
