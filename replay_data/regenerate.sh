@@ -5,6 +5,6 @@ cd "$(dirname "$0")"
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 
-streamact simulate lobby --out lobby.csv --truth lobby.truth.csv
+streamact simulate lobby --faults 0.2 --out lobby.csv --truth lobby.truth.csv
 streamact simulate lobby --seed 1 --seconds 1800 --out "$scratch/tracks.csv" --labels "$scratch/labels.csv"
-streamact train "$scratch/tracks.csv" --labels "$scratch/labels.csv" --out lobby.routes
+streamact train "$scratch/tracks.csv" --labels "$scratch/labels.csv" --false-alarms 0.01 --out lobby.routes

@@ -2,6 +2,7 @@
 
 from cmath import rect
 from collections import deque
+from collections.abc import Collection
 from itertools import count
 from math import inf, pi, sqrt
 
@@ -27,15 +28,22 @@ def queue(script: Script, people: int, seconds: float) -> None:
         for person in served:
             person.collectives.append((joined[person], t, "QUEUE"))
         script.walk(served, [-1 + 1j, -1 + 8j], t)
-        for place, party in enumerate(line):  # the step forward travels back along the line
-            goal = place * QUEUE_SPACING + anywhere(rng, 0, 0.1)
-            script.walk(party, [goal], t + 0.8 + 3 * place / people, MOVING_UP)
+        move_up(script, line, 0, 1, t)
         back = len(line) * QUEUE_SPACING
         party = script.enter(t - 3, back + 9 + 3j, 1 + (rng.random() < 0.25), -1)
         joined |= dict.fromkeys(party, script.walk(party, [back + 2, back], t - 3))
         line.append(party)
     for person in (person for party in line for person in party):
         person.collectives.append((joined[person], inf, "QUEUE"))
+
+
+def move_up(
+    script: Script, line: Collection[list[Person]], head: complex, backwards: complex, t: float
+) -> None:
+    """The step forward travels back along the line."""
+    for place, party in enumerate(line):
+        goal = head + place * QUEUE_SPACING * backwards + anywhere(script.rng, 0, 0.1)
+        script.walk(party, [goal], t + 0.8 + 3 * place / max(len(line), 8), MOVING_UP)
 
 
 def crush(script: Script, people: int, seconds: float) -> None:

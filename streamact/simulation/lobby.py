@@ -1,11 +1,12 @@
-"""An office lobby, 24 m by 15 m: traffic between four doors, meetings, and the odd runner."""
+"""An office lobby, 24 m by 15 m: traffic between four doors, meetings, a queue and runners."""
 
 from itertools import count
 
+from streamact.simulation.formations import QUEUE_SPACING, move_up
 from streamact.simulation.geometry import anywhere
 from streamact.simulation.script import Person, Script
 
-PEOPLE_IN_VIEW = 12
+PEOPLE_IN_VIEW = 15
 DOORS = {"street": 11 + 0j, "lifts": 14 + 15j, "cafe": 24 + 6j, "stairs": 0 + 8j}
 # Each route is a curve from door to door that leans towards a third point.
 ROUTES = {
@@ -15,7 +16,7 @@ ROUTES = {
     ("cafe", "lifts"): 16 + 8j,
     ("stairs", "street"): 9 + 6.5j,
 }
-LOUNGE, RECEPTION, WINDOW = 5 + 12j, 20.5 + 12j, 3.5 + 2.5j
+LOUNGE, RECEPTION, WINDOW, TILL = 5 + 12j, 20.5 + 12j, 3.5 + 2.5j, 22.8 + 3j
 
 
 def stage(script: Script, seconds: float) -> None:
@@ -34,6 +35,8 @@ def stage(script: Script, seconds: float) -> None:
         _follow(script, ("street", "lifts"), 1, start + rng.uniform(20, 26), "RUN")
         _follow(script, ("stairs", "street"), 1, start + rng.uniform(66, 72), "RUN")
         _wander(script, start + rng.uniform(46, 50))
+    for start in range(0, int(seconds), 90):
+        _queue_for_cafe(script, start + rng.uniform(2, 4))
 
 
 def _door(script: Script, name: str) -> complex:
@@ -81,3 +84,20 @@ def _wander(script: Script, t: float) -> None:
     person = _come_in(script, "street", t)
     t = script.go(person, WINDOW + anywhere(rng, 0, 0.8), t, [9 + 3j]) + rng.uniform(14, 18)
     script.go(person, _door(script, "stairs"), t, [4 + 7j])
+
+
+def _queue_for_cafe(script: Script, t: float, size: int = 6) -> None:
+    """Strangers line up at the till, which opens a little later. Each pays and goes in."""
+    rng, line, arrivals = script.rng, [], []
+    for place in range(size):
+        t += rng.uniform(3, 4.5)
+        line.append(_come_in(script, "street", t))
+        way = [TILL - size * QUEUE_SPACING - 2, TILL - place * QUEUE_SPACING]
+        arrivals.append(script.walk(line[-1], way, t))
+    served = (max(arrivals) + rng.uniform(6, 8, size).cumsum()).tolist()
+    for turn, ((person,), arrival) in enumerate(zip(line, arrivals, strict=True)):
+        person.route = "street-to-cafe"
+        since, until = max(arrival, sorted(arrivals)[2]), min(served[turn], served[-3])
+        person.collectives.append((since, until, "QUEUE"))
+        script.walk([person], [TILL + 2j, DOORS["cafe"]], served[turn])
+        move_up(script, line[turn + 1 :], TILL, -1, served[turn])

@@ -39,12 +39,14 @@ def counts(result):
 
 def test_the_bundled_recording_is_what_simulate_writes(tmp_path):
     tracks, truth = tmp_path / "tracks.csv", tmp_path / "truth.csv"
-    assert run("simulate", "lobby", "--out", tracks, "--truth", truth).exit_code == 0
+    assert (
+        run("simulate", "lobby", "--faults", 0.2, "--out", tracks, "--truth", truth).exit_code == 0
+    )
     assert (pl.read_csv(tracks) - pl.read_csv(bundled.RECORDING)).to_numpy() == pytest.approx(
         0, abs=0.002
     )
     table = run("score", truth, bundled.TRUTH).stdout.splitlines()
-    assert [line.split()[-3:] for line in table[1:]] == [["1.000"] * 3] * 9
+    assert [line.split()[-3:] for line in table[1:]] == [["1.000"] * 3] * 10
 
 
 def test_only_the_labelled_rows_and_columns_are_judged(judge):

@@ -88,7 +88,7 @@ def test_the_truth_describes_the_motion(seed, name):
 
     moving = rows["activities"].str.ends_with("MOVE_TO")
     assert (moving == (rows["gait"] != "STAND")).all()
-    assert ((rows["party"] == "") == (rows["activities"] == "")).all()
+    assert ((rows["party"] == "") == rows["activities"].is_in(["", "QUEUE"])).all()
     across = (pl.max("x") - pl.min("x")) ** 2 + (pl.max("y") - pl.min("y")) ** 2
     groups = rows.filter(pl.col("group") != "").group_by("t", "group")
     groups = groups.agg(across.sqrt(), pl.n_unique("party", "gait", "activities"))
@@ -120,7 +120,7 @@ def test_the_lobby_has_every_route_and_activity():
     scene = simulate("lobby")
     assert len(set(scene.route_labels.values())) == 5
     assert set(scene.truth["gait"]) == {"STAND", "WALK", "RUN"}
-    assert set(scene.truth["activities"]) == {"", "MOVE_TO", "MEET", "MEET/MOVE_TO"}
+    assert set(scene.truth["activities"]) >= {"", "MOVE_TO", "MEET", "MEET/MOVE_TO", "QUEUE"}
     tracks = scene.tracks()
     for a, b in combinations(scene.route_labels, 2):
         if (

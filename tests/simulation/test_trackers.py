@@ -29,5 +29,5 @@ def test_overlapping_cameras_see_everyone_and_some_twice():
 @pytest.mark.parametrize("name", SCENES)
 def test_a_collective_activity_is_in_the_truth_of_its_own_scene_alone(name):
     outermost = simulate(name, fps=2).truth["activities"].str.split("/").list.first()
-    own = {"queue": {"QUEUE"}, "crush": {"CROWD"}, "follow": {"FOLLOW"}}.get(name, set())
-    assert set(outermost) - {"", "MEET", "MOVE_TO"} == own
+    own = {"lobby": "QUEUE", "queue": "QUEUE", "crush": "CROWD", "follow": "FOLLOW"}
+    assert set(outermost) - {"", "MEET", "MOVE_TO"} == {own.get(name)} - {None}

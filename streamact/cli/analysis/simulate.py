@@ -36,7 +36,7 @@ def command(
     """Write a simulated scene whose true activities are known.
 
     \b
-    lobby      traffic between four doors, with meetings and runners
+    lobby      traffic between four doors, with meetings, a queue and runners
     exchange   five people in a series of meetings that exchange members
     nested     four people meet, then go on together to meet a fifth
     crowd      a busy campus of any size

@@ -70,7 +70,8 @@ def test_only_the_time_around_a_window_is_explained(tmp_path, monkeypatch):
 
 def test_a_route_model_gets_a_panel_for_each_route(tmp_path):
     assert plot(bundled.ROUTES, "--out", tmp_path / "routes.svg").exit_code == 0
-    assert set(simulate("lobby").route_labels.values()) <= set(texts(tmp_path / "routes.svg"))
+    titles = {text.partition(" (")[0] for text in texts(tmp_path / "routes.svg")}
+    assert set(simulate("lobby").route_labels.values()) <= titles
 
 
 def test_arrows_point_the_way_that_people_go():
