@@ -63,17 +63,18 @@ class Dispatcher:
             for key, target in by_outbox.items()
             if not (key in self._latest and self._latest[key].is_serving(target))
         }
+        now = time.time()  # Every sink gets the same end of an alert.
         for key, sink in new_sinks.items():
             target, before = by_outbox[key], self._latest.get(key)
             spool.map("sinks")[key] = json.dumps(target.identity)
             outbox = before.outbox if before else Outbox(spool, key)
-            if not before and (ended := outbox.end_open_alerts("crashed", time.time())):
+            if not before and (ended := outbox.end_open_alerts("crashed", now)):
                 log.warning("sink %s: ending %d alerts left open by a crash", target.name, ended)
             self._latest[key] = Delivery(target, sink, outbox)
             self._latest[key].start(after=before)
         for key, delivery in self._latest.items():
             if key not in by_outbox:
-                delivery.outbox.end_open_alerts("reloaded", time.time())
+                delivery.outbox.end_open_alerts("reloaded", now)
                 delivery.finish()
         self._active = [self._latest[key] for key in by_outbox]
 

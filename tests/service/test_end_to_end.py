@@ -21,7 +21,8 @@ def test_send_into_serve_gives_the_events_of_replay(tmp_path):
     file = tmp_path / "events.jsonl"
     streamact("replay", bundled.RECORDING, "--events", file, "--config", bundled.SITE, *MODEL)
     replayed = [json.loads(event) for event in file.read_text().splitlines()]
-    with serving(*MODEL, config=bundled.SITE.read_text() + PATIENT) as service:
+    site = bundled.SITE.read_text().replace('image = "', f'image = "{bundled.FOLDER}/')
+    with serving(*MODEL, config=site + PATIENT) as service:
         streamact("send", bundled.RECORDING, "--to", service.feed, "--speed", "0")
         frames = sum(1 for _ in TrackFile(bundled.RECORDING))
         eventually(lambda: service.metric("streamact_frames_total") == frames)
