@@ -84,7 +84,8 @@ class Engine:
         names = routes.names if routes else ()
         self._places = places = PlaceStage(site.places_for(feed))
         self._rules = RuleStage(site, event_log, places, names, stats.alerts_held_back)
-        self._analytics = AnalyticsStage(feed, places, site.grammar, interval, visits)
+        visit_prefix = (f"v{seq}." if seq else "v") if visits else None
+        self._analytics = AnalyticsStage(feed, places, site.grammar, interval, visit_prefix)
         self._heard = 0  # how many of the pending events the rules and counts have read
         self._message = Message(0.0, [])  # the latest
         self._members_restated = -inf

@@ -11,6 +11,7 @@ from itertools import count
 from streamact.analytics.counts import Counts
 from streamact.analytics.tally import Tally
 from streamact.analytics.visits import Stay, Visit, Visitor, settle
+from streamact.core.sighting import Person
 from streamact.rules.places.sides import INSIDE, OUTSIDE
 from streamact.rules.places.stage import DIRECTIONS, Passage, Place
 
@@ -25,17 +26,24 @@ type _Due = Passage | tuple[Visitor, Place, float] | Visitor  # or a stay's end,
 
 
 class Ledger:
-    def __init__(self, feed: str, counts: Counts, wants_visits: bool) -> None:
-        self.visitors: dict[str, Visitor] = {}  # by the person's name
+    """Visits are named `prefix` and a number. With no prefix, no rows are kept for them."""
+
+    def __init__(self, feed: str, counts: Counts, prefix: str | None) -> None:
+        self.visitors: dict[Person, Visitor] = {}
+        self.by_name: dict[str, Visitor] = {}  # the latest, since a badge keeps its name
         self.visits: list[Visit] = []
         self.t, self.settled = 0.0, -math.inf  # the feed's time, and how far all is counted
-        self._feed, self._counts, self._wants_visits = feed, counts, wants_visits
+        self._feed, self._counts = feed, counts
+        self._visit_names = (f"{prefix}{number}" for number in count(1)) if prefix else None
         self._due: list[tuple[float, int, _Due]] = []  # a heap
         self._order = count()
 
+    def admit(self, person: Person) -> None:
+        self.visitors[person] = self.by_name[person.name] = Visitor(person, self.t)
+
     def add(self, passage: Passage, is_correction: bool = False) -> None:
         """Nothing that is learnt after a correction takes effect before it."""
-        if visitor := self.visitors.get(passage.person.name):
+        if visitor := self.visitors.get(passage.person):
             t = max(passage.t, self.settled, visitor.corrected_at)
             visitor.corrected_at = t if is_correction else visitor.corrected_at
             self._schedule(t, passage)
@@ -69,11 +77,8 @@ class Ledger:
             if isinstance(due, tuple):
                 self._count_stay(*due)
             elif isinstance(due, Visitor):
-                if self._wants_visits and not due.is_settled:
-                    self.visits += settle(due, self._feed, self.t)
-                due.forget_pairs()
-                del self.visitors[due.person.name]
-            elif visitor := self.visitors.get(due.person.name):
+                self._forget(due)
+            elif visitor := self.visitors.get(due.person):
                 if not due.place.is_zone:
                     tally = self._counts.at(due.place, t)
                     self._count_visit(visitor, due, tally, f"visits-{DIRECTIONS[due.side]}")
@@ -81,6 +86,15 @@ class Ledger:
                     self._enter(visitor, due, t)
                 else:
                     self._leave(visitor, due, t)
+
+    def _forget(self, visitor: Visitor) -> None:
+        if self._visit_names and not visitor.is_settled and (party := settle(visitor, self.t)):
+            name = next(self._visit_names)
+            self.visits += (member.row(self._feed, name) for member in party)
+        visitor.forget_pairs()
+        del self.visitors[visitor.person]
+        if self.by_name.get(visitor.person.name) is visitor:
+            del self.by_name[visitor.person.name]
 
     def _enter(self, visitor: Visitor, passage: Passage, t: float) -> None:
         zone, stay = passage.place, visitor.stays.get(passage.place)

@@ -22,14 +22,25 @@ _UNREAD_INTERVAL = 60.0  # seconds, when only visits are asked for
 
 
 class AnalyticsStage:
+    """Counts are kept if there is an `interval`, and visits if there is a prefix to name them."""
+
     def __init__(
-        self, feed: str, places: PlaceStage, grammar: Grammar, interval: float | None, visits: bool
+        self,
+        feed: str,
+        places: PlaceStage,
+        grammar: Grammar,
+        interval: float | None,
+        visit_prefix: str | None,
     ) -> None:
         if interval is not None and not SHORTEST_INTERVAL <= interval < math.inf:
             raise Refusal(f"the interval of counts must be {SHORTEST_INTERVAL:g} s or longer")
-        self._places, self._wants_counts, self._wants_visits = places, bool(interval), visits
+        self._places, self._wants_counts, self._wants_visits = (
+            places,
+            bool(interval),
+            bool(visit_prefix),
+        )
         self._counts = Counts(feed, interval or _UNREAD_INTERVAL)
-        self._ledger = Ledger(feed, self._counts, visits)
+        self._ledger = Ledger(feed, self._counts, visit_prefix)
         self._queue_labels = {label for label, d in grammar.items() if d.formation == "file"}
         self._members: dict[str, list[Visitor]] = {}  # of open groups and queues, by event id
         self._latest: Sighting | None = None
@@ -54,13 +65,13 @@ class AnalyticsStage:
         self._counts.run(sighting.t)
         for slot in arrivals.tolist():
             if sighting.is_person[slot]:
-                ledger.visitors[people[slot].name] = Visitor(people[slot], sighting.t)
+                ledger.admit(people[slot])
         for passage in self._places.passages:
             ledger.add(passage)
         for passage in self._places.corrections:
             ledger.add(passage, is_correction=True)
         for slot in sighting.ended.tolist():
-            if visitor := ledger.visitors.get(people[slot].name):
+            if visitor := ledger.visitors.get(people[slot]):
                 if len(sighting.handovers) and slot in sighting.handovers[:, 0]:
                     visitor.is_settled = True  # they were only someone else, so they get no row
                     visitor.forget_pairs()
@@ -71,7 +82,7 @@ class AnalyticsStage:
 
     def read(self, events: Iterable[Event]) -> None:
         """Take what the models have said of groups, queues and routes."""
-        visitors = self._ledger.visitors
+        visitors = self._ledger.by_name
         for event in events if self.is_active else ():
             if event.type == "group":
                 self._read_group(event)
@@ -86,7 +97,7 @@ class AnalyticsStage:
             for passage in self._places.passages:
                 self._ledger.add(passage)
             for slot, person in enumerate(sighting.people):
-                if (visitor := self._ledger.visitors.get(person.name)) and visitor.last is None:
+                if (visitor := self._ledger.visitors.get(person)) and visitor.last is None:
                     self._ledger.see_off(visitor, sighting.last_seen.item(slot))
             self._ledger.close()
         self._members.clear()
@@ -135,6 +146,6 @@ class AnalyticsStage:
         before = self._members.pop(event.id, [])
         if event.until is not None:
             return before, [], event.until
-        known = filter(None, map(self._ledger.visitors.get, event.persons))
+        known = filter(None, map(self._ledger.by_name.get, event.persons))
         members = self._members[event.id] = [v for v in known if not v.is_settled]
         return before, members, event.since if event.change == "start" else event.t

@@ -78,6 +78,14 @@ class Visitor:
         stay = max(lasts) - min(self.first, other.first)
         return seconds >= max(TOGETHER_SHARE * stay, TOGETHER_SECONDS)
 
+    def row(self, feed: str, visit: str) -> Visit:
+        zones = {zone: round(seconds, 2) for zone, seconds in self.zones.items()}
+        times = self.first, self.first if self.last is None else self.last
+        waited = round(self.waited, 2)
+        return Visit(
+            feed, self.person.name, visit, len(self.party), *times, self.route, waited, zones
+        )
+
     def forget_pairs(self) -> None:
         for other in self.together | self.company:
             other.together.pop(self, None)
@@ -85,8 +93,8 @@ class Visitor:
         self.together, self.company = {}, {}
 
 
-def settle(visitor: Visitor, feed: str, now: float) -> list[Visit]:
-    """Judge who came with someone who has left. Returns the rows of a visit that is complete."""
+def settle(visitor: Visitor, now: float) -> list[Visitor]:
+    """Judge who came with someone who has left. Returns the people of a visit that is complete."""
     party = visitor.party = visitor.party or [visitor]
     for other in visitor.companions(now):
         if other.party is not party:
@@ -94,21 +102,5 @@ def settle(visitor: Visitor, feed: str, now: float) -> list[Visit]:
                 member.party = party
                 party.append(member)
     visitor.is_settled = True
-    if not all(member.is_settled for member in party):
-        return []
-    party.sort(key=lambda member: member.first)
-    name = "v" + party[0].person.name.removeprefix("p")
-    return [
-        Visit(
-            feed,
-            member.person.name,
-            name,
-            len(party),
-            member.first,
-            member.first if member.last is None else member.last,
-            member.route,
-            round(member.waited, 2),
-            {zone: round(seconds, 2) for zone, seconds in member.zones.items()},
-        )
-        for member in party
-    ]
+    is_complete = all(member.is_settled for member in party)
+    return sorted(party, key=lambda member: member.first) if is_complete else []

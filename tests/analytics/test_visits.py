@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.engine.feeds import film, play, site
+from tests.engine.feeds import PLACES, film, play, site
 from tests.rules.scenes import Bench, tracked
 
 
@@ -59,6 +59,16 @@ def test_a_row_comes_once_the_last_companion_has_left():
     bench.see({}, ended=[1])
     bench.run(lambda t: {}, 58)
     assert [row[1:7] for row in bench.analytics.take_visits()] == [
-        ("p0", "v0", 2, 0, 29.9, "exit"),
-        ("p1", "v0", 2, 0, 44.9, ""),
+        ("p0", "v1", 2, 0, 29.9, "exit"),
+        ("p1", "v1", 2, 0, 44.9, ""),
     ]
+
+
+@pytest.mark.parametrize("away", [9, 15, 60])
+def test_a_badge_that_comes_back_makes_another_visit(away):
+    frames = film(lambda t: {} if 5 < t < 5 + away else {"badge": (2, 2)}, away + 30, fps=2)
+    badges = site(places=f"{PLACES}feeds.default.fixed_ids = true")
+    engine = play(frames, badges, interval=60, visits=True)[1]
+    first, second = engine.take_visits()
+    assert (first.person == second.person, first.visit == second.visit) == (True, False)
+    assert (first.zones, second.zones) == ({"bay": 5}, {"bay": 24.5})

@@ -52,7 +52,7 @@ class Bench:
         self.log = EventLog("default")
         self.places = PlaceStage(site.places_for("default"))
         self.rules = RuleStage(site, self.log, self.places, route_names, Counter())
-        self.analytics = AnalyticsStage("default", self.places, site.grammar, 60, True)
+        self.analytics = AnalyticsStage("default", self.places, site.grammar, 60, "v")
         self.people = [Person(f"p{slot}", slot, GONE) for slot in range(self.SLOTS)]
         self.events, self.t = [], -0.1
         self._live, self._seen = np.zeros(self.SLOTS, bool), np.zeros(self.SLOTS)
