@@ -39,7 +39,7 @@ PERSON = record(
     (("i4", MAX_LINKS), "links", "neighbours"),
     # The sampler's own: a share of the log posterior, what an undo restores, quotas and tallies.
     ("?", "scored", "edited", "saved_approaching"),
-    ("f8", "share", "saved_share"),
+    ("f8", "share", "proposed_share"),
     (("i4", MAX_STATES), "saved_doing"),
     ("f8", "doubt", "company_quota", "state_quota", "forecast_quota"),
     ("f4", "samples", "approach_tally", "p_approach"),

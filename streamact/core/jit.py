@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any, cast
 
 import numba
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
@@ -36,8 +38,40 @@ def step[Function: Callable[..., Any]](function: Function) -> Function:
     otherwise outweigh the arithmetic of a small function. No entry from Python is built, which
     halves the time to compile; called from Python, it runs as plain Python.
     """
-    options = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return cast(Function, register_jitable(**options)(function))
+    return cast(Function, register_jitable(_nrt=False, **_STEP_OPTIONS)(function))
+
+
+def allocating_step[Function: Callable[..., Any]](function: Function) -> Function:
+    """Compile a function that only kernels call, and that makes arrays."""
+    return cast(Function, register_jitable(_nrt=True, **_STEP_OPTIONS)(function))
+
+
+class _StepLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """Holds a step's code until a kernel links it, and optimises and assembles none of it.
+
+    numba would do both for each function together with all its callees, and so again for each
+    level of calls. That is over half of the time that a first run spends compiling.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # This keeps a copy for the callers.
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+        super()._finalize_final_module()
+
+
+class _StepCompiler(Compiler):  # type: ignore[misc]
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.state.library = _StepLibrary(self.state.targetctx.codegen(), "step")
+
+
+_STEP_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": _StepCompiler}
 
 
 @cache

@@ -14,10 +14,8 @@ def touch(w: Window, row: int) -> None:
     """Note that a person's share of the posterior is about to change."""
     person, chain = w.people[row], w.chain
     if not person.edited:
-        if not person.scored:  # most people are never touched, and need no share
-            person.scored, person.share = True, log_share(w, row)
         person.edited = True
-        person.saved_share, person.saved_approaching = person.share, person.approaching
+        person.saved_approaching = person.approaching
         for state in range(w.model.states):
             person.saved_doing[state] = person.doing[state]
         chain.row_journal[chain.edited_rows] = row
@@ -112,33 +110,50 @@ def settle(w: Window, log_ratio: float) -> bool:
 
     `log_ratio` is log q(back) - log q(forth), or minus infinity for an impossible proposal.
     """
-    chain = w.chain
-    accepted = False
+    chain, accepted = w.chain, False
     if log_ratio > -inf:
+        _score_as_they_were(w)
         gain = 0.0
         for k in range(chain.edited_rows):
             person = w.people[chain.row_journal[k]]
-            person.share = log_share(w, chain.row_journal[k])
-            gain += person.share - person.saved_share
+            person.proposed_share = log_share(w, chain.row_journal[k])
+            gain += person.proposed_share - person.share
         log_chance = gain / chain.temperature + log_ratio
         accepted = log_chance >= 0 or (log_chance > -20 and log(uniform(chain)) < log_chance)
-    _conclude(w, accepted)
+    if not accepted:
+        _swap_with_saved(w)
+    for k in range(chain.edited_rows):
+        person = w.people[chain.row_journal[k]]
+        person.edited, person.share = False, person.proposed_share if accepted else person.share
+    for k in range(chain.edited_pairs):
+        w.pairs[chain.pair_journal[k]].edited = False
+    chain.edited_rows = chain.edited_pairs = 0
     return accepted
 
 
 @step
-def _conclude(w: Window, keep: bool) -> None:
+def _score_as_they_were(w: Window) -> None:
+    """Most people are never edited, so a share is worked out only when it is first needed."""
+    chain, swapped = w.chain, False
+    for k in range(chain.edited_rows):
+        person = w.people[chain.row_journal[k]]
+        if not person.scored:
+            if not swapped:
+                _swap_with_saved(w)
+            person.scored, person.share, swapped = True, log_share(w, chain.row_journal[k]), True
+    if swapped:
+        _swap_with_saved(w)
+
+
+@step
+def _swap_with_saved(w: Window) -> None:
     chain = w.chain
     for k in range(chain.edited_rows):
         person = w.people[chain.row_journal[k]]
-        person.edited = False
-        if not keep:
-            person.share, person.approaching = person.saved_share, person.saved_approaching
-            for state in range(w.model.states):
-                person.doing[state] = person.saved_doing[state]
+        doing, saved = person.doing, person.saved_doing
+        person.approaching, person.saved_approaching = person.saved_approaching, person.approaching
+        for state in range(w.model.states):
+            doing[state], saved[state] = saved[state], doing[state]
     for k in range(chain.edited_pairs):
         pair = w.pairs[chain.pair_journal[k]]
-        pair.edited = False
-        if not keep:
-            pair.together = pair.saved_together
-    chain.edited_rows = chain.edited_pairs = 0
+        pair.together, pair.saved_together = pair.saved_together, pair.together
