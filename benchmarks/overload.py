@@ -121,11 +121,11 @@ def play_live(link: Link, frames: list[Frame], feeds: int) -> list[dict[str, Any
     link.subscriber.unsubscribe(b"")
     link.subscriber.subscribe(b"alert.00")
     link.subscriber.subscribe(b"feed.00")
-    bodies = [payload_of(frame, "000")[:-3] for frame in frames]  # the feed's name comes last
+    halves = [payload_of(frame, "???").split(b"???", 1) for frame in frames]
     began, heard = time.perf_counter(), []
-    for number, body in enumerate(bodies, 1):
+    for number, parts in enumerate(halves, 1):
         for feed in range(feeds if _crowded(number / FPS) else WATCHED):
-            link.tracker.send(body + b"%03d" % feed)
+            link.tracker.send((b"%03d" % feed).join(parts))
         while link.subscriber.poll(int(max(began + number / FPS - time.perf_counter(), 0) * 1e3)):
             event = msgpack.unpackb(link.subscriber.recv_multipart()[1])
             heard.append(event | {"delay": time.perf_counter() - began - event["t"]})

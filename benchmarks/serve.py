@@ -124,7 +124,9 @@ def route_model(people: int) -> Iterator[Path]:
 
 
 def payload_of(frame: Frame, feed: str = "default") -> bytes:
-    return encode(Message(frame.t, np.asarray(frame.ids), np.asarray(frame.xy), feed=feed))
+    """Return what a `Sender` would send."""
+    ids, xy = np.asarray(frame.ids), np.asarray(frame.xy)
+    return encode(Message(frame.t, ids, xy, feed=feed, seq=round(frame.t * FPS)))
 
 
 def overhead(*sizes: int) -> None:

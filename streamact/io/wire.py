@@ -35,8 +35,11 @@ def converted(message: Message, unit: str | None, time_unit: str | None) -> Mess
 
 
 def encode(message: Message) -> bytes:
-    ids = message.ids if isinstance(message.ids, list) else message.ids.tolist()
-    fields: dict[str, Any] = {"t": message.t, "ids": ids}
+    # These come first, so that a service can drop a frame without reading any further.
+    fields: dict[str, Any] = {"t": message.t, "feed": message.feed}
+    if message.seq is not None:
+        fields["seq"] = message.seq
+    fields["ids"] = message.ids if isinstance(message.ids, list) else message.ids.tolist()
     if message.xy is not None:
         fields["x"], fields["y"] = message.xy.T.tolist()
     if message.boxes is not None:
@@ -45,9 +48,6 @@ def encode(message: Message) -> bytes:
         fields["classes"] = message.classes
     if message.scores is not None:
         fields["scores"] = message.scores.tolist()
-    fields["feed"] = message.feed
-    if message.seq is not None:
-        fields["seq"] = message.seq
     return msgpack.packb(fields, default=_plain)
 
 

@@ -54,6 +54,8 @@ def _header(payload: bytes) -> Message:
     for _ in range(min(unpacker.read_map_header(), 1000)):
         if (key := unpacker.unpack()) in ("t", "feed", "seq"):
             fields[key] = unpacker.unpack()
+            if len(fields) == 4:
+                break
         else:
             unpacker.skip()
     return from_map(fields)

@@ -33,8 +33,9 @@ def as_served(payload):
 @given(
     st.dictionaries(st.sampled_from(["t", "feed", "seq", "x", "more", 5]), ANYTHING, max_size=2),
     st.sampled_from([0, 0, 0, 1, 500]),
+    st.sampled_from([{}, {"t": 1.0, "feed": "gate", "seq": 3}]),
 )
-def test_a_large_frame_gets_the_same_heading_or_the_same_refusal(changes, cut):
-    payload = msgpack.packb(CROWD | {"t": 1.0} | changes)
+def test_a_large_frame_gets_the_same_heading_or_the_same_refusal(changes, cut, first):
+    payload = msgpack.packb(first | CROWD | {"t": 1.0} | changes)
     payload = payload[: len(payload) - cut]
     assert outcome(as_served, payload) == outcome(decode, payload)

@@ -14,11 +14,12 @@ CELL_METRES = 0.5
 _SAMPLE_SECONDS = 0.35  # so that a walker is counted in about every cell on their way
 _MOST_CELLS = 200_000  # five hectares
 _BUFFERED = 20_000  # positions
+_ROW = 2**31  # cells in a row, so that one integer names a cell
 
 
 class HeatMap:
     def __init__(self) -> None:
-        self._cells = np.empty(0, np.complex128)  # x + iy, sorted
+        self._cells = np.empty(0, np.int64)  # sorted
         self._seconds = np.empty((0, 2))
         self._samples: list[tuple[Floats, Bools, float]] = []
         self._buffered = 0
@@ -41,21 +42,25 @@ class HeatMap:
     def drain(self) -> list[HeatRow]:
         """Return the cells that were visited, and start afresh."""
         self._sum_samples()
-        cells, seconds = self._cells.tolist(), self._seconds.tolist()
+        places = np.array(np.divmod(self._cells, _ROW)) - _ROW // 2
+        rows = list(zip(*places.tolist(), *self._seconds.T.tolist(), strict=True))
         self._cells, self._seconds = self._cells[:0], self._seconds[:0]
-        return [(int(c.real), int(c.imag), a, b) for c, (a, b) in zip(cells, seconds, strict=True)]
+        return rows
 
     def _sum_samples(self) -> None:
         if not self._samples:
             return
         places, flags, lengths = zip(*self._samples, strict=True)
-        x, y = np.floor(np.concatenate(places) / CELL_METRES).T
+        shifted = np.floor(np.concatenate(places) / CELL_METRES) + _ROW // 2
+        x, y = shifted.clip(0, _ROW - 1).astype(np.int64).T
         standing, each = np.concatenate(flags), np.repeat(lengths, [*map(len, places)])
         seconds = np.concatenate(
             [self._seconds, np.column_stack([~standing, standing]) * each[:, None]]
         )
-        cells, index = np.unique(np.concatenate([self._cells, x + 1j * y]), return_inverse=True)
+        cells, index = np.unique(np.concatenate([self._cells, x * _ROW + y]), return_inverse=True)
         sums = np.column_stack([np.bincount(index, column) for column in seconds.T])
-        busiest = np.sort(np.argsort(-sums.sum(axis=1))[:_MOST_CELLS])
-        self._cells, self._seconds = cells[busiest], sums[busiest]
+        if len(cells) > _MOST_CELLS:
+            busiest = np.sort(np.argsort(-sums.sum(axis=1))[:_MOST_CELLS])
+            cells, sums = cells[busiest], sums[busiest]
+        self._cells, self._seconds = cells, sums
         self._samples, self._buffered = [], 0

@@ -30,13 +30,13 @@ class Recorder:
         if self._t is not None and sighting.t < self._t:
             self._take_counts()  # they are on the old clock
         self._t, self._epoch = sighting.t, 0.0 if is_unix_time(sighting.t) else epoch
-        if abs(sighting.t - self._heat_taken_t) > INTERVAL_SECONDS:
-            self._take_heat()
-            self._heat_taken_t, self._heat_time = sighting.t, sighting.t + self._epoch
         # Under heavy overload the next alert matters more than a heat map, or a clip of this one.
         if self._engine.budget.breadth < 1:
             self._clips = ClipCutter()
             return
+        if abs(sighting.t - self._heat_taken_t) > INTERVAL_SECONDS:
+            self._take_heat()
+            self._heat_taken_t, self._heat_time = sighting.t, sighting.t + self._epoch
         self._heat.follow(sighting.t, self._engine.positions)
         if self.wants_clips:
             alerts = [e for e in events if e.type == "alert" and e.change == "start" and e.members]
