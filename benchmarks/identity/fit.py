@@ -10,20 +10,20 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
 from benchmarks.identity.scenes import Scene, identity, load_scene, mend
 from streamact.core.arrays import Bools, Floats
+from streamact.core.jit import kernel
 from streamact.tracking.identity.evidence import TERM_COUNT, TERMS, terms
 from streamact.tracking.identity.parameters import Parameters, default_parameters
 from streamact.tracking.identity.tracklets import CHOICES, ENDED, UNUSED, State
 
 # Three videos are few, so the weights are drawn towards what seems plausible.
 PRIOR = {"constant": 3.0, "step": 0.25, "position": 0.5, "velocity": 1.0, "size": 0.25}
-PRIOR |= {"same_id": 0.5, "unbroken": 0.5, "edge": -1.0}
+PRIOR |= {"same_id": 0.5, "unbroken": 0.5, "edge": -1.0, "reversal": -2.0}
 PRIOR_STRENGTH = 10.0
 LABELLED_SECONDS = 2.0  # A tracklet shows whoever most of its rows do, for this long from one end.
 NEW = CHOICES  # the choice that links to nobody
@@ -38,7 +38,7 @@ class Examples(NamedTuple):
     weight: Floats
 
 
-@numba.njit
+@kernel
 def fresh_looks(s: State, looked: Floats) -> Floats:
     """Return the terms of each link that has just been weighed, then the two tracklets' keys."""
     found, count = np.zeros((s.feed.used, CHOICES + 1, TERM_COUNT + 2)), 0

@@ -52,7 +52,7 @@ def cut(
         if goes_on and crowding != tracklet.overlaps:  # Ids are mixed up where boxes overlap.
             goes_on = feed.t - tracklet.began < SHORTEST_SECONDS
         if not (goes_on and extend(s, tracklet, at, scale)):
-            error = tracklet.error if resumes else 2 * feed.noise[0] ** 2
+            error = tracklet.error if resumes else max(2 * feed.noise[0] ** 2, feed.step_error**2)
             before = s.current[track] if resumes else NOBODY
             while s.tracklets[unused].status != UNUSED:
                 unused += 1

@@ -21,7 +21,7 @@ TERMS = (
     "same_id",
     "unbroken",
     "edge",
-    "brief",
+    "reversal",
 )
 TERM_COUNT = len(TERMS)
 DEGREES = 3.0  # of freedom
@@ -30,6 +30,7 @@ LASTING_NOISE = 0.5  # the share of its variance that no averaging removes
 STRAIGHT_SECONDS = 3.0  # Over longer gaps, people stray less than a straight line's error would.
 ROUGH_COST = 3.0  # log odds against any new id in a rough feed, whose positions mislead
 SWERVE = 0.25  # m/s by which a velocity is off
+FULL_REVERSAL = 1.5  # (m/s)²; that of one walker who leaves as another arrives
 LEAST_SPEED = 0.03  # m/s, on any axis
 UNIT_VARIANCE = 0.1**2  # m²; where positions are known this well, a perfect match scores 0
 TINY = 1e-9  # s³; gives a single point a velocity of 0 and a vast variance
@@ -47,18 +48,16 @@ def log_odds(s: State, start: Record, end: Record) -> float:
 @step
 def terms(s: State, start: Record, end: Record) -> tuple[float, ...]:
     """Return the values of TERMS."""
-    position = heading = size = 0.0
+    position = heading = size = onward = 0.0
     for axis in range(s.feed.axes):
-        of_position, of_velocity = _compare(s, start, end, axis)
+        of_position, of_velocity, product = _compare(s, start, end, axis)
         if axis < 2:
             position, heading = position + of_position, heading + of_velocity
+            onward += product
         else:
             size += of_position
     gap, same_id = start.began - end.t, start.track == end.track
     edges = 0.0 if same_id else 1.0 * start.began_at_edge + end.ended_at_edge
-    seen = min(start.first.weight / 2, 1.0) * min(
-        end.recent.weight / s.parameters.memory_seconds, 1.0
-    )
     return (
         1.0,
         _log_step(s, start, end),
@@ -69,7 +68,7 @@ def terms(s: State, start: Record, end: Record) -> tuple[float, ...]:
         1.0 * same_id,
         1.0 * is_unbroken(s, start, end),
         edges,
-        log(seen + 0.02),
+        0.0 if same_id else min(max(-onward, 0.0), FULL_REVERSAL),
     )
 
 
@@ -93,8 +92,12 @@ def _log_step(s: State, start: Record, end: Record) -> float:
 
 
 @step
-def _compare(s: State, start: Record, end: Record, axis: int) -> tuple[float, float]:
-    """Return the log density of where a start is, and the log likelihood ratio of its velocity."""
+def _compare(s: State, start: Record, end: Record, axis: int) -> tuple[float, float, float]:
+    """Compare two tracklets on one axis.
+
+    Returns the log density of where the start is, the log likelihood ratio of its velocity, and
+    the product of the two velocities, each drawn towards 0 while it is unsure.
+    """
     p, before, after = s.parameters, end.recent, start.first
     scale, dt = (start.scale + end.scale) / 2, after.t - before.t
     noise = p.least_noise[axis] ** 2 + p.noise_factor * s.feed.noise[axis] ** 2
@@ -121,6 +124,7 @@ def _compare(s: State, start: Record, end: Record, axis: int) -> tuple[float, fl
     return (
         _log_density(miss, variance) + log(unit) / 2,
         _log_density(v_after - kept * v_before, if_same) - _log_density(v_after, if_new),
+        kept * v_before * v_after * usual**2 / (usual**2 + var_after),
     )
 
 

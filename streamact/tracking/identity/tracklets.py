@@ -19,10 +19,9 @@ ERROR_GAIN = 0.05  # A tracklet's usual error is that of its last twenty steps o
 # A step is wild if it is off by so many times the feed's mean, and by so many metres. Swapped ids
 # make a few in a thousand so. More show a tracker whose positions leap by themselves.
 WILD, LEAST_WILD, ROUGH_SHARE = 3.0, 0.15, 0.01
-FIRST_STEPS, STEP_MEMORY = (
-    200,
-    20_000,
-)  # tame steps that a feed is credited with, and steps recalled
+FIRST_STEPS = 200  # A feed is credited with so many tame steps.
+STEP_MEMORY = 20_000
+UNCUT_STEPS = 30  # Until it has taken so many, nobody knows what a jump is in this feed.
 LEAST_RIDGE = 1e-4  # s³; enough that a single point has no slope
 
 TRACKLET = record(
@@ -97,7 +96,7 @@ def extend(s: State, tracklet: Record, at: Floats, scale: float) -> bool:
         _note_step(s.feed, squared)
         limit = max(p.jump**2 * tracklet.error, p.least_jump**2)
         tracklet.error += ERROR_GAIN * (min(squared, limit) - tracklet.error)
-        if squared > limit and not is_rough(s.feed):
+        if squared > limit and not is_rough(s.feed) and s.feed.steps > UNCUT_STEPS:
             return False
     lag = 1 - dt / max(min(p.smoothing_seconds, t - tracklet.began), dt)
     for axis in range(min(axes, 3)):
