@@ -1,6 +1,5 @@
 """The `[feeds.NAME]` sections: what one tracker's numbers mean."""
 
-import unicodedata
 from collections.abc import Mapping
 from typing import Literal, Self
 
@@ -10,6 +9,7 @@ from pydantic import Field, model_validator
 from streamact.config.section import Name, Section
 from streamact.core.arrays import Floats
 from streamact.core.homography import MOST_PAIRS, facing_the_ground, fit_homography
+from streamact.core.message import folded
 
 Row = tuple[float, float, float]
 
@@ -68,11 +68,6 @@ class FeedSettings(Section):
         if self.scale is not None:
             return np.diag([self.scale, self.scale, 1.0])
         return None
-
-
-def folded(name: str) -> str:
-    """Spell a feed's name so that letter case and odd spaces do not matter."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def settings_for(feeds: Mapping[str, FeedSettings], name: str) -> FeedSettings:

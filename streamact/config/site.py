@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError, ValidationInfo, field_validator, mo
 
 from streamact.config.activities import MAX_ACTIVITIES, ActivityEntry, grammar_with
 from streamact.config.engine import EngineSettings
-from streamact.config.feeds import FeedSettings, folded, settings_for
+from streamact.config.feeds import FeedSettings, settings_for
 from streamact.config.fitted import load_model
 from streamact.config.grammar import Grammar
 from streamact.config.hours import TimeZone
@@ -22,6 +22,7 @@ from streamact.config.sinks import SinkSettings
 from streamact.config.view import PageUrl, Plan
 from streamact.core.errors import Refusal
 from streamact.core.limits import MAX_RULES, MAX_SITE_BYTES
+from streamact.core.message import folded
 
 VERSION = 1
 

@@ -1,5 +1,6 @@
 """A tracker's message: one frame in its own units, whether it came by wire, file or call."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,7 @@ METRES = {"m": 1, "cm": 100, "mm": 1000, "ft": 1 / 0.3048}
 
 IGNORED = "ignored"  # the class of a row that its own source says to leave out
 NON_PERSON = "non_person"  # the class of a row that its sender wants followed, though no person
+_JOINERS = dict.fromkeys((0x200C, 0x200D))  # Persian and emoji are spelt with these.
 
 
 class BadMessage(Refusal):
@@ -59,9 +61,14 @@ def check_feed(name: Any) -> str:
         raise BadMessage(
             "bad_feed", f"a feed's name must be 1 to {limits.MAX_FEED_NAME_LENGTH} characters"
         )
-    if not name.isprintable():
+    if not name.translate(_JOINERS).isprintable():
         raise BadMessage("bad_feed", f"the feed name {name!r} has a control character")
     return name
+
+
+def folded(name: str) -> str:
+    """Spell a name so that letter case and odd spaces do not matter."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def too_many_people() -> BadMessage:
@@ -70,4 +77,4 @@ def too_many_people() -> BadMessage:
 
 def class_name(value: Any) -> str:
     """Spell a class so that 0, 0.0 and "0" agree, and so do "Person" and "person"."""
-    return "" if value is None else str(value).strip().casefold().removesuffix(".0")
+    return "" if value is None else folded(str(value)).removesuffix(".0")

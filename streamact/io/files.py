@@ -14,9 +14,8 @@ from unicodedata import normalize
 
 import polars as pl
 
-from streamact.config.feeds import folded
 from streamact.core.errors import Refusal
-from streamact.core.message import BadMessage, Message, check_feed
+from streamact.core.message import BadMessage, Message, check_feed, folded
 from streamact.io import recording, wire
 from streamact.io.formats import new_parser, row_source
 from streamact.io.formats.documents import Parser, load

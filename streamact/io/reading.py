@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from streamact.config.feeds import folded
 from streamact.core import limits
 from streamact.core.arrays import Floats
 from streamact.core.errors import Refusal
 from streamact.core.frame import Frame, TrackId
-from streamact.core.message import BadMessage, Message
+from streamact.core.message import BadMessage, Message, folded
 from streamact.io.files import Source, TrackFile
 from streamact.io.options import TrackOptions
 from streamact.tracking.ground.intake import Intake

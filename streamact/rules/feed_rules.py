@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from streamact.config.feeds import folded
 from streamact.core.event import Event
 from streamact.core.event_log import EventLog
+from streamact.core.message import folded
 from streamact.rules.alerts import RuleAlerts
 from streamact.rules.calendar import Calendar
 from streamact.rules.matches import Match

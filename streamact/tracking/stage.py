@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import Any, NamedTuple
 
-from streamact.config.feeds import FeedSettings, folded, settings_for
+from streamact.config.feeds import FeedSettings, settings_for
 from streamact.config.site import Site
 from streamact.core.arrays import Ints
 from streamact.core.frame import Frame
-from streamact.core.message import Message
+from streamact.core.message import Message, folded
 from streamact.core.sighting import Sighting
 from streamact.core.stats import Stats
 from streamact.tracking.adapters import message_of

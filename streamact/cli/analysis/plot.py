@@ -105,8 +105,8 @@ def _excerpt(
     reader: FrameReader, feed: str | None, wanted: Window
 ) -> tuple[str, list[Message], Window]:
     """Return a feed's or scene's name, its messages in the wanted time, and all its time."""
-    from streamact.config.feeds import folded, settings_for
-    from streamact.core.message import SECONDS
+    from streamact.config.feeds import settings_for
+    from streamact.core.message import SECONDS, folded
     from streamact.tools.plotting.layout import Window
 
     scene_of = cache(reader.site.scene_of)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import polars as pl
 
-from streamact.config.feeds import folded
 from streamact.core.errors import Refusal
 from streamact.core.frame import TrackId
+from streamact.core.message import folded
 from streamact.io.formats.headings import HEADINGS
 from streamact.io.tables.cells import parse_id
 from streamact.io.tables.delimited import read_table

@@ -5,9 +5,10 @@ import sys
 from collections import deque
 from collections.abc import Sequence
 
-from streamact.config.feeds import folded, settings_for
+from streamact.config.feeds import settings_for
 from streamact.config.site import Site
 from streamact.core.limits import MAX_FEEDS
+from streamact.core.message import folded
 from streamact.service.engines.workers import Worker
 from streamact.service.feeds.camera import Camera
 from streamact.service.feeds.feed import Feed

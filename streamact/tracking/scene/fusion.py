@@ -120,7 +120,7 @@ class Fusion:
             self.overlaps[camera] += 1
         self._hand_over(view, slot)
         self._detach(view)
-        self._state.views["person"][view] = slot
+        self._state.views["person"][view], self._state.views["held"][view] = slot, 0.0
         self._views_of[slot].add(view)
 
     def _hand_over(self, view: int, slot: int) -> None:

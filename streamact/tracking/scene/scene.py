@@ -4,12 +4,11 @@ import math
 from collections import Counter
 from collections.abc import Callable
 
-from streamact.config.feeds import folded
 from streamact.config.site import Site
 from streamact.core.arrays import Ints
 from streamact.core.errors import Refusal
 from streamact.core.limits import MAX_FEEDS
-from streamact.core.message import Message
+from streamact.core.message import Message, folded
 from streamact.core.sighting import Sighting
 from streamact.core.stats import Stats
 from streamact.tracking.camera import Camera

@@ -33,6 +33,7 @@ VIEW = record(
     ("i4", "person", "camera"),  # `person` is NOBODY until it is matched
     ("?", "live", "visible", "is_person"),  # `visible` in its camera's last frame
     ("f8", "t", "arrived"),  # its camera's time at its last row, and the scene's
+    ("f8", "held"),  # the seconds for which it has shown its person without a break
     ("f8", "lasts"),  # the seconds for which it counts as seen, until its camera's next frame
     (("f8", 2), "at"),  # metres, less its camera's offset
     (("f8", 3), "noise"),
@@ -40,8 +41,8 @@ VIEW = record(
 )
 OFFSET = record(("i8", "key"), (("f8", 2), "by"), ("f8", "weight"))
 # A person's position, velocity and their variances, as sums of views weighted by precision. The
-# last two count the views that are visible, and those that show no person.
-X, Y, VX, VY, PRECISION, SPEED_PRECISION, VISIBLE, OBJECT = range(8)
+# last three are the count of visible views, the longest `held`, and the count that show no person.
+X, Y, VX, VY, PRECISION, SPEED_PRECISION, VISIBLE, HELD, OBJECT = range(9)
 
 
 class State(NamedTuple):
@@ -62,6 +63,7 @@ def observe(
         dt = t - view.t if view.recent.weight else inf
         view.at[0], view.at[1] = xy[row, 0] - offset.by[0], xy[row, 1] - offset.by[1]
         add_point(view.recent, 2, 1 / (1 + dt / MEMORY_SECONDS), min(dt, lasts / 2), t, view.at)
+        view.held = view.held + dt if view.visible else 0.0
         view.t, view.arrived, view.lasts = t, arrived, lasts
         for k in range(3):
             view.noise[k] = noise[row, k]
@@ -150,6 +152,7 @@ def _add_view(sums: Floats, view: Record, t: float) -> None:
     sums[PRECISION] += 1 / of_position
     sums[SPEED_PRECISION] += 1 / of_speed
     sums[VISIBLE] += view.visible
+    sums[HELD] = max(sums[HELD], view.held * view.visible)
     sums[OBJECT] += not view.is_person
 
 
@@ -168,7 +171,9 @@ def _look(
     own, alone = view.person, view.person != NOBODY and not others[view.person, VISIBLE]
     if own != NOBODY:
         odds = _log_odds(s, view, others[own], t) if others[own, PRECISION] else -inf
-        least = ALONE if alone else LEAST_SCORE * (odds > PART_BELOW)
+        # Of views that part, the one that has shown the person longest keeps them.
+        keeps = alone or view.held > others[own, HELD]
+        least = ALONE if keeps else LEAST_SCORE * (odds > PART_BELOW)
         choices[0], scores[0] = own, max(odds + HOLD, least)
     for around in range(9):
         person = grid.first[bucket(grid, view.at[0], view.at[1], around)]

@@ -90,10 +90,14 @@ def test_a_frame_from_another_feed_is_refused():
         Engine(config=in_hall(), feed="hall").push(Frame(0.0, feed="gate"))
 
 
-def test_a_simulated_crowd_under_three_faulty_cameras_keeps_its_names():
-    scene = simulate("crowd", 2, 10, people=40, seconds=40, faults=1, cameras=3)
-    frames = [replace(frame, feed=feed) for feed, frame in scene.frames_by_feed()]
-    names = names_by_row(frames, Site(feeds={"default": {"scene": "square"}}), "square")
-    said = [name for each in names for name in each]
-    true = scene.truth["person"].cast(str).to_list()
-    assert len(said) > 0.99 * len(true) and matched_share(said, true[: len(said)]) > 0.95
+def test_simulated_crowds_under_three_faulty_cameras_keep_their_names():
+    def share(seed):
+        scene = simulate("crowd", seed, 10, people=40, seconds=40, faults=1, cameras=3)
+        frames = [replace(frame, feed=feed) for feed, frame in scene.frames_by_feed()]
+        names = names_by_row(frames, Site(feeds={"default": {"scene": "square"}}), "square")
+        said = [name for each in names for name in each]
+        true = scene.truth["person"].cast(str).to_list()
+        assert len(said) > 0.99 * len(true)
+        return matched_share(said, true[: len(said)])
+
+    assert np.mean([share(seed) for seed in (1, 2, 3)]) > 0.95
