@@ -37,8 +37,8 @@ def figures(scene: Examples, most: int | None) -> list[list[float]]:
         rest = order[~np.isin(order, unseen)]
         rank = np.arange(len(rest)) - np.searchsorted(scene.routes[rest], scene.routes[rest])
         seen = scene.take(rest[rank < (most or len(rest))])
-        ground = seen.ground()
-        fitted = (seen.densities(ground, layout, seed=0) for layout in LAYOUTS)
+        common = seen.common(seed=0)
+        fitted = (seen.densities(common, layout, seed=0) for layout in LAYOUTS)
         tried.append([validation.evaluate(one, scene.take(unseen), 0) for one in fitted])
     rows, routes = [], np.arange(scene.route_count)
     for folds in zip(*tried, strict=True):

@@ -53,6 +53,44 @@ def test_discovered_labels_can_be_saved_and_trained_from():
     assert Path("a.routes").read_bytes() == Path("b.routes").read_bytes()
 
 
+def test_found_routes_and_flows_take_the_names_of_zones():
+    boxes = {"hall": (-5, -15, 25, 15), "door": (-2, -2, 2, 2), "lifts": (8, 8, 12, 12)}
+    Path("site.toml").write_text(
+        "".join(
+            f'[[zones]]\nname = "{name}"\npolygon = {[[a, b], [c, b], [c, d], [a, d]]}\n'
+            for name, (a, b, c, d) in boxes.items()
+        )
+    )
+    result = run("train tracks.csv --config site.toml --out a.routes --flows f.csv --flows f.svg")
+    assert result.exit_code == 0, result.output
+    names = "door-to-hall", "door-to-lifts", "hall-to-hall-1", "hall-to-hall-2"
+    assert load_routes("a.routes").names == names
+    flows = {(row["from"], row["to"]): row["journeys"] for row in read("f.csv")}
+    assert flows == {("hall", "hall"): "12", ("door", "hall"): "6", ("door", "lifts"): "6"}
+    assert "6  25%  door to lifts" in result.stdout
+    assert "12 of 24 journeys" in Path("f.svg").read_text()
+
+
+def test_broken_tracks_are_learned_whole_from_the_label_of_one_piece(labels):
+    rows = read("tracks.csv")
+    with Path("broken.csv").open("w") as file:
+        file.write("t,id,x,y\n")
+        for row in sorted(rows, key=lambda row: (int(row["id"]), float(row["t"]))):
+            t, id = float(row["t"]), int(row["id"])
+            if not 6 < t < 7:
+                file.write(f"{t + 30 * id},{id + 100 * (t > 6)},{row['x']},{row['y']}\n")
+    result = run("train broken.csv --labels labels.csv --out a.routes --save-labels saved.csv")
+    assert "learned from 24 tracks" in result.stdout
+    saved = {row["id"]: row["label"] for row in read("saved.csv")}
+    assert saved == labels | {str(int(id) + 100): name for id, name in labels.items()}
+
+
+def test_a_version_1_model_can_be_updated(labels):
+    assert run("train tracks.csv --update old.routes --out a.routes").exit_code == 0
+    assert run("replay tracks.csv --routes a.routes --states states.csv").exit_code == 0
+    assert {row["id"]: row["route"] for row in read("states.csv")} == labels
+
+
 def test_rename_changes_only_the_names():
     result = run("rename old.routes up=down down=up left=café --out new.routes")
     assert result.stdout.split() == ["ahead", "up", "café", "down"]
@@ -70,6 +108,9 @@ def test_rename_changes_only_the_names():
         ("train tracks.csv --out tracks.csv", "tracks.csv"),
         ("train tracks.csv --out nowhere/new.routes", "no folder nowhere"),
         ("train tracks.csv --out new.routes --false-alarms 5", "between 0 and 1"),
+        ("train tracks.csv --out new.routes --flows f.csv", "needs zones"),
+        ("train tracks.csv --update old.routes --out old.routes", "overwrite"),
+        ("train tracks.csv --update labels.csv --out new.routes", "not a route model"),
         ("rename old.routes up=down --out new.routes", "two routes are named 'down'"),
         ("rename old.routes up=unusual --out new.routes", "kept for tracks"),
         ("rename old.routes up=Unusual --out new.routes", "kept for tracks"),

@@ -2,12 +2,28 @@ from itertools import islice
 
 import numpy as np
 import pytest
+from numba import njit
 
+from streamact.routes.evidence import LASTING, PACE_FLOOR, RECENT, SHORT_MEMORY, Densities, trace
 from streamact.routes.fields import FREEDOM, Local, forward
 from streamact.routes.grid import Grid, corners
-from streamact.routes.steps import HEADING_X, LENGTH, MID_X, MID_Y, PACE, STEP_COLUMNS, Steps
+from streamact.routes.occupancy import ALONG, LAYERS, Occupancy
+from streamact.routes.steps import (
+    COURSE,
+    HEADING_X,
+    LENGTH,
+    MID_X,
+    MID_Y,
+    PACE,
+    STEP_COLUMNS,
+    Steps,
+    T,
+    X,
+    Y,
+)
 from streamact.routes.training import em
 from streamact.routes.training.expectation import expect
+from streamact.routes.vector import take_logs
 from tests.routes import naive
 
 either_layout = pytest.mark.parametrize("shared", [True, False])
@@ -36,6 +52,36 @@ def test_the_forward_filter_equals_enumeration(shared):
         last = np.bincount([path[-1] for path in joint], list(joint.values()), 4)
         assert likelihood == pytest.approx(last.sum(), rel=1e-9, abs=0)
         assert belief == pytest.approx(last / last.sum())
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_the_compiled_evidence_equals_enumeration(count):
+    rng = np.random.default_rng(5)
+    fields = naive.random_fields(rng, False, count=count)
+    grid, table = fields.grid, naive.random_steps(rng, fields.grid, [5]).table
+    table[:, COURSE:T] = table[:, :COURSE]
+    log_density = rng.normal(size=(LAYERS, grid.size, 2)).astype(np.float32)
+    stored = fields.stored_as(np.float32)
+    occupancy, zeros = Occupancy(grid, log_density), np.zeros(2)
+    densities = Densities(zeros, zeros, occupancy, log_density[0], stored, stored)
+    terms, _ = trace(densities, table, np.arange(5), table[:, [X, Y]])
+    kept = np.exp(-1 / SHORT_MEMORY)
+    fits = (terms[1:, RECENT:LASTING] - kept * terms[:-1, RECENT:LASTING]) / (1 - kept)
+    for route in range(2):
+        place, heading, pace, *course = fits[..., route].T.astype(float)
+        due = [naive.basis(grid, *xy) @ log_density[ALONG, :, route] for xy in table[1:, [X, Y]]]
+        assert place == pytest.approx(due, abs=1e-5)
+        likelihood = np.prod(np.exp(heading) / (2 * np.pi) * (np.exp(pace) - PACE_FLOOR))
+        assert likelihood == pytest.approx(
+            sum(naive.sequences(fields, route, table).values()), 1e-3, 0
+        )
+        np.testing.assert_allclose(course, [heading, pace], atol=1e-5)
+
+
+def test_the_vectorised_logarithm_equals_numpys():
+    values = np.exp(np.linspace(-60, 60, 10_001)).astype(np.float32)
+    njit(lambda array: take_logs(array))(logs := values.copy())
+    np.testing.assert_allclose(logs, np.log(values), rtol=1e-6, atol=1e-6)
 
 
 @either_layout

@@ -115,16 +115,19 @@ def test_backwards_tracks_are_unusual_unless_the_reverse_is_a_route():
 
 
 @pytest.mark.parametrize(
-    "corners",
+    ("corners", "why"),
     [
-        pytest.param([(0, 0), (4, 0), (4, -5), (8, -5), (8, 0), (20, 0)], id="detour"),
-        pytest.param([(0, 6), (7, 6)], id="new place"),
-        pytest.param([(5e6, -3e6), (5e6 + 10, -3e6)], id="far off the grid"),
+        ([(0, 0), (4, 0), (4, -5), (8, -5), (8, 0), (20, 0)], "detour"),
+        ([(0, 0), (8, 0), (0, 0)], "wrong way"),
+        ([(10, 10), (10, 0), (0, 0)], "wrong way"),
+        ([(0, 6), (7, 6)], "where nobody goes"),
+        ([(5e6, -3e6), (5e6 + 10, -3e6)], "where nobody goes"),
     ],
 )
-def test_a_track_that_fits_no_route_is_unusual_for_good(corners):
+def test_a_track_that_fits_no_route_is_unusual_for_good(corners, why):
     events, states = follow(junction().model, {0: one(corners)})
     assert story(events, 0)[-1] == ("end", "unusual")
+    assert {event.detail for event in events if event.label == "unusual"} == {why}
     assert np.diff([row["unusual"] for row in states[0]]).min() >= 0
     assert all(0 < row["route_p"] <= 1 for row in states[0])
 

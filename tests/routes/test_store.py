@@ -42,6 +42,17 @@ def test_a_saved_model_says_the_same_and_saves_the_same(tmp_path):
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
 
 
+def test_a_version_2_model_still_opens_and_means_what_it_did():
+    tracks, _ = traffic(1, seed=1)
+    model = load_routes(FROZEN.with_name("junction-v2.routes"))  # never regenerate this either
+    _, states = follow(model, tracks | {4: backwards(tracks[0])})
+    assert [states[id][-1]["route"] for id in tracks] == list(WAYS)
+    assert [states[1][row]["route_p"] for row in (0, 40, 80)] == pytest.approx(
+        [0.502, 0.535, 0.78], abs=2e-3
+    )
+    assert states[4][-1]["unusual"] == pytest.approx(4.55, abs=0.01)
+
+
 def test_a_version_1_model_still_opens_and_means_what_it_did():
     tracks, _ = traffic(1, seed=1)
     _, states = follow(load_routes(FROZEN), tracks | {4: backwards(tracks[0])})

@@ -5,7 +5,9 @@ import pytest
 
 from streamact import train_routes
 from streamact.core.errors import Refusal
+from streamact.routes.steps import cut
 from streamact.routes.training.calibration import PRIOR_WEIGHTS, AlertBudget, fit_alarm, fit_weights
+from streamact.routes.training.validation import anomalies
 from tests.routes.sites import WAYS, backwards, follow, junction, traffic, walk
 
 
@@ -118,6 +120,42 @@ def test_what_cannot_be_learned_from_is_skipped_and_counted():
     }
 
 
+def test_a_route_with_two_tracks_is_learned_beside_busy_ones():
+    tracks, labels = traffic(12)
+    few = {id: name for id, name in labels.items() if name != "left" or id < 8}
+    model = train_routes({id: tracks[id] for id in few}, few).model
+    new, truth = traffic(5, seed=1)
+    _, states = follow(model, new)
+    assert {id: rows[-1]["route"] for id, rows in states.items()} == truth
+
+
+def test_the_report_lists_the_worst_confusions():
+    tracks, labels = traffic(6)
+    lines = str(train_routes(tracks, labels | {0: "up"}).report).splitlines()
+    assert lines[-2:] == [
+        "The worst confusions of whole held-out tracks:",
+        "      1 of 7 on up were named ahead",
+    ]
+
+
+def test_an_hourly_budget_counts_the_strays_that_discovery_set_aside():
+    def hour(seed):
+        rng, (tracks, _) = np.random.default_rng(seed), traffic(15, seed, fps=2.5)
+        tracks |= {-i: walk(rng.uniform(-10, 20, (3, 2)), rng, fps=2.5) for i in range(1, 41)}
+        return {id: rows + np.array([36 * i, 0, 0]) for i, (id, rows) in enumerate(tracks.items())}
+
+    def alerts(**budget):
+        training = train_routes(hour(0), **budget)
+        assert training.report.tracks_per_hour == pytest.approx(100, rel=0.02)
+        steps = cut(list(hour(1).values()), training.model.scale)
+        misfit, counterflow, looping = anomalies(training.model.densities, steps).T
+        per_misfit, per_loop, per_counterflow, *_ = training.model.alarm
+        off_route = per_misfit * misfit + per_loop * looping
+        return np.sum(np.maximum(off_route, per_counterflow * counterflow) > 1)
+
+    assert alerts() <= 3 < alerts(alerts_per_hour=12) <= 18 < alerts(false_alarms=0.01)
+
+
 def test_three_identical_noiseless_tracks_are_enough():
     track = walk(WAYS["ahead"], np.random.default_rng(0), spread=0, noise=0)
     model = train_routes(dict.fromkeys("abc", track), dict.fromkeys("abc", "only")).model
@@ -153,11 +191,11 @@ def test_calibration_recovers_the_weights_that_drew_the_routes():
 def test_the_alarm_keeps_its_false_alarm_rate_on_new_tracks(tracks, rate):
     rng = np.random.default_rng(0)
 
-    def anomalies(count):
+    def drawn(count):
         return np.column_stack([rng.exponential((20, 1), (count, 2)), rng.random(count) ** 4])
 
-    new = anomalies(20_000)
+    new = drawn(20_000)
     for budget in AlertBudget.of(rate, None), AlertBudget.of(None, 600 * rate):
-        alarms = np.array([fit_alarm(anomalies(tracks), new[:0], budget, 600) for _ in range(150)])
+        alarms = np.array([fit_alarm(drawn(tracks), new[:0], budget, 600) for _ in range(150)])
         scores = np.maximum(new[:, [0, 2]] @ alarms[:, :2].T, new[:, [1]] * alarms[:, 2])
         assert 0.5 * rate < np.mean(scores > 1) < 1.2 * rate

@@ -6,10 +6,11 @@ import numpy as np
 
 from streamact.core.arrays import Floats, Ints
 from streamact.routes.evidence import HEADING, LASTING, PLACE, Densities, trace
+from streamact.routes.fields import Fields
 from streamact.routes.grid import Grid, covering
 from streamact.routes.occupancy import Occupancy
 from streamact.routes.steps import LONG_MEMORY, WALKED, Steps, X, Y
-from streamact.routes.training.em import Layout, fit_fields
+from streamact.routes.training.em import FieldPrior, Layout, fit_fields
 from streamact.routes.training.selection import TrackSet
 from streamact.routes.training.smoothing import fit_occupancy, fit_offsets
 from streamact.routes.training.update import Earlier
@@ -24,11 +25,12 @@ ENOUGH_FOR_A_MEDIAN = 20  # tracks
 COURSE_LAYOUT = Layout(own=1)  # more fields name no track sooner, since a course turns slowly
 
 
-class Ground(NamedTuple):
+class Common(NamedTuple):
     """The densities that are the same whatever the layout of the fields."""
 
     occupancy: Occupancy
     offsets: Singles
+    courses: Fields
 
 
 class Examples(NamedTuple):
@@ -48,7 +50,7 @@ class Examples(NamedTuple):
         counts = np.bincount(self.routes, minlength=self.route_count).astype(np.float64)
         return counts + self.earlier.counts if self.earlier else counts
 
-    def ground(self) -> Ground:
+    def common(self, seed: int) -> Common:
         paths, timed = self.tracks.steps.paths(PATH_POINTS), self.tracks.timed_paths(PATH_POINTS)
         of_routes = self.routes, self.route_count, self.tracks.scale.stride
         density = fit_occupancy(paths, timed, *of_routes, self.place_grid)
@@ -56,23 +58,22 @@ class Examples(NamedTuple):
         if self.earlier:
             density = self._mixed(np.exp(self.earlier.log_density), density)
             offsets = self._mixed(self.earlier.offsets, offsets)
-        return Ground(Occupancy.of(self.place_grid, density), offsets.astype(np.float32, order="C"))
+        prior = self.earlier.courses if self.earlier else None
+        courses = self._fit(self.tracks.steps.courses(), COURSE_LAYOUT, 1, seed, prior)
+        occupancy = Occupancy.of(self.place_grid, density)
+        return Common(occupancy, offsets.astype(np.float32, order="C"), courses)
 
-    def densities(self, ground: Ground, layout: Layout, seed: int, starts: int = 1) -> Densities:
-        steps, earlier = self.tracks.steps, self.earlier
-        of_routes = self.routes, self.route_count, self.field_grid
-        priors = (earlier.motions, earlier.courses) if earlier else (None, None)
-        motions = fit_fields(steps, *of_routes, layout, starts, seed, priors[0])
-        courses = fit_fields(steps.courses(), *of_routes, COURSE_LAYOUT, starts, seed, priors[1])
-        fields = motions.stored_as(np.float32), courses.stored_as(np.float32)
-        log_shares = np.log(self.counts / self.counts.sum())
-        densities = Densities(log_shares, np.zeros(self.route_count), *ground, *fields)
+    def densities(self, common: Common, layout: Layout, seed: int, starts: int = 1) -> Densities:
+        steps, earlier, (occupancy, offsets, courses) = self.tracks.steps, self.earlier, common
+        motions = self._fit(steps, layout, starts, seed, earlier.motions if earlier else None)
+        log_shares, usual_fit = np.log(self.counts / self.counts.sum()), np.zeros(self.route_count)
+        densities = Densities(log_shares, usual_fit, occupancy, offsets, motions, courses)
         for route in np.unique(self.routes):
             own = np.flatnonzero(self.routes == route)
             some = steps.take(own[:: len(own) // ENOUGH_FOR_A_MEDIAN + 1])
-            densities.usual_fit[route] = np.median(_final_fits(densities, some)[:, route])
+            usual_fit[route] = np.median(_final_fits(densities, some)[:, route])
         if earlier:
-            densities.usual_fit[:] = self._mixed(earlier.usual_fit, densities.usual_fit)
+            usual_fit[:] = self._mixed(earlier.usual_fit, usual_fit)
         return densities
 
     def typical_paths(self, points: int) -> Floats:
@@ -84,6 +85,12 @@ class Examples(NamedTuple):
             distances = np.sum((own - central) ** 2, axis=(1, 2))
             typical[route] = own[distances <= np.median(distances)].mean(axis=0)
         return self._mixed(self.earlier.paths.T, typical.T).T.copy() if self.earlier else typical
+
+    def _fit(
+        self, steps: Steps, layout: Layout, starts: int, seed: int, prior: FieldPrior | None
+    ) -> Fields:
+        of_routes = self.routes, self.route_count, self.field_grid
+        return fit_fields(steps, *of_routes, layout, starts, seed, prior).stored_as(np.float32)
 
     def _mixed(self, old: Floats, new: Floats) -> Floats:
         """Average two arrays whose last axis is the routes, by the tracks behind each."""

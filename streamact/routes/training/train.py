@@ -91,10 +91,10 @@ def train_routes(
 
     if update:
         layout = Layout(own=update.usage.shape[2])
+        held_out = validation.hold_out(examples, layout, seed, advance)
     else:
-        layout = validation.choose_layout(examples, seed, advance)
-    held_out = validation.hold_out(examples, layout, seed, advance)
-    densities = examples.densities(examples.ground(), layout, seed, RESTARTS)
+        layout, held_out = validation.choose_layout(examples, seed, advance)
+    densities = examples.densities(examples.common(seed), layout, seed, RESTARTS)
     tell(total, total)  # not every layout and fold is needed
 
     # The tracks that were not learned from will also pass the camera, so the budget counts them.

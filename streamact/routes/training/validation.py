@@ -47,27 +47,31 @@ class HeldOut(NamedTuple):
         return np.argmax(of_branches @ np.eye(route_of.max() + 1)[route_of], axis=1)
 
 
-def choose_layout(examples: Examples, seed: int, advance: Advance) -> Layout:
-    """Return the first layout that no other clearly beats.
+def choose_layout(examples: Examples, seed: int, advance: Advance) -> tuple[Layout, HeldOut]:
+    """Return the first layout that no other clearly beats, and its results on held-out tracks.
 
     Fields are added for as long as the log loss falls.
     """
     rng = np.random.default_rng(seed)
     splits = list(_splits(_sample(examples, rng), ENOUGH_TO_CHOOSE, rng))
-    grounds = [seen.ground() for seen, _ in splits]
-    losses, previous = {}, np.inf
+    commons = [seen.common(seed) for seen, _ in splits]
+    held_out, losses, previous = {}, {}, np.inf
     for layout in LAYOUTS:
         tried = [
-            evaluate(seen.densities(ground, layout, seed), unseen, seed)
-            for (seen, unseen), ground in zip(splits, grounds, strict=True)
+            evaluate(seen.densities(common, layout, seed), unseen, seed)
+            for (seen, unseen), common in zip(splits, commons, strict=True)
         ]
-        losses[layout] = joined(tried).weights()[1]
+        held_out[layout] = joined(tried)
+        losses[layout] = held_out[layout].weights()[1]
         advance()
         if losses[layout].mean() > previous - NEGLIGIBLE_LOSS:
             break
         previous = losses[layout].mean()
     least = min(losses.values(), key=np.mean)
-    return next(layout for layout, loss in losses.items() if not _clearly_worse(loss - least))
+    best = next(layout for layout, loss in losses.items() if not _clearly_worse(loss - least))
+    if len(examples.routes) > ENOUGH_TO_CHOOSE:
+        return best, hold_out(examples, best, seed, advance)
+    return best, held_out[best]
 
 
 def _clearly_worse(excess: Floats) -> bool:
@@ -87,7 +91,7 @@ def _sample(examples: Examples, rng: np.random.Generator) -> Examples:
 def hold_out(examples: Examples, layout: Layout, seed: int, advance: Advance) -> HeldOut:
     tried = []
     for seen, unseen in _splits(examples, ENOUGH_TO_CALIBRATE, np.random.default_rng(seed + 1)):
-        tried.append(evaluate(seen.densities(seen.ground(), layout, seed), unseen, seed))
+        tried.append(evaluate(seen.densities(seen.common(seed), layout, seed), unseen, seed))
         advance()
     return joined(tried)
 
