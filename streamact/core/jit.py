@@ -12,6 +12,7 @@ from typing import Any, cast
 import numba
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.dispatcher import Dispatcher
 from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
@@ -41,9 +42,24 @@ def step[Function: Callable[..., Any]](function: Function) -> Function:
     return cast(Function, register_jitable(_nrt=False, **_STEP_OPTIONS)(function))
 
 
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
+    """Compile a step into each of its callers, since a call copies its tuples word by word."""
+    return cast(Function, register_jitable(_nrt=False, forceinline=True, **_STEP_OPTIONS)(function))
+
+
 def allocating_step[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only kernels call, and that makes arrays."""
     return cast(Function, register_jitable(_nrt=True, **_STEP_OPTIONS)(function))
+
+
+def entry_point[Function: Callable[..., Any]](compiled: Function, *example: Any) -> Function:
+    """Return a kernel's machine code for arguments of these types, which it does not check.
+
+    numba takes 10 µs a call to find the types of nested tuples.
+    """
+    if not isinstance(compiled, Dispatcher):  # It is plain Python under NUMBA_DISABLE_JIT.
+        return compiled
+    return cast(Function, compiled.compile(tuple(map(numba.typeof, example))))
 
 
 class _StepLibrary(JITCodeLibrary):  # type: ignore[misc]

@@ -23,7 +23,7 @@ class DriftMonitor:
 
     def add(self, misfit: float) -> None:
         """Count a journey that has ended."""
-        self._poor.append(bool(misfit > self._poor_fit))
+        self._poor.append(misfit > self._poor_fit)
         log, share = self._event_log, self.share
         if share <= RECOVERED:
             self.close("recovered")

@@ -13,12 +13,24 @@ from typing import NamedTuple
 import numpy as np
 
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import kernel, step
+from streamact.core.jit import inlined, kernel
 from streamact.routes.fields import Fields, Local, density, empty_local, forward, residuals
 from streamact.routes.grid import corners, interpolate
 from streamact.routes.occupancy import ALONG, PRESENT, START, Occupancy
-from streamact.routes.steps import COURSE, LENGTH, LONG_MEMORY, MID_X, MID_Y, WALKED, WEIGHT, X, Y
-from streamact.routes.vector import Singles, copy, flat, prefetch, take_logs
+from streamact.routes.steps import (
+    COURSE,
+    LENGTH,
+    LONG_MEMORY,
+    MID_X,
+    MID_Y,
+    WALKED,
+    WEIGHT,
+    Steps,
+    T,
+    X,
+    Y,
+)
+from streamact.routes.vector import Singles, copy, flat, take_logs
 
 SHORT_MEMORY = 2.0  # strides
 # Misfit is Page's cumulative sum: it rises where a step's log density of place and heading falls
@@ -33,9 +45,11 @@ PLACE, HEADING, PACE, COURSE_HEADING, COURSE_PACE = range(FITS := 5)
 # The rows of evidence. The first TERMS are weighed into a route's log odds. RECENT and LASTING each
 # begin the averages of the FITS, and the two after them remember the whole path.
 SHARE, FIRST_PLACE, LAST_PLACE, RECENT, LASTING, LOG_WORST, LOG_DRIFT = 0, 1, 2, 3, 8, 13, 14
-TERMS = 15
-MISFIT, WORST_MISFIT, FIRST_OFFSET = 15, 16, 17
-BELIEFS = 18  # from here on: over the K + 1 states of the motions, then over those of the courses
+# These tell apart those who wait at a route's end and those about to set out from the same place.
+FRESH_START, BUSY_START, BUSY_PLACE = 15, 16, 17
+TERMS = 18
+MISFIT, WORST_MISFIT, FIRST_OFFSET = 18, 19, 20
+BELIEFS = 21  # from here on: over the K + 1 states of the motions, then over those of the courses
 
 
 class Densities(NamedTuple):
@@ -68,7 +82,7 @@ def empty_evidence(densities: Densities, tracks: int) -> Singles:
     return np.zeros((tracks, BELIEFS + states, len(densities.log_shares)), np.float32)
 
 
-@step
+@inlined
 def add_step(densities: Densities, move: Floats, evidence: Singles, scratch: Scratch) -> None:
     """Add one step to a track's evidence. A step of no length starts it afresh."""
     if move[LENGTH] == 0:
@@ -90,33 +104,31 @@ def add_step(densities: Densities, move: Floats, evidence: Singles, scratch: Scr
         evidence[WORST_MISFIT, route] = max(evidence[WORST_MISFIT, route], evidence[MISFIT, route])
 
 
-@step
-def locate(densities: Densities, x: float, y: float, walked: float, evidence: Singles) -> None:
-    """Complete the terms for a track that is now at (x, y), which may be in mid-step."""
+@inlined
+def locate(
+    densities: Densities, age: float, x: float, y: float, walked: float, evidence: Singles
+) -> None:
+    """Complete the terms for a track that is now at (x, y), which may be in mid-step.
+
+    Its `age` is the strides that it would have walked by now at the usual speed.
+    """
     (grid, log_density), routes = densities.occupancy, evidence.shape[1]
     interpolate(log_density[PRESENT], corners(grid, x, y), 0, routes, evidence[LAST_PLACE])
     at = corners(densities.motions.grid, x, y)
     interpolate(densities.offsets, at, 0, routes, evidence[LOG_DRIFT])
     precision = LANE_MEMORY / (1 + walked)
+    fresh, aged = math.exp(-age / LONG_MEMORY), math.log(1 + age / LONG_MEMORY)
     for route in range(routes):
         drift = evidence[LOG_DRIFT, route] - evidence[FIRST_OFFSET, route]
         evidence[LOG_DRIFT, route] = 1 + precision * drift * drift
         evidence[LOG_WORST, route] = 1 + evidence[WORST_MISFIT, route]
-    take_logs(evidence[LOG_WORST:TERMS])
+        evidence[FRESH_START, route] = fresh * evidence[FIRST_PLACE, route]
+        evidence[BUSY_START, route] = max(evidence[FIRST_PLACE, route], 0.0)
+        evidence[BUSY_PLACE, route] = aged * max(evidence[LAST_PLACE, route], 0.0)
+    take_logs(evidence[LOG_WORST:FRESH_START])
 
 
-@step
-def prefetch_step(densities: Densities, move: Floats, evidence: Singles) -> None:
-    """Ask for what a step will read. On a large site, waiting for it takes half of the time."""
-    grid, log_density = densities.occupancy
-    (below, _, above, _), _ = corners(grid, move[X], move[Y])
-    for layer in (ALONG, PRESENT):
-        prefetch(log_density[layer, below : below + 2])
-        prefetch(log_density[layer, above : above + 2])
-    prefetch(evidence)
-
-
-@step
+@inlined
 def _begin(densities: Densities, x: float, y: float, evidence: Singles) -> None:
     (grid, log_density), routes = densities.occupancy, evidence.shape[1]
     for route in range(routes):
@@ -129,7 +141,7 @@ def _begin(densities: Densities, x: float, y: float, evidence: Singles) -> None:
     interpolate(densities.offsets, at, 0, routes, evidence[FIRST_OFFSET])
 
 
-@step
+@inlined
 def _filter(
     fields: Fields, local: Local, move: Floats, beliefs: Singles, after: Singles, out: Singles
 ) -> None:
@@ -151,7 +163,7 @@ def _filter(
             beliefs[state, route] = after[state]
 
 
-@step
+@inlined
 def _average(fits: Singles, memories: float, averages: Singles) -> None:
     new, old = flat(fits), flat(averages)
     gain = np.float32(1 - math.exp(-memories))
@@ -159,7 +171,7 @@ def _average(fits: Singles, memories: float, averages: Singles) -> None:
         old[i] += gain * (new[i] - old[i])
 
 
-@step
+@inlined
 def least_misfit(evidence: Singles) -> float:
     """Return the worst misfit so far to the route that fits best."""
     misfit = math.inf
@@ -168,7 +180,7 @@ def least_misfit(evidence: Singles) -> float:
     return misfit
 
 
-@step
+@inlined
 def counterflow(evidence: Singles) -> float:
     """Return the log density that its direction costs a track, on the routes where it is.
 
@@ -179,22 +191,28 @@ def counterflow(evidence: Singles) -> float:
         place, heading = evidence[LASTING + PLACE, route], evidence[LASTING + HEADING, route]
         direction = max(evidence[LASTING + COURSE_HEADING, route], STEPS_AGREE * heading)
         highest, with_direction = max(highest, place), max(with_direction, place + direction)
-    return min(
-        highest - with_direction, 2 * highest
-    )  # where few go, there is no flow to go against
+    # Where few go, there is no flow to go against.
+    return min(highest - with_direction, 2 * highest)
 
 
-def trace(densities: Densities, table: Floats, rows: Ints, xy: Floats) -> tuple[Singles, Floats]:
-    """Stop after some `rows` of a table of steps, which rise, with the track then at `xy`.
+def trace(densities: Densities, table: Floats, rows: Ints, now: Floats) -> tuple[Singles, Floats]:
+    """Stop after some `rows` of a table of steps, which rise. `now` holds the age, x and y there.
 
     Returns the terms (..., TERMS, routes), and the highest misfit and counterflow so far (..., 2).
     """
     evidence, scratch = empty_evidence(densities, 1)[0], empty_scratch(densities)
     terms = np.empty((rows.size, TERMS, evidence.shape[1]), np.float32)
     peaks = np.empty((rows.size, 2))
-    stops = rows.ravel(), np.ascontiguousarray(xy.reshape(-1, 2))
+    stops = rows.ravel(), np.ascontiguousarray(now.reshape(-1, 3))
     _trace(densities, table, *stops, evidence, scratch, terms, peaks)
     return terms.reshape(*rows.shape, *terms.shape[1:]), peaks.reshape(*rows.shape, 2)
+
+
+def trace_whole(densities: Densities, steps: Steps) -> tuple[Singles, Floats]:
+    """Stop after each track's last step. The terms that depend on age are left out."""
+    last = steps.bounds[1:] - 1
+    terms, peaks = trace(densities, steps.table, last, steps.table[last][:, [T, X, Y]] * (0, 1, 1))
+    return terms[:, :FRESH_START], peaks
 
 
 @kernel
@@ -202,7 +220,7 @@ def _trace(
     densities: Densities,
     table: Floats,
     rows: Ints,
-    xy: Floats,
+    now: Floats,
     evidence: Singles,
     scratch: Scratch,
     terms: Singles,
@@ -214,6 +232,7 @@ def _trace(
             add_step(densities, table[row], evidence, scratch)
             highest = max(highest, counterflow(evidence)) if table[row, LENGTH] else 0.0
             row += 1
-        locate(densities, xy[stop, 0], xy[stop, 1], table[row - 1, WALKED], evidence)
+        age, x, y = now[stop, 0], now[stop, 1], now[stop, 2]
+        locate(densities, age, x, y, table[row - 1, WALKED], evidence)
         peaks[stop, 0], peaks[stop, 1] = least_misfit(evidence), highest
         copy(evidence[:TERMS], terms[stop])

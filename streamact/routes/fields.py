@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamact.core.arrays import AnyArray, Floats, Ints
-from streamact.core.jit import step
+from streamact.core.jit import inlined
 from streamact.routes.grid import Grid
 from streamact.routes.steps import HEADING_X, HEADING_Y, PACE
 
@@ -49,7 +49,7 @@ def empty_local(fields: Fields) -> Local:
     return Local(np.zeros(fields.motion.shape[1:]), np.zeros(fields.switching.shape[1:]))
 
 
-@step
+@inlined
 def residuals(local: Local, field: int, move: Floats) -> tuple[float, float]:
     """Return the squared errors of one field in a step's heading and in its pace."""
     dx, dy = (move[HEADING_X] - local.motion[field, 0], move[HEADING_Y] - local.motion[field, 1])
@@ -57,13 +57,13 @@ def residuals(local: Local, field: int, move: Floats) -> tuple[float, float]:
     return dx * dx + dy * dy, dpace * dpace
 
 
-@step
+@inlined
 def density(squared_error: float, spread: float) -> float:
     width = FREEDOM * spread * spread
     return _PEAK * FREEDOM * spread * width / (width + squared_error) ** 2
 
 
-@step
+@inlined
 def forward(
     fields: Fields, local: Local, route: int, move: Floats, before: AnyArray, after: AnyArray
 ) -> tuple[float, float]:

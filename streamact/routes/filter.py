@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamact.core.arrays import Floats, Ints, grown
-from streamact.core.jit import kernel, step
+from streamact.core.jit import entry_point, inlined, kernel
 from streamact.core.limits import MAX_TRACKS
 from streamact.core.records import Record, record
 from streamact.core.sighting import Sighting
@@ -20,7 +20,6 @@ from streamact.routes.evidence import (
     empty_scratch,
     least_misfit,
     locate,
-    prefetch_step,
 )
 from streamact.routes.model import Alarm, RouteModel
 from streamact.routes.steps import (
@@ -47,23 +46,29 @@ HEADROOM = 8  # times the slots in use, since moving a crowd's evidence would ho
 
 TRACK = record(
     *ODOMETER,
-    (np.float64, "since", "decided_at"),  # in seconds, and in strides walked
+    (np.float64, "since", "saved_at", "decided_at"),  # two times, and a number of strides walked
     (np.float64, "misfit", "score", "p"),  # the `unusual` score, and the decision's probability
-    (np.int32, "decision"),
+    (np.int16, "decision"),
+    (np.int16, "older"),  # which of the slot's two checkpoints is
     (np.int32, "rows"),  # the first sighting and the steps; 0 for someone who is not followed
 )
 
 
-class Logit(NamedTuple):
-    """Turns evidence about branches into probabilities of routes."""
+class Model(NamedTuple):
+    """A route model as the kernels take it, with room to work in."""
 
+    scale: Scale
+    densities: Densities
     weights: Floats
     route_of: Ints
-    odds: Singles  # (branches,) room to work in
+    alarm: Alarm
+    scratch: Scratch
+    odds: Singles  # (branches,)
+    posterior: Floats  # (routes,)
 
 
 class Tracks(NamedTuple):
-    """Indexed by slot. A handover goes back to one of a slot's two checkpoints, the older first."""
+    """Indexed by slot. A handover goes back to one of a slot's two checkpoints."""
 
     now: Record
     evidence: Singles
@@ -73,12 +78,16 @@ class Tracks(NamedTuple):
 
 class RouteFilter:
     def __init__(self, model: RouteModel) -> None:
-        densities = model.densities
-        logit = Logit(model.weights, model.route_of, np.zeros(len(model.route_of), np.float32))
-        self._scale, self._model = model.scale, (densities, logit)
-        self._work = model.alarm, empty_scratch(densities), np.zeros(len(model.names))
+        densities, odds = model.densities, np.zeros(len(model.route_of), np.float32)
+        room = empty_scratch(densities), odds, np.zeros(len(model.names))
+        self._model = Model(
+            model.scale, densities, model.weights, model.route_of, model.alarm, *room
+        )
         self.tracks = Tracks(*2 * (np.zeros(0, TRACK), empty_evidence(densities, 0)))
         self._moves, self._slots = np.zeros((0, STEP_COLUMNS)), np.zeros(0, np.int64)
+        example = self._model, self.tracks, self._moves, self._slots
+        self._update = entry_point(_update, *example, 0)
+        self._posteriors = entry_point(_posteriors, *example, self._moves)
 
     def make_room(self, slots: int) -> None:
         if slots > len(self._slots):
@@ -90,35 +99,38 @@ class RouteFilter:
 
     def follow(self, sighting: Sighting) -> list[int]:
         """Take one frame's positions, and return the slots whose decision they changed."""
+        model, tracks, moves, slots = self._model, self.tracks, self._moves, self._slots
         seen = float(sighting.t), sighting.slots, sighting.xy, sighting.born
         # This kernel has few arguments, which matters in the many frames where nobody ends a step.
-        if count := _walk(self._scale, self.tracks.now, *seen, self._moves, self._slots):
-            slots = self._slots[:count]
-            alarm, scratch, posterior = self._work
-            count = _update(
-                *self._model, alarm, scratch, posterior, self.tracks, self._moves, slots
-            )
-        return self._slots[:count].tolist() if count else []
+        if count := _walk(*model.scale, tracks.now, *seen, moves, slots):
+            count = self._update(model, tracks, moves, slots, count)
+        return slots[:count].tolist() if count else []
 
     def roll_back(self, slot: int, t: float) -> None:
         """Forget the latest steps, which were someone else's."""
         now, evidence, checkpoints, saved = self.tracks
         if now["rows"][slot]:
-            first = 2 * slot
-            kept = first + (checkpoints["t"].item(first + 1) <= t - HANDOVER_SECONDS)
-            now[slot] = checkpoints[first + 1] = checkpoints[kept]
-            evidence[slot] = saved[first + 1] = saved[kept]
+            newer_will_do = now["saved_at"].item(slot) <= t - HANDOVER_SECONDS
+            kept, both = self.older_checkpoint(slot) ^ newer_will_do, slice(2 * slot, 2 * slot + 2)
+            now[slot] = checkpoints[both] = checkpoints[kept]
+            evidence[slot] = saved[both] = saved[kept]
 
-    def probabilities(self, slots: Ints, xy: Floats) -> Floats:
-        """Return (slots, routes) for tracks that are now at `xy`, which may be in mid-step."""
-        out = np.empty((len(slots), len(self._work[-1])))
-        _posteriors(*self._model, self.tracks, slots, xy, out)
+    def older_checkpoint(self, slot: int) -> int:
+        return 2 * slot + int(self.tracks.now["older"][slot])
+
+    def probabilities(self, slots: Ints, t: Floats, xy: Floats) -> Floats:
+        """Return (slots, routes) for tracks that were last seen at `t` and `xy`."""
+        now, out = np.empty((len(slots), 3)), np.empty((len(slots), len(self._model.posterior)))
+        now[:, 0], now[:, 1:] = t, xy
+        self._posteriors(self._model, self.tracks, now, np.array(slots, np.int64), out)
         return out
 
 
 @kernel
 def _walk(
-    scale: Scale,
+    stride: float,
+    substep: float,
+    speed: float,
     tracks: Record,
     t: float,
     slots: Ints,
@@ -130,7 +142,7 @@ def _walk(
     """Write the steps that end in this frame, and their slots. Returns how many there are."""
     for slot in born:
         tracks[slot].rows, tracks[slot].since, tracks[slot].decision = -1, t, UNDECIDED
-    count = 0
+    scale, count = Scale(stride, substep, speed), 0
     for row in range(len(slots)):
         track, x, y = tracks[slots[row]], xy[row, 0], xy[row, 1]
         if track.rows < 0:
@@ -145,38 +157,19 @@ def _walk(
 
 
 @kernel
-def _update(
-    densities: Densities,
-    logit: Logit,
-    alarm: Alarm,
-    scratch: Scratch,
-    posterior: Floats,
-    tracks: Tracks,
-    moves: Floats,
-    slots: Ints,
-) -> int:
+def _update(model: Model, tracks: Tracks, moves: Floats, slots: Ints, steps: int) -> int:
     """Add the steps. The slots whose decision changes are moved to the front, and counted."""
-    return _update_each(densities, logit, alarm, scratch, posterior, tracks, moves, slots)
+    return _update_each(model, tracks, moves, slots[:steps])
 
 
-@step
-def _update_each(
-    densities: Densities,
-    logit: Logit,
-    alarm: Alarm,
-    scratch: Scratch,
-    posterior: Floats,
-    tracks: Tracks,
-    moves: Floats,
-    slots: Ints,
-) -> int:
-    count = 0
+@inlined
+def _update_each(model: Model, tracks: Tracks, moves: Floats, slots: Ints) -> int:
+    """Unlike a kernel, this counts no references to the views that it takes."""
+    densities, alarm, count = model.densities, model.alarm, 0
     for row in range(len(slots)):
-        if row + 1 < len(slots):
-            prefetch_step(densities, moves[row + 1], tracks.evidence[slots[row + 1]])
         slot = slots[row]
         track, evidence = tracks.now[slot], tracks.evidence[slot]
-        add_step(densities, moves[row], evidence, scratch)
+        add_step(densities, moves[row], evidence, model.scratch)
         track.misfit = least_misfit(evidence)
         off_route = alarm.per_misfit * track.misfit + alarm.per_loop * track.looping
         track.score = max(track.score, off_route, alarm.per_counterflow * counterflow(evidence))
@@ -185,8 +178,8 @@ def _update_each(
             track.decision, track.p = ANOMALOUS, 1 - alarm.false_alarms
         elif track.rows > MIN_STEPS and track.walked >= track.decided_at + DECISION_STRIDES:
             track.decided_at = track.walked
-            locate(densities, track.x, track.y, track.walked, evidence)
-            _decide(track, _posterior(logit, track.walked, evidence, posterior), posterior)
+            likeliest = _posterior(model, track, track.t, track.x, track.y, evidence)
+            _decide(track, likeliest, model.posterior)
         _checkpoint(tracks, slot)
         if track.decision != before:
             slots[count] = slot
@@ -194,7 +187,7 @@ def _update_each(
     return count
 
 
-@step
+@inlined
 def _decide(track: Record, likeliest: int, posterior: Floats) -> None:
     if posterior[likeliest] >= (ANNOUNCE_P if track.decision == UNDECIDED else REPLACE_P):
         track.decision = likeliest
@@ -204,31 +197,31 @@ def _decide(track: Record, likeliest: int, posterior: Floats) -> None:
             track.decision = UNDECIDED
 
 
-@step
+@inlined
 def _checkpoint(tracks: Tracks, slot: int) -> None:
-    now, evidence, checkpoints, saved = tracks
-    older, newer, first = 2 * slot, 2 * slot + 1, now[slot].rows == 1
-    if first or now[slot].t - checkpoints[newer].t >= HANDOVER_SECONDS:
-        checkpoints[older] = now[slot] if first else checkpoints[newer]
-        copy(evidence[slot] if first else saved[newer], saved[older])
-        checkpoints[newer] = now[slot]
-        copy(evidence[slot], saved[newer])
+    track = tracks.now[slot]
+    if track.rows == 1 or track.t - track.saved_at >= HANDOVER_SECONDS:
+        for _ in range(2 if track.rows == 1 else 1):
+            row = 2 * slot + track.older
+            track.saved_at, track.older = track.t, 1 - track.older
+            tracks.checkpoints[row] = track
+            copy(tracks.evidence[slot], tracks.saved_evidence[row])
 
 
 @kernel
-def _posteriors(
-    densities: Densities, logit: Logit, tracks: Tracks, slots: Ints, xy: Floats, out: Floats
-) -> None:
-    for row in range(len(slots)):
-        walked, evidence = tracks.now[slots[row]].walked, tracks.evidence[slots[row]]
-        locate(densities, xy[row, 0], xy[row, 1], walked, evidence)
-        _posterior(logit, walked, evidence, out[row])
+def _posteriors(model: Model, tracks: Tracks, now: Floats, slots: Ints, out: Floats) -> None:
+    for row, slot in enumerate(slots):
+        t, x, y = now[row, 0], now[row, 1], now[row, 2]
+        _posterior(model, tracks.now[slot], t, x, y, tracks.evidence[slot])
+        copy(model.posterior, out[row])
 
 
-@step
-def _posterior(logit: Logit, walked: float, evidence: Singles, out: Floats) -> int:
-    """Write the probability of each route, and return the likeliest."""
-    weights, route_of, odds = logit
+@inlined
+def _posterior(model: Model, track: Record, t: float, x: float, y: float, evidence: Singles) -> int:
+    """Write the probability of each route to `model.posterior`, and return the likeliest."""
+    weights, route_of, odds, out = model.weights, model.route_of, model.odds, model.posterior
+    age, walked = (t - track.since) * model.scale.speed / model.scale.stride, track.walked
+    locate(model.densities, age, x, y, walked, evidence)
     decay, highest, total, likeliest = math.exp(-walked / LONG_MEMORY), -math.inf, 0.0, 0
     for branch in range(len(odds)):
         odds[branch] = out[route_of[branch]] = 0.0

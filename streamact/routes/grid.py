@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamact.core.arrays import AnyArray, Bools, Floats
-from streamact.core.jit import kernel, step
+from streamact.core.jit import inlined, kernel
 from streamact.routes.vector import flat
 
 Corners = tuple[tuple[int, int, int, int], tuple[float, float, float, float]]
@@ -63,7 +63,7 @@ def _resample(grid: Grid, values: Floats, xy: Floats, out: Floats) -> None:
         interpolate(values, corners(grid, xy[row, 0], xy[row, 1]), 0, out.shape[1], out[row])
 
 
-@step
+@inlined
 def corners(grid: Grid, x: float, y: float) -> Corners:
     """Return the four nodes around a point and their weights. Off the grid, its edge holds."""
     across = min(max((x - grid.x) / grid.cell, 0.0), grid.columns - 1.0)
@@ -76,13 +76,14 @@ def corners(grid: Grid, x: float, y: float) -> Corners:
     return (node, node + 1, above, above + 1), ((1 - u) * (1 - v), u * (1 - v), (1 - u) * v, u * v)
 
 
-@step
+@inlined
 def interpolate(values: AnyArray, at: Corners, first: int, last: int, out: AnyArray) -> None:
     """Fill `out[first:last]` with what `values[:, first:last]` hold at a point between nodes.
 
     One sweep over a node's values is several times faster than fetching each when it is needed.
     """
-    (a, b, c, d), (of_a, of_b, of_c, of_d) = at
+    ((a, b, c, d), weights), cast = at, out.dtype.type
+    of_a, of_b, of_c, of_d = cast(weights[0]), cast(weights[1]), cast(weights[2]), cast(weights[3])
     at_a, at_b, at_c, at_d = flat(values[a]), flat(values[b]), flat(values[c]), flat(values[d])
     here, width = flat(out), out.size // len(out)
     # Unsigned, since a loop that must allow for negative indices is not vectorised.

@@ -83,17 +83,19 @@ class RouteStage:
         return {"route": route, "route_p": p, "unusual": unusual}
 
     def _posteriors(self, slots: Ints) -> Floats:
-        xy = self._latest.last_xy[slots] if self._latest else np.empty((0, 2))
-        return self._filter.probabilities(slots, xy)
+        if not (latest := self._latest):
+            return np.empty((0, len(self._model.names)))
+        return self._filter.probabilities(slots, latest.last_seen[slots], latest.last_xy[slots])
 
     def _settle(self, sighting: Sighting) -> None:
         """End the journeys of those who left, and put right those that were someone else's."""
         mistaken, tracks = sighting.handovers[:, 0].tolist(), self._filter.tracks.now
+        rows, misfits = tracks["rows"], tracks["misfit"]
         for slot in (ended := sighting.ended.tolist()):
             if slot in self._events:
                 self._end(sighting, slot, "merged" if slot in mistaken else "left")
-            if slot not in mistaken and (track := tracks[slot])["rows"] > FEWEST_STEPS:
-                self.drift.add(track["misfit"])
+            if slot not in mistaken and rows.item(slot) > FEWEST_STEPS:
+                self.drift.add(misfits.item(slot))
         for slot in mistaken:
             if slot not in ended:
                 self._filter.roll_back(slot, sighting.t)
@@ -101,8 +103,8 @@ class RouteStage:
 
     def _announce(self, sighting: Sighting, slot: int) -> None:
         """Bring a slot's event into line with the filter's decision."""
-        track, event = self._filter.tracks.now[slot], self._events.get(slot)
-        decision = int(track["decision"]) if track["rows"] else UNDECIDED
+        tracks, event = self._filter.tracks.now, self._events.get(slot)
+        decision = tracks["decision"].item(slot) if tracks["rows"].item(slot) else UNDECIDED
         if decision == UNDECIDED:
             if event:
                 self._end(sighting, slot, "retracted")
@@ -115,18 +117,19 @@ class RouteStage:
         if event and self._event_log.open[event].label == label:
             return
         detail = self._why_unusual(slot) if label == UNUSUAL else None
-        p, position = round(float(track["p"]), 3), _position(sighting, slot)
+        p, position = round(tracks["p"].item(slot), 3), _position(sighting, slot)
         if event:
             self._event_log.update(event, label=label, p=p, position=position, detail=detail)
         else:
-            people, since = (sighting.people[slot],), float(track["since"])
+            people, since = (sighting.people[slot],), tracks["since"].item(slot)
             self._events[slot] = self._event_log.start(
                 "route", label, people, since, p, position, detail=detail
             )
 
     def _why_unusual(self, slot: int) -> str:
         now, evidence, checkpoints, _ = self._filter.tracks
-        here, before = (np.array([at["x"], at["y"]]) for at in (now[slot], checkpoints[2 * slot]))
+        records = now[slot], checkpoints[self._filter.older_checkpoint(slot)]
+        here, before = (np.array([at["x"], at["y"]]) for at in records)
         fields, places = self._model.densities.motions, evidence[slot, RECENT + PLACE]
         if places.max() < BEATEN_TRACK:
             began_on_route = evidence[slot, FIRST_PLACE].max() > BEATEN_TRACK

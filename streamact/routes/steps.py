@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import kernel, step
+from streamact.core.jit import inlined, kernel
 from streamact.core.records import Record, record
 
 # A step is a row of these. A track's first row is its first sighting, a step of no length.
@@ -133,7 +133,7 @@ def _cut(
         bounds[track + 1] = row
 
 
-@step
+@inlined
 def start_track(track: Record, t: float, x: float, y: float, table: Floats, row: int) -> None:
     """Write a track's first sighting to a row, and measure its next step from there."""
     track.course_t = track.course_x = track.course_y = track.walked = track.looping = 0.0
@@ -141,7 +141,7 @@ def start_track(track: Record, t: float, x: float, y: float, table: Floats, row:
     _end_step(track, t, x, y, table[row])
 
 
-@step
+@inlined
 def take_step(
     scale: Scale, track: Record, t: float, x: float, y: float, table: Floats, row: int
 ) -> bool:
@@ -175,7 +175,7 @@ def take_step(
     return True
 
 
-@step
+@inlined
 def _end_step(track: Record, t: float, x: float, y: float, out: Floats) -> None:
     out[T] = track.t = t
     out[X] = track.x = track.substep_x = x
@@ -184,7 +184,7 @@ def _end_step(track: Record, t: float, x: float, y: float, out: Floats) -> None:
     track.path = 0.0
 
 
-@step
+@inlined
 def _set_motion(scale: Scale, seconds: float, dx: float, dy: float, out: Floats) -> None:
     metres = max(math.sqrt(dx * dx + dy * dy), 1e-12)
     out[HEADING_X], out[HEADING_Y] = dx / metres, dy / metres

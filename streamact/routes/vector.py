@@ -4,17 +4,15 @@ import math
 from typing import Any
 
 import numpy as np
-from llvmlite import ir  # type: ignore[import-untyped]
-from numba.core import cgutils, types
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
 
-from streamact.core.jit import step
+from streamact.core.arrays import AnyArray
+from streamact.core.jit import inlined
 
 Singles = NDArray[np.float32]
 
-CACHE_LINE = 64  # bytes
 _MANTISSA_BITS = 23
 _ROOT_HALF = np.float32(math.sqrt(0.5)).view(np.int32)
 _ONE, _LOG_TWO = np.float32(1), np.float32(math.log(2))
@@ -35,26 +33,7 @@ def flat(_: Any, array: Any) -> Any:
     return (row(array), generate) if array.layout == "C" else None
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _prefetch_line(_: Any, address: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        pointer = builder.inttoptr(arguments[0], cgutils.voidptr_t)
-        options = [cgutils.int32_t(value) for value in (0, 3, 1)]  # read, keep, data
-        kind = ir.FunctionType(ir.VoidType(), [pointer.type, *(each.type for each in options)])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [pointer, *options])
-
-    return types.void(types.intp), generate
-
-
-@step
-def prefetch(values: Singles) -> None:
-    """Start to load contiguous values into the cache, and do not wait for them."""
-    for offset in range(0, values.nbytes + CACHE_LINE - 1, CACHE_LINE):
-        _prefetch_line(np.intp(values.ctypes.data) + offset)
-
-
-@step
+@inlined
 def take_logs(values: Singles) -> None:
     """Replace positive values by their logarithms. numba's own `log` takes one value at a time.
 
@@ -70,8 +49,8 @@ def take_logs(values: Singles) -> None:
         every[i] = np.float32(n) * _LOG_TWO + ratio * (a + square * (b + square * (c + square * d)))
 
 
-@step
-def copy(source: Singles, target: Singles) -> None:
+@inlined
+def copy(source: AnyArray, target: AnyArray) -> None:
     old, new = flat(source), flat(target)
     for i in range(source.size):
         new[i] = old[i]

@@ -77,8 +77,8 @@ def test_broken_tracks_are_learned_whole_from_the_label_of_one_piece(labels):
         file.write("t,id,x,y\n")
         for row in sorted(rows, key=lambda row: (int(row["id"]), float(row["t"]))):
             t, id = float(row["t"]), int(row["id"])
-            if not 6 < t < 7:
-                file.write(f"{t + 30 * id},{id + 100 * (t > 6)},{row['x']},{row['y']}\n")
+            if not 4 < t < 5:
+                file.write(f"{t + 30 * id},{id + 100 * (t > 4)},{row['x']},{row['y']}\n")
     result = run("train broken.csv --labels labels.csv --out a.routes --save-labels saved.csv")
     assert "learned from 24 tracks" in result.stdout
     saved = {row["id"]: row["label"] for row in read("saved.csv")}

@@ -64,7 +64,7 @@ def test_the_compiled_evidence_equals_enumeration(count):
     stored = fields.stored_as(np.float32)
     occupancy, zeros = Occupancy(grid, log_density), np.zeros(2)
     densities = Densities(zeros, zeros, occupancy, log_density[0], stored, stored)
-    terms, _ = trace(densities, table, np.arange(5), table[:, [X, Y]])
+    terms, _ = trace(densities, table, np.arange(5), table[:, [LENGTH, X, Y]])
     kept = np.exp(-1 / SHORT_MEMORY)
     fits = (terms[1:, RECENT:LASTING] - kept * terms[:-1, RECENT:LASTING]) / (1 - kept)
     for route in range(2):

@@ -29,7 +29,7 @@ def test_without_labels_known_routes_keep_their_names():
     tracks, labels = traffic(6, seed=1, ways=WAYS | ANNEX)
     found = train_routes(tracks, update=junction().model).labels
     pairs = {(labels[id], name) for id, name in found.items()}
-    assert pairs == {(name, name) for name in WAYS} | {("annex", "northwest-to-south")}
+    assert pairs == {(name, name) for name in WAYS} | {("annex", "northwest-to-southwest")}
 
 
 def test_old_traffic_fades_until_its_routes_are_gone():

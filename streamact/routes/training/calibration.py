@@ -15,12 +15,10 @@ from streamact.routes.model import Alarm
 # The prior mean of the weights, which matters where held-out tracks say little, as when routes
 # never overlap. The columns are the terms of evidence.py, and the second row is multiplied by the
 # track's decay. `python -m benchmarks.routes.prior` fits them.
-PRIOR_WEIGHTS = np.array(
-    [
-        [0.8, 0.4, 0.8, -0.5, 0.1, 0.2, 0.0, 0.0, 1.0, 0.8, 0.6, 0.5, 0.1, -0.7, -0.7],
-        [-0.1, 0.3, -0.4, 0.7, 0.7, 0.1, 0.0, 0.5, -0.2, 0.3, 0.3, -0.5, 0.1, 0.8, 0.4],
-    ]
-).ravel()
+PRIOR_WEIGHTS = np.array([
+    [0.8, 0.6, 0.6, -0.5, 0.1, 0.2, 0.1, 0, 1, 0.8, 0.6, 0.4, 0.1, -0.7, -0.6, -0.2, 0, 0.1],
+    [-0.1, 0, -0.4, 0.7, 0.8, 0.1, 0, 0.5, -0.2, 0.3, 0.3, -0.5, 0.1, 0.9, 0.3, 0.8, -0.5, 0.5],
+]).ravel()  # fmt: skip
 PRIOR_PRECISION = 1.5  # the precision of that prior, against one unit of weight for each track
 LEAST_LOG_P = -30.0  # smaller probabilities add nothing, and are slow to multiply
 # However neat the training tracks are, one stray step must not raise the alarm. Nor must looping

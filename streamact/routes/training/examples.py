@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamact.core.arrays import Floats, Ints
-from streamact.routes.evidence import HEADING, LASTING, PLACE, Densities, trace
+from streamact.routes.evidence import HEADING, LASTING, PLACE, Densities, trace_whole
 from streamact.routes.fields import Fields
 from streamact.routes.grid import Grid, covering
 from streamact.routes.occupancy import Occupancy
@@ -116,7 +116,7 @@ def examples_of(tracks: TrackSet, routes: Ints, earlier: Earlier | None = None) 
 def _final_fits(densities: Densities, steps: Steps) -> Floats:
     """Return each track's average log density of place and heading, as (tracks, routes)."""
     ends = steps.bounds[1:] - 1
-    terms, _ = trace(densities, steps.table, ends, steps.table[ends][:, [X, Y]])
+    terms, _ = trace_whole(densities, steps)
     weight = 1 - np.exp(-steps.table[ends, WALKED, None] / LONG_MEMORY)
     return (terms[:, LASTING + PLACE] + terms[:, LASTING + HEADING]) / weight
 

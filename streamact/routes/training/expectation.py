@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import kernel, step
+from streamact.core.jit import inlined, kernel
 from streamact.routes.fields import FREEDOM, Fields, Local, density, empty_local, forward, residuals
 from streamact.routes.grid import Corners, corners, interpolate
 from streamact.routes.steps import HEADING_X, HEADING_Y, MID_X, MID_Y, PACE, Steps
@@ -70,7 +70,7 @@ def _expect(
     return total
 
 
-@step
+@inlined
 def _interpolate_fields(fields: Fields, route: int, move: Floats, local: Local) -> Corners:
     """Interpolate only what one route needs."""
     at = corners(fields.grid, move[MID_X], move[MID_Y])
@@ -81,7 +81,7 @@ def _interpolate_fields(fields: Fields, route: int, move: Floats, local: Local) 
     return at
 
 
-@step
+@inlined
 def _forward_pass(
     fields: Fields, table: Floats, route: int, local: Local, beliefs: Floats, densities: Floats
 ) -> float:
@@ -94,7 +94,7 @@ def _forward_pass(
     return total
 
 
-@step
+@inlined
 def _backward_pass(
     fields: Fields,
     table: Floats,
@@ -131,7 +131,7 @@ def _backward_pass(
         beta, beta_before = beta_before, beta
 
 
-@step
+@inlined
 def _add_step(
     fields: Fields,
     at: Corners,

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import softmax
 
 from streamact.core.arrays import Floats, Ints
-from streamact.routes.evidence import Densities, trace
-from streamact.routes.steps import LONG_MEMORY, LOOPING, WALKED, Scale, Steps, T, X, Y, cut
+from streamact.routes.evidence import Densities, trace, trace_whole
+from streamact.routes.steps import LONG_MEMORY, LOOPING, WALKED, Scale, Steps, T, cut
 from streamact.routes.training.calibration import PRIOR_WEIGHTS, fit_weights
 from streamact.routes.training.em import Layout
 from streamact.routes.training.examples import Examples
@@ -115,9 +115,8 @@ def interleaved(routes: Ints, rng: np.random.Generator) -> Ints:
 
 def anomalies(densities: Densities, steps: Steps) -> Floats:
     """Return each track's highest misfit, counterflow and looping."""
-    ends = steps.table[last := steps.bounds[1:] - 1]
-    _, peaks = trace(densities, steps.table, last, ends[:, [X, Y]])
-    return np.column_stack([peaks, ends[:, LOOPING]])
+    _, peaks = trace_whole(densities, steps)
+    return np.column_stack([peaks, steps.table[steps.bounds[1:] - 1, LOOPING]])
 
 
 def evaluate(densities: Densities, unseen: Examples, seed: int) -> HeldOut:
@@ -141,7 +140,8 @@ def _prefixes(
             for (first, end), times in zip(pairwise(bounds), stops[..., 0], strict=True)
         ]
     )
-    terms, peaks = trace(densities, table, last_steps, stops[..., 1:])
+    stops[..., 0] = (stops[..., 0] - table[bounds[:-1], T, None]) * scale.speed / scale.stride
+    terms, peaks = trace(densities, table, last_steps, stops)
     terms, decay = terms.swapaxes(2, 3), np.exp(-table[last_steps, WALKED] / LONG_MEMORY)
     peaks = np.column_stack([peaks[:, -1], table[last_steps[:, -1], LOOPING]])
     return np.concatenate([terms, decay[..., None, None] * terms], axis=-1), peaks
