@@ -102,7 +102,7 @@ class RouteFilter:
         model, tracks, moves, slots = self._model, self.tracks, self._moves, self._slots
         seen = float(sighting.t), sighting.slots, sighting.xy, sighting.born
         # This kernel has few arguments, which matters in the many frames where nobody ends a step.
-        if count := _walk(*model.scale, tracks.now, *seen, moves, slots):
+        if count := _walk(model.scale, tracks.now, *seen, moves, slots):
             count = self._update(model, tracks, moves, slots, count)
         return slots[:count].tolist() if count else []
 
@@ -128,9 +128,7 @@ class RouteFilter:
 
 @kernel
 def _walk(
-    stride: float,
-    substep: float,
-    speed: float,
+    scale: Scale,
     tracks: Record,
     t: float,
     slots: Ints,
@@ -142,7 +140,7 @@ def _walk(
     """Write the steps that end in this frame, and their slots. Returns how many there are."""
     for slot in born:
         tracks[slot].rows, tracks[slot].since, tracks[slot].decision = -1, t, UNDECIDED
-    scale, count = Scale(stride, substep, speed), 0
+    count = 0
     for row in range(len(slots)):
         track, x, y = tracks[slots[row]], xy[row, 0], xy[row, 1]
         if track.rows < 0:

@@ -1,5 +1,7 @@
 """Handovers, overload and drift, on sightings that are made here and not by the tracking stage."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -46,9 +48,9 @@ def sightings(slots, handovers=None, ends=None):
         )
 
 
-def play(feed, labels_at=lambda t: None):
+def play(feed, labels_at=lambda t: None, model=None):
     log = EventLog("default")
-    stage = RouteStage(log, junction().model)
+    stage = RouteStage(log, model or junction().model)
     for sighting in feed:
         log.t = sighting.t
         stage.announce_only(labels_at(sighting.t))
@@ -91,8 +93,9 @@ def test_a_corner_that_is_turned_while_hidden_is_not_unusual():
 
 def test_a_swap_that_is_put_right_leaves_no_trace():
     slots, handovers = swapped()
-    assert story(play(sightings(slots)), 0)[-1] == ("end", "unusual", "left")
-    events = play(sightings(slots, handovers))
+    strict = replace(model := junction().model, alarm=model.alarm._replace(per_misfit=1 / 15))
+    assert story(play(sightings(slots), model=strict), 0)[-1] == ("end", "unusual", "left")
+    events = play(sightings(slots, handovers), model=strict)
     assert [story(events, slot)[-1][1] for slot in (0, 1)] == ["ahead", "up"]
     assert events[-1].detail is None
 

@@ -26,6 +26,8 @@ LEAST_LOG_P = -30.0  # smaller probabilities add nothing, and are slow to multip
 LEAST_MISFIT = 8.0
 LOOP_SHARE = 0.6
 LEAST_COUNTERFLOW = 1.0
+# Times the highest score seen. A tail of a few tracks can reach so far that no alarm ever sounds.
+FURTHEST_BOUND = 4.0
 FALSE_ALARMS, ALERTS_PER_HOUR = 0.01, 1.0  # the default budget
 POOR_FITS = 0.1  # the share of a site's tracks that the drift monitor expects to fit poorly
 
@@ -119,4 +121,4 @@ def _conformal_quantile(scores: Floats, false_alarms: float) -> float:
     foot, *tail = ranked[-max(len(ranked) // 4, 2) :]
     rarity = (len(tail) + 1) / (len(ranked) + 1) / false_alarms
     bound = foot + np.sum(tail - foot) * (rarity ** (1 / len(tail)) - 1)
-    return float(max(bound, ranked[-1]))
+    return float(np.clip(bound, ranked[-1], FURTHEST_BOUND * ranked[-1]))

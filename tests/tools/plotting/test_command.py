@@ -19,7 +19,8 @@ def plot(*words):
 
 
 def texts(svg):
-    return [node.text for node in ElementTree.parse(svg).iter("{http://www.w3.org/2000/svg}text")]
+    nodes = ElementTree.parse(svg).iter("{http://www.w3.org/2000/svg}text")
+    return [node.text for node in nodes if node.text]
 
 
 @pytest.fixture
