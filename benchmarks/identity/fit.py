@@ -17,6 +17,7 @@ from scipy.special import logsumexp
 from benchmarks.identity.scenes import Scene, identity, load_scene, mend
 from streamact.core.arrays import Bools, Floats
 from streamact.core.jit import kernel
+from streamact.tracking.identity.advance import Arrays
 from streamact.tracking.identity.evidence import TERM_COUNT, TERMS, terms
 from streamact.tracking.identity.parameters import Parameters, default_parameters
 from streamact.tracking.identity.tracklets import CHOICES, ENDED, UNUSED, State
@@ -39,8 +40,9 @@ class Examples(NamedTuple):
 
 
 @kernel
-def fresh_looks(s: State, looked: Floats) -> Floats:
+def fresh_looks(arrays: Arrays, looked: Floats) -> Floats:
     """Return the terms of each link that has just been weighed, then the two tracklets' keys."""
+    s = State(arrays[0], arrays[1], arrays[2], arrays[3][0], arrays[4][0])
     found, count = np.zeros((s.feed.used, CHOICES + 1, TERM_COUNT + 2)), 0
     for index, start in enumerate(s.tracklets):
         stamp = 1 + start.looks + 10 * start.began
@@ -63,12 +65,10 @@ def collect(scene: Scene, parameters: Parameters) -> Examples:
     rows: dict[Key, list[tuple[float, str]]] = defaultdict(list)
     looks, looked = [], np.zeros(len(scene.true))
     for mender, tracks, numbered, _ in mend(scene, parameters):
-        seen = mender.state.tracklets[mender.state.current[tracks]][
-            ["track", "began", "t"]
-        ].tolist()
+        seen = mender.tracklets[mender.current[tracks]][["track", "began", "t"]].tolist()
         for (track, began, t), person in zip(seen, scene.true[numbered], strict=True):
             rows[track, began].append((t, person))
-        looks += list(fresh_looks(mender.state, looked))
+        looks += list(fresh_looks(mender.arrays, looked))
 
     def person_at(key: Key, end: int) -> str | None:
         near = (p for t, p in rows[key] if p and abs(t - rows[key][end][0]) < LABELLED_SECONDS)

@@ -54,14 +54,14 @@ def check_count(count: int) -> int:
 
 def check_feed(name: Any) -> str:
     """Return the name of a feed, which goes into topics, metric labels and logs."""
-    if name is None:
+    if name is None or name == "default":
         return "default"
     name = str(name) if type(name) is int else name
     if type(name) is not str or not 0 < len(name) <= limits.MAX_FEED_NAME_LENGTH:
         raise BadMessage(
             "bad_feed", f"a feed's name must be 1 to {limits.MAX_FEED_NAME_LENGTH} characters"
         )
-    if not name.translate(_JOINERS).isprintable():
+    if not (name.isprintable() or name.translate(_JOINERS).isprintable()):
         raise BadMessage("bad_feed", f"the feed name {name!r} has a control character")
     return name
 

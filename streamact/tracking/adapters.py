@@ -98,15 +98,16 @@ def _time(t: object) -> float:
 
 
 def _ids(given: Any) -> Ids:
+    is_array = type(given) is np.ndarray
     try:
-        if isinstance(given, str | bytes | Mapping | Set):
+        if not is_array and isinstance(given, str | bytes | Mapping | Set):
             raise TypeError
         count = len(given)
     except TypeError:
         raise Refusal(f"ids must be a list or an array, not {type(given).__name__}") from None
     if count > MAX_PEOPLE:
         raise Refusal(f"a frame has {count:,} ids, and the limit is {MAX_PEOPLE:,}")
-    if type(given) is np.ndarray and given.ndim == 1 and given.dtype.kind == "i":
+    if is_array and given.ndim == 1 and given.dtype.kind == "i":
         return given.astype(np.int64)
     ids = given.tolist() if hasattr(given, "tolist") else list(given)
     kinds = set(map(type, ids))

@@ -30,6 +30,8 @@ _REFUSALS = {
 
 _STRIDE_SECONDS = 0.5  # long enough for a tracker's jitter not to count as speed
 _ROWS_PER_STRIDE = 32  # Looking at no more keeps the cost the same in any crowd.
+_ROWS_WHEN_CALM = 3  # Once people have walked as people do, a glance is enough to see a change.
+_CALM_STRIDES = 32
 _MOST_TRACKS = 256
 _MEMORY = 128  # measurements of each kind, of all tracks together
 _ENOUGH = 4  # measurements to judge by
@@ -73,29 +75,32 @@ class UnitCheck:
         self._swerves: deque[float] = deque(maxlen=_MEMORY)
         self._reach: deque[float] = deque(maxlen=_MEMORY)
         self._reversals: deque[bool] = deque(maxlen=_MEMORY)  # of steps that could be a wobble
+        self._calm = 0  # strides at a human pace since anything looked odd
         self._creeps = 0  # strides that went somewhere, though slowly enough for degrees
 
     def check(self, t: float, ids: Ids, xy: Floats, is_person: Bools | None) -> str | None:
         """Raise `BadMessage` if positions are not metres. Return a doubt that falls short of it."""
         if not 0 <= t - self._stride_began < _STRIDE_SECONDS:
-            self._stride_began, self._rows_left = t, _ROWS_PER_STRIDE
+            self._stride_began = t
+            self._rows_left = _ROWS_WHEN_CALM if self._calm > _CALM_STRIDES else _ROWS_PER_STRIDE
             self._fast_seconds += _STRIDE_SECONDS * (self.verdict == "fast")
         if self._rows_left and math.isfinite(t):
             rows = np.arange(len(ids)) if is_person is None else np.flatnonzero(is_person)
             rows = rows[: self._rows_left]
             self._rows_left -= len(rows)
             places = zip(rows.tolist(), xy[rows].tolist(), strict=True)
-            if sum(self._observe(t, ids[row], complex(x, y)) for row, (x, y) in places):
+            strides = sum(self._observe(t, ids[row], complex(x, y)) for row, (x, y) in places)
+            if strides and (self._calm <= _CALM_STRIDES or self.verdict != "plausible"):
                 self.verdict = self._judge(known_people=is_person is not None)
+        if self.verdict == "plausible":
+            return None
         if refusal := _REFUSALS.get(self.verdict):
             advice = f"{refusal.format(sign=self._sign)}; a scale of 1 says that they are metres"
             raise BadMessage(self.verdict, advice)
-        if self.verdict == "fast":
-            return (
-                f"{self._sign}, faster than people: if they are vehicles, give them a class; "
-                f"if positions are pixels, {HOW_TO_CALIBRATE}"
-            )
-        return None
+        return (
+            f"{self._sign}, faster than people: if they are vehicles, give them a class; "
+            f"if positions are pixels, {HOW_TO_CALIBRATE}"
+        )
 
     def _observe(self, t: float, id: Any, place: complex) -> bool:
         """Return whether the row completes one of its track's strides."""
@@ -110,6 +115,7 @@ class UnitCheck:
         if step := place - track.place:
             turns_back = (step * track.step.conjugate()).real < 0
             self._reversals.append(turns_back and abs(step) > _LEAST_WOBBLE)
+            self._calm *= not self._reversals[-1]
             track.place, track.step = place, step
         if t - track.strides[-1][0] < _STRIDE_SECONDS:
             return False
@@ -126,6 +132,8 @@ class UnitCheck:
         self._creeps += speed > 0
         # Ids that change hands make one stride fast, so only the slower of two counts.
         if len(strides) > 2 and (speed := min(speed, abs(velocity(-3, -2)))) > SLOWEST_MOVING:
+            is_odd = speed > FASTEST_CROWD or self.verdict != "plausible"
+            self._calm = 0 if is_odd else self._calm + 1
             self._speeds.append(speed)
             self._reach.append(reach)
             if speed > _FASTEST_PERSON and len(strides) == 5:

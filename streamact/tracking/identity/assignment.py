@@ -3,13 +3,13 @@
 import numpy as np
 
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import kernel
+from streamact.core.jit import allocating_step
 from streamact.core.records import NOBODY
 
 LEAST_BID = 0.01  # Each bidder ends within this of their best choice at the final prices.
 
 
-@kernel
+@allocating_step
 def assign(choices: Ints, scores: Floats, count: int) -> Ints:
     """Give each bidder one of `count` objects, or NOBODY, so that the scores' sum is greatest.
 

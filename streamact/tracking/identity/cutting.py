@@ -4,12 +4,13 @@ from math import sqrt
 
 import numpy as np
 
-from streamact.core.arrays import Bools, Floats, Ints
-from streamact.core.jit import kernel, step
+from streamact.core.arrays import Floats, Ints
+from streamact.core.jit import allocating_step, step
 from streamact.core.records import NOBODY, Record
 from streamact.tracking.identity.exits import is_at_edge, wait_for
 from streamact.tracking.identity.line_fit import AXES, slope, velocity
 from streamact.tracking.identity.linking import inherit, is_due
+from streamact.tracking.identity.overlaps import count_overlaps
 from streamact.tracking.identity.tracklets import (
     ACTIVE,
     ENDED,
@@ -27,27 +28,28 @@ SAMPLES_PER_FRAME, FIRST_SAMPLES, SAMPLE_MEMORY = 4, 10, 4000
 RMS_PER_MEAN = 1.25  # for a Gaussian's absolute values, whose mean is robust to a few wild ones
 
 
-@kernel
+@allocating_step
 def cut(
     s: State,
     least_wait: float,
-    tracks: Ints,
-    serials: Ints,
-    is_person: Bools,
+    tracks: Record,
+    slots: Ints,
     xy: Floats,
     boxes: Floats,
-    overlaps: Ints,
     shown_as: Ints,
 ) -> bool:
     """Extend or begin a tracklet for each row, and end the others. Returns whether any is due.
 
-    `shown_as` receives each row's person so far, or NOBODY if its tracklet has just begun.
+    `slots` has each row's place in `tracks`. `shown_as` receives its person so far, or NOBODY if
+    its tracklet has just begun.
     """
     feed, at, due, unused = s.feed, np.zeros(AXES), False, 0
-    for row, track in enumerate(tracks):
-        scale, crowding = _locate(s, xy, boxes, row, at), overlaps[row] if len(overlaps) else 0
+    overlaps, between_samples = count_overlaps(boxes), len(slots) // SAMPLES_PER_FRAME + 1
+    sampled = feed.frames % between_samples
+    for row, track in enumerate(slots):
+        scale, crowding = _locate(s, xy, boxes, row, at), overlaps[row] if len(boxes) else 0
         tracklet = s.tracklets[s.current[track]]
-        resumes = tracklet.status != UNUSED and tracklet.track == serials[track]
+        resumes = tracklet.status != UNUSED and tracklet.track == tracks[track].serial
         goes_on = resumes and tracklet.status == ACTIVE and feed.t - tracklet.t <= least_wait
         if goes_on and crowding != tracklet.overlaps:  # Ids are mixed up where boxes overlap.
             goes_on = feed.t - tracklet.began < SHORTEST_SECONDS
@@ -59,14 +61,15 @@ def cut(
             s.current[track], tracklet = unused, s.tracklets[unused]
             feed.used += 1
             begin(s, tracklet, at, scale)
-            tracklet.track, tracklet.is_person = serials[track], is_person[track]
+            tracklet.track, tracklet.is_person = tracks[track].serial, tracks[track].is_person
             tracklet.before, tracklet.error = before, error
             for axis in range(feed.axes):
                 tracklet.first_guess[axis] = velocity(s.tracklets[before].recent, axis) * resumes
             tracklet.began_at_edge = is_at_edge(s, at[0], scale)
         tracklet.x, tracklet.y, tracklet.row = xy[row, 0], xy[row, 1], row
         tracklet.overlaps, shown_as[row] = crowding, tracklet.shown_as
-        if (row + feed.samples) % (len(tracks) // SAMPLES_PER_FRAME + 1) == 0:
+        if row == sampled:
+            sampled += between_samples
             _sample(s, tracklet, at)
     for tracklet in s.tracklets:
         if tracklet.status == ACTIVE and tracklet.t < feed.t:
@@ -74,7 +77,7 @@ def cut(
             inherit(s, tracklet)
             wait_for(s, tracklet, least_wait)
         due |= is_due(s, tracklet)
-    feed.restarted = False
+    feed.frames, feed.restarted = feed.frames + 1, False
     return due
 
 

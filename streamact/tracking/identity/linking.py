@@ -9,7 +9,7 @@ from math import exp, inf
 import numpy as np
 
 from streamact.core.arrays import Ints
-from streamact.core.jit import kernel, step
+from streamact.core.jit import allocating_step, step
 from streamact.core.records import NOBODY, Record
 from streamact.core.spatial_hash import Grid, bucket, empty_grid, insert
 from streamact.tracking.identity.assignment import assign
@@ -44,9 +44,9 @@ def is_due(s: State, tracklet: Record) -> bool:
     return s.feed.t - tracklet.began + ROUNDING >= LOOKS[tracklet.looks]
 
 
-@kernel
-def link(s: State, least_wait: float) -> tuple[Ints, Ints]:
-    """Find the best links. Returns the changes, and the slots of people who were someone else."""
+@allocating_step
+def link(s: State, least_wait: float, changes: Ints, merged: Ints) -> tuple[int, int]:
+    """Find the best links. Lists and counts the changes, and people who were someone else."""
     tracklets = s.tracklets
     undecided, count, scale = np.empty(2 * s.feed.used, np.int64), 0, 0.0
     for index, tracklet in enumerate(tracklets):
@@ -67,7 +67,7 @@ def link(s: State, least_wait: float) -> tuple[Ints, Ints]:
             )
     won = assign(choices, scores, len(tracklets))
 
-    merged, merges, touched = np.empty(count, np.int64), 0, count
+    merges, touched = 0, count
     for k in range(count):
         start = tracklets[undecided[k]]
         if start.previous != won[k] and start.previous != NOBODY:
@@ -86,7 +86,7 @@ def link(s: State, least_wait: float) -> tuple[Ints, Ints]:
         if tracklets[undecided[k]].status != UNUSED and tracklets[undecided[k]].looks == LOOK_COUNT:
             _settle(s, undecided[k])
 
-    changes, changed = np.empty((touched, 4), np.int64), 0
+    changed = 0
     for index in undecided[:touched]:
         last = tracklets[index]
         if last.status != UNUSED and last.next == NOBODY:
@@ -97,13 +97,12 @@ def link(s: State, least_wait: float) -> tuple[Ints, Ints]:
                 changes[changed, ROW] = last.row if last.status == ACTIVE else NOBODY
                 changes[changed, WAS_SHOWN_AS] = last.shown_as
                 changed += 1
-    return changes[:changed], merged[:merges]
+    return changed, merges
 
 
-@kernel
-def expire(s: State, gone: Ints) -> int:
-    """Give up on those who have been waited for long enough. Returns how many are in `gone`."""
-    count = 0
+@step
+def expire(s: State, gone: Ints, count: int) -> int:
+    """Give up on those who have been waited for long enough. Adds them to `count` in `gone`."""
     for end in s.tracklets:
         if end.status == ENDED and end.settled and end.next == NOBODY and s.feed.t > end.expires:
             learn(s, end, False)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import kernel, step
+from streamact.core.jit import allocating_step, step
 from streamact.core.records import NOBODY
 from streamact.core.spatial_hash import bucket, empty_grid, insert
 
@@ -11,7 +11,7 @@ LEAST_OVERLAP = 0.25
 SCANNED_PER_CELL = 48
 
 
-@kernel
+@allocating_step
 def count_overlaps(boxes: Floats) -> Ints:
     """Count for each box the others with which it shares LEAST_OVERLAP of their union."""
     counts, height = np.zeros(len(boxes), np.int64), 0.0

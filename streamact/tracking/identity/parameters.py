@@ -40,7 +40,7 @@ def default_parameters() -> Parameters:
 
 
 def as_record(parameters: Mapping[str, Any]) -> Record:
-    numbers: Record = np.zeros(1, PARAMETERS)[0]
+    numbers: Record = np.zeros(1, PARAMETERS)
     for name, value in parameters.items():
         numbers[name] = [value[term] for term in TERMS] if name == "weights" else value
     return numbers

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from streamact.core.arrays import Floats, Ints
 from streamact.core.jit import step
 from streamact.core.records import NOBODY, Record, record
-from streamact.tracking.identity.line_fit import AXES, LINE_FIT, STEADY_RIDGE, add_point, slope
+from streamact.tracking.identity.line_fit import AXES, LINE_FIT, STEADY_RIDGE, add_point
 
 UNUSED, ACTIVE, ENDED = range(3)
 REPAIRS = ("join", "swap", "duplicate", "split")
@@ -52,7 +52,7 @@ TRACKLET = record(
 
 FEED = record(
     ("f8", "t", "period"),  # seconds since the first frame, and between frames
-    ("i8", "axes", "used", "samples"),  # `used` counts the tracklets, and `samples` the next two
+    ("i8", "axes", "frames", "used", "samples"),  # counts, the last two of tracklets and of errors
     (("f8", AXES), "noise", "speed"),  # a position's usual error, and usual speed, on each axis
     ("f8", "steps", "step_error"),  # how many steps were seen, and how far off they were, in metres
     ("f8", "wild_share", "wild_error"),  # the same of the wild ones
@@ -88,10 +88,10 @@ def begin(s: State, tracklet: Record, at: Floats, scale: float) -> None:
 def extend(s: State, tracklet: Record, at: Floats, scale: float) -> bool:
     """Move a tracklet on to its next row. At a jump, return False and change only its `error`."""
     p, t, axes = s.parameters, s.feed.t, s.feed.axes
-    dt, squared = t - tracklet.t, 0.0
-    for axis in range(min(axes, 3)):
-        miss = (at[axis] - _expected(tracklet, axis, dt)) * scale
-        squared += miss**2 if axis < 2 else (miss / 2) ** 2  # A height has two ends to wobble.
+    dt = t - tracklet.t
+    misses = _misses(tracklet, at, dt)
+    # A height has two ends to wobble.
+    squared = (misses[0] ** 2 + misses[1] ** 2 + (misses[2] / 2) ** 2) * scale**2
     if tracklet.t > tracklet.began or tracklet.before != NOBODY:  # It has a velocity to go by.
         _note_step(s.feed, squared)
         limit = max(p.jump**2 * tracklet.error, p.least_jump**2)
@@ -100,8 +100,8 @@ def extend(s: State, tracklet: Record, at: Floats, scale: float) -> bool:
             return False
     lag = 1 - dt / max(min(p.smoothing_seconds, t - tracklet.began), dt)
     for axis in range(min(axes, 3)):
-        tracklet.smoothed[axis] = at[axis] + lag * (_expected(tracklet, axis, dt) - at[axis])
-    add_point(tracklet.recent, axes, 1 / (1 + dt / p.memory_seconds), dt, t, at)
+        tracklet.smoothed[axis] = at[axis] - lag * misses[axis]
+    add_point(tracklet.recent, axes, p.memory_seconds / (p.memory_seconds + dt), dt, t, at)
     if not tracklet.settled:
         add_point(tracklet.first, axes, 1.0, dt, t, at)
     tracklet.t, tracklet.scale = t, scale
@@ -125,10 +125,15 @@ def _note_step(feed: Record, squared: float) -> None:
 
 
 @step
-def _expected(tracklet: Record, axis: int, dt: float) -> float:
+def _misses(tracklet: Record, at: Floats, dt: float) -> tuple[float, float, float]:
+    """How far a row is from where it was expected, on the first three axes."""
     fit, ridge = tracklet.recent, LEAST_RIDGE if tracklet.before == NOBODY else STEADY_RIDGE
-    rate = slope(fit, axis, ridge) + tracklet.first_guess[axis] * ridge / (fit.tt + ridge)
-    return tracklet.smoothed[axis] + rate * dt
+    guess, last, ahead = tracklet.first_guess, tracklet.smoothed, dt / (fit.tt + ridge)
+    return (
+        at[0] - last[0] - (fit.t_at[0] + guess[0] * ridge) * ahead,
+        at[1] - last[1] - (fit.t_at[1] + guess[1] * ridge) * ahead,
+        at[2] - last[2] - (fit.t_at[2] + guess[2] * ridge) * ahead,
+    )
 
 
 @step

@@ -13,6 +13,8 @@ _LONGEST_NUMBER = 10 ** (MAX_ID_LENGTH - 1)
 
 def track_id(given: TrackId | float | np.number | None) -> TrackId | None:
     """Return the id in a form that msgpack and JSON can carry, or None if it names nobody."""
+    if type(given) in (int, np.int64) and 0 <= (number := int(given)) < 2**63:  # type: ignore[arg-type]
+        return number
     if given is None:
         return None
     if isinstance(given, str):

@@ -10,6 +10,7 @@ from streamact.core.arrays import Ints, grown
 from streamact.core.frame import TrackId
 from streamact.core.limits import MAX_TRACKS
 from streamact.core.message import Ids
+from streamact.core.records import Record
 from streamact.tracking.ground.rows import Rows
 from streamact.tracking.slots import SlotPool
 from streamact.tracking.tracks import matching
@@ -35,15 +36,9 @@ class Tracks(NamedTuple):
 class Roster:
     def __init__(self, skipped: Counter[str], broken: Counter[str]) -> None:
         self.slot_of: dict[TrackId, int] = {}
-        self.leapt: list[int] = []  # the serial numbers of the tracks that the last frame broke
-        # These are indexed by slot.
-        self.ids: list[TrackId] = []
-        self.serials = _NONE  # Unlike an id or a slot, a serial number is never given out twice.
-        self.is_person = np.zeros(0, np.bool_)
-        self._live = np.zeros(0, np.bool_)
-        self._last_seen = np.zeros(0)
-        self._last_xy = np.zeros((0, 2))
-        self._motion = np.zeros((0, matching.MOTION_COLUMNS))
+        self.leapt = _NONE  # the serial numbers of the tracks that the last frame broke
+        self.ids: list[TrackId] = []  # by slot
+        self._tracks_as(np.zeros(0, matching.TRACK))
         self._pool = SlotPool(self._grow)
         self._next_serials = count(1)
         self._row_ids: Ids = _NONE  # of the last frame
@@ -66,17 +61,15 @@ class Roster:
         An id that is unseen for `memory` seconds is forgotten, and a track that has had another
         class for `patience` seconds starts again.
         """
-        self.leapt = []
+        self.leapt = _NONE
         slots, verdicts = self._look_up(rows.ids), np.empty(len(rows.ids), np.int64)
-        tracks = self._live, self.is_person, self._last_seen, self._last_xy, self._motion
-        given = memory, patience, slack, slots, rows.xy, rows.noise, rows.is_person
-        odd, overdue = matching.match(rows.t, *given, tracks, verdicts)
-        if overdue:
-            for slot in (self._live & (rows.t - self._last_seen > memory)).nonzero()[0].tolist():
-                self._end(slot)
-                self._departed[self.ids[slot]] = None
-                if len(self._departed) > _REMEMBERED_IDS:
-                    self._departed.popitem(last=False)
+        given = rows.t, memory, patience, slack, slots, rows.xy, rows.noise, rows.is_person
+        odd, overdue = matching.match(*given, self.tracks, verdicts, self._overdue)
+        for slot in self._overdue[:overdue].tolist() if overdue else ():
+            self._end(slot)
+            self._departed[self.ids[slot]] = None
+            if len(self._departed) > _REMEMBERED_IDS:
+                self._departed.popitem(last=False)
         self._row_slots, self._row_ids = slots, rows.ids
         skipped = self._settle(rows, slots, verdicts) if odd else 0
         self._pool.recycle()
@@ -91,47 +84,46 @@ class Roster:
         else:
             old_ids = _NONE if isinstance(self._row_ids, list) else self._row_ids
             slots = np.empty(len(ids), np.int64)
-            matching.carry_over(old_ids, self._row_slots, ids, slots)
+            if not matching.carry_over(old_ids, self._row_slots, ids, slots):
+                return slots
         for row in (slots < 0).nonzero()[0].tolist():
-            if (id := track_id(ids[row])) is not None:  # it may be known in another form, or hidden
-                slots[row] = self.slot_of.get(id, -1)
+            if (id := track_id(ids[row])) in self.slot_of:  # It was hidden, or had another form.
+                slots[row] = self.slot_of[id]
         return slots
 
     def _settle(self, rows: Rows, slots: Ints, verdicts: Ints) -> int:
         """Start a track with each row that continues none, or skip it. Counts the skipped."""
-        skipped = 0
+        skipped, leapt = 0, []
         for row in verdicts.nonzero()[0].tolist():
-            verdict = int(verdicts[row])
+            verdict, id = verdicts.item(row), track_id(rows.ids[row])
             if verdict in _BREAKS:
                 self._broken[_BREAKS[verdict]] += 1
-                self.leapt.append(self.serials.item(slots[row]))
-                self._end(int(slots[row]))
-            slots[row] = -1
-            if (id := track_id(rows.ids[row])) is None:
-                self._skipped["missing_id"] += 1
+                leapt.append(self._serials.item(slots[row]))
+                self._end(slots.item(row))
+            if id is None:
+                cause = "missing_id"
             elif verdict in _SKIPS:
-                self._skipped[_SKIPS[verdict]] += 1
+                cause = _SKIPS[verdict]
             elif id in self.slot_of:
-                self._skipped["duplicate_id"] += 1
+                cause = "duplicate_id"
             elif len(self.slot_of) >= MAX_TRACKS:
-                self._skipped["too_many_tracks"] += 1
+                cause = "too_many_tracks"
             else:
-                slots[row] = self._start(id, rows, row)
-            skipped += slots[row] < 0
+                slots[row] = self._start(id)
+                continue
+            slots[row], skipped = -1, skipped + 1
+            self._skipped[cause] += 1
+        matching.begin(rows.t, slots, rows.xy, rows.is_person, self.tracks, verdicts)
+        if leapt:
+            self.leapt = np.array(leapt)
         return skipped
 
-    def _start(self, id: TrackId, rows: Rows, row: int) -> int:
+    def _start(self, id: TrackId) -> int:
         if id in self._departed:
             del self._departed[id]
             self._broken["id_reused"] += 1
         slot = self.slot_of[id] = self._pool.take()
-        self.ids[slot], self.serials[slot] = id, next(self._next_serials)
-        self._live[slot] = True
-        self.is_person[slot] = rows.is_person[row] if len(rows.is_person) else True
-        self._last_seen[slot] = rows.t
-        self._last_xy[slot] = rows.xy[row]
-        self._motion[slot] = np.nan
-        self._motion[slot, matching.CLASS_SEEN] = rows.t
+        self.ids[slot], self._serials[slot] = id, next(self._next_serials)
         return slot
 
     def _end(self, slot: int) -> None:
@@ -141,9 +133,8 @@ class Roster:
 
     def _grow(self, size: int) -> None:
         self.ids += [""] * (size - len(self.ids))
-        self.serials = grown(self.serials, size)
-        self.is_person = grown(self.is_person, size)
-        self._live = grown(self._live, size)
-        self._last_seen = grown(self._last_seen, size)
-        self._last_xy = grown(self._last_xy, size)
-        self._motion = grown(self._motion, size)
+        self._tracks_as(grown(self.tracks, size))
+
+    def _tracks_as(self, tracks: Record) -> None:
+        self.tracks, self._live, self._serials = tracks, tracks["live"], tracks["serial"]
+        self._overdue = np.empty(len(tracks), np.int64)

@@ -24,7 +24,7 @@ class Watched:
         flags = np.array(is_person or [], bool)
         rows = Rows(t, message.ids, message.xy, np.zeros((len(ids), 3)), None, flags, None, message)
         kept, self.slots = self.roster.see(rows, 1.5, 1.5, 0.0)
-        self.births = self.roster.serials.max(initial=0)
+        self.births = self.roster.tracks["serial"].max(initial=0)
         places = rows.xy if kept is None else rows.xy[kept]
         return {
             self.roster.ids[s]: tuple(at) for s, at in zip(self.slots, places.tolist(), strict=True)
@@ -118,7 +118,7 @@ def test_a_class_may_flicker_but_a_lasting_change_starts_a_new_track():
     w = Watched()
     for i in range(30):
         w.see(i / 10, [1, 2], [[0, 0], [5, 5]], [i % 5 != 4, i > 0])
-    assert w.roster.is_person[w.slots].all()
+    assert w.roster.tracks["is_person"][w.slots].all()
     assert (w.births, w.broken) == (3, {"class_changed": 1})
 
 
@@ -147,6 +147,6 @@ def test_a_slot_stays_with_its_id_and_every_row_is_accounted_for(frames):
         assert len(seen) == len(w.slots)
         for slot in w.slots:
             track = slot, w.roster.ids[slot]
-            assert serials.setdefault(w.roster.serials[slot], track) == track
+            assert serials.setdefault(w.roster.tracks["serial"][slot], track) == track
         rows_in, rows_out = rows_in + len(rows), rows_out + len(seen)
     assert rows_in == rows_out + w.skipped.total()
