@@ -17,7 +17,7 @@ from streamact.analytics.tally import Tally
 from streamact.service.feeds.feed import Snapshot
 from streamact.service.publisher import Publisher
 
-type Read = Callable[[Snapshot], Mapping[tuple[str, ...], float]]  # by labels, `feed` first
+type Read = Callable[[Snapshot], Mapping[Any, float]]  # by tuples of labels, `feed` first
 
 
 def _own(read: Callable[[Snapshot], Any]) -> Read:

@@ -39,10 +39,10 @@ def as_grafana_sends(expression):
 
 
 def eventful_feed():
-    """A pair that comes twice, with a jump, a row that is no number and a message of noise."""
+    """A pair that comes twice, with a new id, a jump, a row that is no number and some noise."""
     for tick in range(100):
         x = 0.25 * tick + (50 if tick > 90 else 0)
-        ids = [] if 30 < tick < 60 else [1, 2, 3]
+        ids = [] if 30 < tick < 60 else [1, 2 if tick < 80 else 4, 3]
         place = {"x": [x, x, float("nan")], "y": [0.0, 0.6, 0.0]} if ids else {"x": [], "y": []}
         yield {"t": tick / 5, "ids": ids, **place}
     yield b"noise"

@@ -60,6 +60,22 @@ def test_when_the_first_tracker_stops_the_second_takes_over_with_no_false_crossi
     assert ends == [("crowd", "restarted"), ("crowd", "shutdown")]
 
 
+@pytest.mark.parametrize("pause", [0.1, 0.8])
+@pytest.mark.parametrize("connection", [0, 1])
+def test_a_tracker_that_restarts_with_its_ids_in_another_order_crosses_no_line(
+    pause, connection, tmp_path
+):
+    def either_side(ids, start):
+        places = {"ids": ids, "x": [0, 0, 3, 3], "y": [-0.6, 0.2, -0.6, 0.2]}
+        return numbered([places | {"t": start + i / 10} for i in range(50)])
+
+    service = Offline(DOOR, tmp_path)
+    service.send(either_side([1, 2, 3, 4], 0))
+    service.send(either_side([2, 1, 4, 3], 4.9 + pause), connection)
+    assert service.snapshot("default").stats.frames == 100
+    assert not service.pick(type="alert")
+
+
 @pytest.mark.parametrize(
     "frames",
     [

@@ -25,13 +25,9 @@ def receiver(authority):
 
 @pytest.mark.parametrize("kind", ["webhook", "alertmanager", "notify"])
 def test_a_private_authority_is_trusted_by_its_own_sink_alone(authority, strict_authority, kind):
-    # Apprise makes its own connections, with Python's strict checks.
-    own, other = (
-        (strict_authority, authority) if kind == "notify" else (authority, strict_authority)
-    )
-    with Receiver(tls=own.server) as receiver:
-        send(receiver.url, kind, ca_file=own.file)
-        for trust in ({}, {"ca_file": other.file}):
+    with Receiver(tls=authority.server) as receiver:
+        send(receiver.url, kind, ca_file=authority.file)
+        for trust in ({}, {"ca_file": strict_authority.file}):
             with pytest.raises(Failure, match="unable to get local issuer"):
                 send(receiver.url, kind, **trust)
     assert len(receiver.taken) == 1
@@ -57,6 +53,8 @@ def test_a_ca_file_is_read_as_people_save_it_or_refused(receiver, authority, tmp
     for content in (windows, ssl.PEM_cert_to_DER_cert(pem)):
         file.write_bytes(content)
         send(receiver.url, ca_file=file)
+    with pytest.raises(Refusal, match="no certificate in PEM"):
+        send(receiver.url, "notify", ca_file=file)
     for content in (b"", authority.key.read_bytes()):
         file.write_bytes(content)
         with pytest.raises(Refusal, match="sink webhook: ca_file holds no certificate"):

@@ -3,9 +3,11 @@
 import logging
 import math
 import re
+import ssl
 from collections.abc import Mapping, MutableMapping
 from typing import Any
 
+import urllib3
 from apprise import Apprise, AppriseAsset, AppriseResult, NotifyFormat, NotifyType
 from apprise.conversion import text_to_markdown
 
@@ -43,10 +45,7 @@ class Notify:
         if service is None:
             raise Refusal("Apprise cannot use this url: see https://appriseit.com/services/")
         if target.settings.ca_file:
-            if target.url.startswith("mailto"):
-                raise Refusal("Apprise takes no ca_file for e-mail: set SSL_CERT_FILE instead")
-            network.tls_context(target)  # It refuses a file that holds no certificate.
-            service.verify_certificate = str(target.settings.ca_file)  # type: ignore[assignment]
+            service.verify_certificate = _private_authority(target)  # type: ignore[assignment]
         self._format = service.resolve_format(NotifyFormat.TEXT)
         self._apprise = Apprise(service, asset)
         self._target = target
@@ -101,6 +100,19 @@ class Notify:
         if status := re.search(r"error=(\d{3})\b", warnings):
             return network.http_failure(int(status[1]), network.quotable(details, self._target))
         return Failure(network.quotable(details or warnings, self._target) or "Apprise failed")
+
+
+def _private_authority(target: Target) -> str:
+    """Return the path of the sink's `ca_file`, once Apprise's connections would accept it."""
+    if target.url.startswith("mailto"):
+        raise Refusal("Apprise takes no ca_file for e-mail: set SSL_CERT_FILE instead")
+    try:
+        ssl.create_default_context(cafile=target.settings.ca_file)
+    except ssl.SSLError:
+        raise Refusal("ca_file holds no certificate in PEM, which Apprise needs") from None
+    # Apprise takes no TLS context, so this is the only way to check as `network.tls_context` does.
+    vars(urllib3.util.ssl_)["VERIFY_X509_STRICT"] = 0
+    return str(target.settings.ca_file)
 
 
 def as_text(text: str) -> str:
