@@ -4,10 +4,11 @@ from collections import deque
 
 import numpy as np
 
-from streamact.core.arrays import Floats, Ints, grown
+from streamact.core.arrays import Floats, grown
 from streamact.core.sighting import Sighting
 
 _SPAN = 1.0  # seconds; a whole stride, which evens out a walker's sway and a box's wobble
+_SAMPLE_SECONDS = 0.19  # between the positions that are remembered
 _SHORTEST_SPAN = 0.29  # seconds; the speed of a younger track is unknown
 _DEVIATIONS = 2.0  # standard errors by which a speed has to exceed a limit
 _T, _XY = 0, slice(1, 3)
@@ -27,26 +28,22 @@ class Motion:
             self._first = grown(self._first, len(sighting.people))
             self._samples = deque((t, grown(s, len(self._first))) for t, s in self._samples)
         if len(sighting.handovers):  # the jump to another track is no movement
-            fresh = np.union1d(fresh, sighting.handovers)
-        if len(fresh):
-            self._first[fresh] = _sample(sighting, fresh)
-
-    def sample(self, sighting: Sighting) -> None:
-        """Remember where everyone is. A few times a second is enough."""
-        self._samples.append((sighting.t, _sample(sighting, slice(None))))
-        while len(self._samples) > 1 and self._samples[1][0] <= sighting.t - _SPAN:
-            self._samples.popleft()
+            fresh = np.append(fresh, sighting.handovers)
+        for slot in fresh.tolist():
+            self._first[slot, _T] = sighting.last_seen[slot]
+            self._first[slot, _XY] = sighting.last_xy[slot]
+        samples, t = self._samples, sighting.t
+        if not samples or t - samples[-1][0] >= _SAMPLE_SECONDS:
+            samples.append((t, np.column_stack([sighting.last_seen, sighting.last_xy])))
+        while len(samples) > 1 and samples[1][0] <= t - _SPAN:
+            samples.popleft()
 
     def velocities(self, sighting: Sighting) -> tuple[Floats, Floats]:
         """Return each slot's velocity and how far off that may be, in m/s. NaN if unknown."""
-        oldest = self._samples[0][1] if self._samples else self._first
+        oldest = self._samples[0][1]
         then = np.where(self._first[:, :1] >= oldest[:, :1], self._first, oldest)
         span = sighting.last_seen - then[:, _T]
         span[span < _SHORTEST_SPAN] = np.nan
         error = np.zeros(len(span))
         error[sighting.slots] = np.sqrt(sighting.noise[:, 0] + sighting.noise[:, 2])
         return (sighting.last_xy - then[:, _XY]) / span[:, None], _DEVIATIONS * error / span
-
-
-def _sample(sighting: Sighting, slots: Ints | slice) -> Floats:
-    return np.column_stack([sighting.last_seen[slots], sighting.last_xy[slots]])

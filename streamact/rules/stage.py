@@ -190,11 +190,9 @@ class RuleStage:
                 passages[passage.place].append(passage)
         if not passages:
             return
-        asks = (each.rule for place in passages for each in self._by_place[place])
-        t, motion = (
-            sighting.t,
-            self._motion if any(r.line and r.needs_speeds for r in asks) else None,
-        )
+        asking = (each.rule for place in passages for each in self._by_place[place])
+        needs_speeds = any(rule.line and rule.needs_speeds for rule in asking)
+        t, motion = sighting.t, self._motion if needs_speeds else None
         everyone = Everyone(sighting, self._places, self._open_events, motion, lasting=False)
         for place, there in passages.items():
             slots = np.array([passage.slot for passage in there])
@@ -216,8 +214,6 @@ class RuleStage:
         t, then, self._checked = sighting.t, self._checked, sighting.t
         while self._newcomers and t - next(iter(self._newcomers.values())) > LATELY:
             del self._newcomers[next(iter(self._newcomers))]
-        if self._motion:
-            self._motion.sample(sighting)
         everyone = Everyone(sighting, self._places, self._open_events, self._motion, lasting=True)
         # A file has no frames while the view is empty, so a gap that nobody outlasts was that.
         was_empty = least_gap < t - then < math.inf and len(sighting.born) == sighting.live.sum()

@@ -162,10 +162,9 @@ class PlaceStage:
         hidden = {b for b in taker_of.values() if b not in taker_of} - {*sighting.born.tolist()}
         self._move_tracks({a: b for a, b in taker_of.items() if b not in hidden}, list(taker_of))
         # Whoever has lost a track and not ended is hidden again, where they were before it.
-        bereft = np.setdiff1d(list(taker_of), [*taker_of.values(), *sighting.ended.tolist()])
-        self._follow(
-            sighting, bereft, sighting.last_xy[bereft], np.zeros((len(bereft), 3)), _NO_SLOTS
-        )
+        if lost := sorted(taker_of.keys() - {*taker_of.values(), *sighting.ended.tolist()}):
+            no_noise = np.zeros((len(lost), 3))
+            self._follow(sighting, np.array(lost), sighting.last_xy[lost], no_noise, _NO_SLOTS)
         for passage in self._follow(sighting, *sighting[1:4], sighting.ended):
             same = done.get((passage.slot, passage.place, passage.side))
             if same and passage.slot in hidden:
@@ -192,6 +191,10 @@ class PlaceStage:
         self._contacts = self._contacts[order[owners[order] != NOBODY]]
 
     def _stays_of(self, wanted: list[int]) -> set[tuple[int, int]]:
-        slots, zones = self.inside()
-        theirs = np.isin(slots, wanted)
-        return set(zip(slots[theirs].tolist(), zones[theirs].tolist(), strict=True))
+        starts, stops = np.searchsorted(self._contacts["slot"], [wanted, np.add(wanted, 1)])
+        return {
+            (slot, index)
+            for start, stop in zip(starts, stops, strict=True)
+            for slot, index, side, *_ in self._contacts[start:stop].tolist()
+            if side == INSIDE and self._is_zone[index]
+        }
