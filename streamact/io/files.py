@@ -25,7 +25,7 @@ from streamact.io.tables.framing import messages_of
 from streamact.io.tables.ordering import in_time_order, sort_table, whole_frames
 from streamact.io.tables.text import json_texts, named, open_text
 
-_KEPT_ROWS = 200_000  # a table up to this size is parsed once, and a larger one twice
+_KEPT_ROWS = 1_000_000  # a table up to this size is parsed once, and a larger one twice
 _EMPTY_FRAME_SECONDS = 0.5
 _MOST_EMPTY_FRAMES = 240  # Two minutes of them are enough to end what was open.
 _MOST_CAUSES = 100  # A cause quotes its message, so each damaged message could add one.

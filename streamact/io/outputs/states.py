@@ -11,7 +11,7 @@ import polars as pl
 from streamact.core.message import Message
 from streamact.engine import COLUMNS
 from streamact.io.outputs.tables import TakeRows, is_parquet, open_table
-from streamact.io.tables.cells import parse_id
+from streamact.io.tables.cells import INTEGER, parse_id
 
 _BUFFERED = 50_000  # rows held as Python objects
 _NUMBERS = ("route_p", "unusual")
@@ -75,7 +75,8 @@ def open_states(path: Path | str) -> Iterator[StatesWriter]:
 
 
 def _with_types(table: pl.DataFrame) -> pl.DataFrame:
-    ids = {text: parse_id(text) for text in table["id"].drop_nulls().unique()}
+    spellings = table["id"].drop_nulls().unique()
+    ids = {text: parse_id(text) for text in spellings.filter(~spellings.str.contains(INTEGER))}
     respelt = {text: id if id is None else str(id) for text, id in ids.items() if str(id) != text}
     table = table.with_columns(pl.col("id").replace(respelt))
     table = table.with_columns(pl.col(pl.String).replace("", None))

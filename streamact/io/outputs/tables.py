@@ -9,6 +9,7 @@ from typing import BinaryIO
 import polars as pl
 
 from streamact.core.atomic import replacing
+from streamact.io.tables.cells import INTEGER
 
 type TakeRows = Callable[[pl.DataFrame], None]
 
@@ -40,7 +41,7 @@ def with_integer_ids(table: pl.LazyFrame) -> pl.LazyFrame:
         if (kind := schema.get(name)) not in (pl.String, pl.List(pl.String)):
             continue
         ids = table.select(name) if kind == pl.String else table.select(name).explode(name)
-        is_integer = pl.col(name).str.contains(r"^(0|-?[1-9][0-9]{0,17})$").all()
+        is_integer = pl.col(name).str.contains(INTEGER).all()
         if ids.select(is_integer).collect(engine="streaming").item():
             integers = pl.Int64() if kind == pl.String else pl.List(pl.Int64)
             table = table.cast({name: integers})

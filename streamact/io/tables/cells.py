@@ -13,6 +13,7 @@ from streamact.core.errors import Refusal
 from streamact.core.frame import TrackId
 
 MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "<na>", "none", "null", "\\n"})
+INTEGER = r"^(0|-?[1-9][0-9]{0,17})$"  # as Python spells it, and within 64 bits
 
 _NUMBER = "^[-+\u2212]?[0-9.,'\u00a0\u202f]*[0-9][.,]?([eE][-+]?[0-9]+)?$"
 _COMMA_GROUPS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
@@ -115,7 +116,7 @@ def parse_id(text: str | None) -> TrackId | None:
 
 def parse_ids(column: pl.Series) -> AnyArray:
     """Apply `parse_id` to a column. The array holds int64 if it can, and objects otherwise."""
-    if not column.null_count() and column.str.contains(r"^(0|-?[1-9][0-9]{0,17})$").all():
+    if not column.null_count() and column.str.contains(INTEGER).all():
         return column.cast(pl.Int64).to_numpy()
     column = column.fill_null("")
     spellings = column.unique().sort()
