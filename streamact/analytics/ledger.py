@@ -20,6 +20,7 @@ QUEUE = Place("queue", is_zone=True)  # being in a queue is followed like being 
 _DELAY = 8.0  # seconds: longer than anyone stays hidden
 _RETURN_SECONDS = 2.0  # someone who is back in a zone or queue this soon never left it
 _SAME_VISIT_SECONDS = 15.0  # companions pass one door within this time of each other
+_SHORTEST_WAIT = 3.0  # seconds; anyone who is in a queue for less was only passing it
 _QUEUED_IN_SECONDS = 5.0  # a wait counts in the zones where this much of it, or half, was spent
 
 type _Due = Passage | tuple[Visitor, Place, float] | Visitor  # or a stay's end, or a person's
@@ -105,7 +106,8 @@ class Ledger:
         if stay and not stay.is_counted:
             stay.until = None
             return
-        visitor.stays[zone] = Stay(passage.t)
+        # A handover can date an entry back, but not to before the person or their last stay.
+        visitor.stays[zone] = Stay(max(passage.t, (stay and stay.until) or visitor.first))
         if zone is not QUEUE:
             tally = self._counts.at(zone, t)
             tally.sums["entries"] += 1
@@ -117,7 +119,9 @@ class Ledger:
 
     def _leave(self, visitor: Visitor, passage: Passage, t: float) -> None:
         if (stay := visitor.stays.get(passage.place)) and stay.until is None:
-            stay.until, stay.left_at = max(passage.t, stay.since), t
+            # A queue or a reload may let go of someone hidden, who turns out to have left before.
+            until = passage.t if visitor.last is None else min(passage.t, visitor.last)
+            stay.until, stay.left_at = max(until, stay.since), t
             self._schedule(t + _RETURN_SECONDS, (visitor, passage.place, t))
             if passage.place is not QUEUE:
                 self._counts.occupy(passage.place, t, -1)
@@ -131,7 +135,7 @@ class Ledger:
         if place is not QUEUE:
             visitor.zones[place.name] += seconds
             self._counts.at(place, left_at).dwell.add(seconds)
-        elif seconds > 0:
+        elif seconds >= _SHORTEST_WAIT:
             visitor.waited += seconds
             for zone, there in visitor.stays.items():
                 until = stay.until if there.until is None else min(there.until, stay.until)

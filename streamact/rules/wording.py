@@ -63,10 +63,13 @@ class Wording:
 
 
 def duration(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds), 60)
-    if minutes < 2:
-        return f"{60 * minutes + rest} s"
-    return f"{minutes} min" if minutes < 120 else f"{minutes // 60} h {minutes % 60} min"
+    """Name a time by its two largest units, as in "12 s", "3 min 57 s" or "2 h"."""
+    parts, rest = [], round(seconds) if seconds < 3570 else round(seconds / 60) * 60
+    for unit, length in (("d", 86400), ("h", 3600), ("min", 60), ("s", 1)):
+        count, rest = divmod(rest, length)
+        if count:
+            parts.append(f"{count} {unit}")
+    return " ".join(parts[:2]) or "0 s"
 
 
 def _doing(rule: Rule, topic: Topic | None) -> str:

@@ -55,6 +55,8 @@ def test_alerts_counts_and_visits_agree_with_each_other(seed):
         assert all(later - earlier > 4.99 for earlier, later in pairwise(times))
     assert len({(tally.start, tally.place) for tally in tallies}) == len(tallies)
     assert len({row.person for row in rows}) == len(rows)
+    for row in rows:
+        assert max([row.waited, *row.zones.values()]) <= row.last - row.first + 0.5
     west, east, middle = engine.totals()
     crossings = middle.sums["left-to-right"] + middle.sums["right-to-left"]
     assert crossings == Counter(alert.label for alert in alerts(events))["r5"] > 10

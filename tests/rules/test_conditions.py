@@ -4,6 +4,7 @@ import math
 
 import pytest
 
+from streamact.simulation import simulate
 from tests.engine.feeds import alerts, play, site
 from tests.rules.scenes import CLASSES, names, tracked
 
@@ -176,3 +177,16 @@ def test_nobody_is_followed_in_an_excluded_zone():
     events, engine = play(tracked(at_the_desk(3), 5, every=100), config)
     assert (events, engine.stats().rows_skipped) == ([], {"excluded": 150})
     assert len(alerts(play(tracked(moving(1), 5), config)[0])) == 1
+
+
+def test_a_queue_is_judged_by_its_length_and_wait_and_each_wait_is_counted():
+    """About eight people stand in line throughout, and the tracker loses them now and then."""
+    till = 'zones = [{ name = "till", polygon = [[-0.6, -1], [10, -1], [10, 1], [-0.6, 1]] }]'
+    limits = [{"min_people": 5}, {"min_people": 14}]
+    limits += [{"min_wait_seconds": 30}, {"min_wait_seconds": 80}]
+    config = site(*({"activity": "QUEUE"} | limit for limit in limits), places=till)
+    frames = simulate("queue", fps=5, seconds=50, faults=0.3).frames()
+    events, engine = play(frames, config, interval=60)
+    assert [alert.label for alert in alerts(events)] == ["r0", "r2"]
+    (totals,) = engine.totals()
+    assert totals.wait.total == pytest.approx(totals.dwell.total, rel=0.15)

@@ -111,7 +111,7 @@ def test_with_no_for_seconds_a_rule_waits_until_the_engine_is_sure(rule, p, seco
     [
         ({"min_people": 4}, ["4 people queueing for 1 s"]),
         ({"min_people": 5}, []),
-        ({"min_wait_seconds": 60}, ["4 people queueing (the first has waited 61 s) for 1 s"]),
+        ({"min_wait_seconds": 60}, ["4 people queueing (the first has waited 1 min 1 s) for 1 s"]),
         ({"min_wait_seconds": 70}, []),
     ],
 )

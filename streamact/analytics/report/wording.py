@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 
 from streamact.core.event import is_unix_time
+from streamact.rules import wording
 
 _LAST_DATE = 1e11  # the year 5138, well within what `datetime` holds
 _DAY = 86400
@@ -52,14 +53,8 @@ def period(start: float, end: float, zone: tzinfo) -> str:
 def duration(seconds: float) -> str:
     if math.isnan(seconds):
         return "\N{EN DASH}"
-    if seconds < 10:
-        return f"{round(seconds, 1):g} s"
-    parts, rest = [], round(seconds) if seconds < 3570 else round(seconds / 60) * 60
-    for unit, length in (("d", _DAY), ("h", 3600), ("min", 60), ("s", 1)):
-        count, rest = divmod(rest, length)
-        if count:
-            parts.append(f"{count} {unit}")
-    return "\N{NO-BREAK SPACE}".join(parts[:2])
+    words = f"{round(seconds, 1):g} s" if seconds < 10 else wording.duration(seconds)
+    return words.replace(" ", "\N{NO-BREAK SPACE}")
 
 
 def number(value: float) -> str:

@@ -191,7 +191,8 @@ class PlaceStage:
         self._contacts = self._contacts[order[owners[order] != NOBODY]]
 
     def _stays_of(self, wanted: list[int]) -> set[tuple[int, int]]:
-        starts, stops = np.searchsorted(self._contacts["slot"], [wanted, np.add(wanted, 1)])
+        owners = self._contacts["slot"]
+        starts, stops = owners.searchsorted(wanted), owners.searchsorted(wanted, "right")
         return {
             (slot, index)
             for start, stop in zip(starts, stops, strict=True)
