@@ -59,7 +59,7 @@ const connection = new Connection({
 
 function showSelection() {
   showTree(state, scene.people, scene.selected, (person) => scene.select(person));
-  showPerson(state, scene.selected && scene.people.get(scene.selected), scene.selected);
+  showPerson(state, scene.people, scene.selected);
 }
 
 function clearScene() {

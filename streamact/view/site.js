@@ -23,5 +23,8 @@ export function setFeed(feed, cameras = {}) {
   feedNames = [feed ?? "", ...Object.keys(cameras)];
 }
 
+// A scene's ids are long and change from camera to camera, so its people go by `person`.
+export const nameOf = ({ id, person }) => (feedNames.some((name) => !sameFeed(name, feedNames[0])) ? person : String(id));
+
 // Keep the zones, lines or plans that belong to the feed on show, or to one of its cameras.
 export const here = (things) => things.filter(({ feed }) => feed == null || feedNames.some((name) => sameFeed(name, feed)));

@@ -82,6 +82,23 @@ def test_the_selection_follows_a_person_and_never_an_id(page, service):
     expect(page("#person-summary")).to_have_text("No longer in view.")
 
 
+def test_someone_hidden_and_a_stranger_with_their_id_each_have_their_own_row(page, service):
+    service.send(stand({7: (3, 3)}, 0, 5) + stand({7: (22, 6)}, 5, 6.4), feed="twice")
+    page.visit("twice")
+    expect(page("#tree button")).to_have_text(["7", "7"])
+    for row, summary in enumerate(["Alone.", "Hidden just now. Alone."]):
+        page("#tree button").nth(row).click()
+        expect(page("#person-summary")).to_have_text(summary)
+
+
+def test_alerts_that_read_alike_share_a_banner(page, service):
+    rings = zip(talk([1, 2, 3], 0, 15, (3, 12)), talk([4, 5, 6], 0, 15, (7, 12)), strict=True)
+    service.send([Frame(a.t, a.ids + b.ids, [*a.xy, *b.xy]) for a, b in rings], feed="two")
+    page.visit("two")
+    expect(page("#alerts a", has_text=re.compile(r"gathering in lounge . 2$"))).to_have_count(1)
+    service.send(nobody(15, 30), feed="two")
+
+
 def test_rows_stay_put_under_the_pointer(page, service):
     service.send(stand({1: (12, 6)}, 0, 3), feed="rows")
     page.visit("rows")
@@ -147,7 +164,9 @@ def test_the_cameras_of_a_scene_appear_as_one(page, service):
     service.send(sorted(east + west, key=lambda frame: frame["t"]))
     page.visit("west")
     expect(page("#feed")).to_have_text("hall")
-    expect(page("#tree button")).to_have_count(2)
+    expect(page("#tree button")).to_have_text(["p1", "p2"])
+    page("#tree button").last.click()
+    expect(page("#person-summary")).to_contain_text("Their track is west/6.")
     expect(page("#feeds button", has_text="hall")).to_contain_text("2 cameras")
     expect(page("#feeds button", has_text="west")).to_have_count(0)
 

@@ -28,8 +28,10 @@ export function showBanners(feeds, chosen, run) {
   const alerts = Object.entries(feeds).flatMap(([name, feed]) => currentAlerts(name, feed));
   const isNew = (alert) => recent.has(linkTo({ run, ...alert }));
   alerts.sort((a, b) => bySeverity(a, b) || isNew(b) - isNew(a));
-  const rows = alerts.slice(0, MOST_BANNERS).map((alert) => {
-    const text = `${title(alert)}${alert.feed === chosen ? "" : ` (${alert.feed})`}`;
+  // Alerts that would read alike share a banner, which leads to the first of them.
+  const alike = [...Map.groupBy(alerts, (alert) => `${title(alert)}${alert.feed === chosen ? "" : ` (${alert.feed})`}`)];
+  const rows = alike.slice(0, MOST_BANNERS).map(([words, [alert, ...others]]) => {
+    const text = others.length ? `${words} × ${others.length + 1}` : words;
     const href = linkTo({ run, ...alert });
     const make = () => {
       const banner = element("a", `banner ${alert.severity}`, element("strong", "", alert.severity), " ", text);
@@ -38,8 +40,8 @@ export function showBanners(feeds, chosen, run) {
     };
     return { key: href + text, make };
   });
-  const more = `and ${alerts.length - MOST_BANNERS} more`;
-  if (alerts.length > MOST_BANNERS) rows.push({ key: more, make: () => element("span", "banner", more) });
+  const more = `and ${alike.slice(MOST_BANNERS).flatMap(([, some]) => some).length} more`;
+  if (alike.length > MOST_BANNERS) rows.push({ key: more, make: () => element("span", "banner", more) });
   showRows(byId("alerts"), rows);
   document.title = alerts.length ? `(${alerts.length}) streamact` : "streamact";
 }

@@ -1,20 +1,21 @@
 // The selected person: their company, their path through the tree, and their likeliest routes.
 
 import { byId, element, setHidden, setText, showRows } from "../dom.js";
+import { nameOf } from "../site.js";
 import { duration, listed, people, percent } from "../words.js";
 import { badge, openChildren, role, treeRow } from "./tree.js";
 
 const MOST_ROUTES = 5;
 
-// `person` is missing once the one who is `selected` has gone.
-export function showPerson(state, person, selected) {
+export function showPerson(state, everyone, selected) {
   setHidden(byId("person"), !selected);
   if (!selected) return;
-  if (person) setText(byId("person-id"), String(person.id));
+  const person = everyone.get(selected); // missing once they have gone
+  if (person) setText(byId("person-id"), nameOf(person));
   setText(byId("person-summary"), person ? summary(state, person) : "No longer in view.");
 
   const path = [];
-  const next = (node) => openChildren(node).find((child) => child.members.includes(person.id));
+  const next = (node) => openChildren(node).find((child) => everyone.membersOf(child).includes(person));
   for (let node = person && next(state.tree); node; node = next(node)) path.push(node);
   showRows(byId("person-path"), path.map((node, depth) => ({
     key: JSON.stringify([node.id, node.label, depth]),
@@ -38,12 +39,13 @@ export function showPerson(state, person, selected) {
   })));
 }
 
-function summary(state, { person, hidden, unusual, formerIds }) {
+function summary(state, { id, person, hidden, unusual, formerIds }) {
   const group = state.open.find((event) => event.type === "group" && event.persons.includes(person));
   return [
     hidden && "Hidden just now.",
     group ? `In a group of ${group.members.length} (${percent(group.p)} sure).` : "Alone.",
     unusual && "Fits no known route.",
+    nameOf({ id, person }) === person && `Their track is ${id}.`,
     formerIds.length && `The tracker called them ${formerIds.join(", ")} before.`,
   ].filter(Boolean).join(" ");
 }

@@ -1,7 +1,7 @@
 // The activity tree as it stands now.
 
 import { byId, element, moveByArrows, setText, showRows, watchPointer } from "../dom.js";
-import { lookOf, wordFor } from "../site.js";
+import { lookOf, nameOf, wordFor } from "../site.js";
 import { counted, duration, listed, phase } from "../words.js";
 
 const MOST_BRANCHES = 50;
@@ -34,10 +34,9 @@ export function showTree(state, people, selected, select) {
 }
 
 function rowsOf(state, people, select) {
-  const events = new Map(state.open.map((event) => [event.id, event]));
   // A real tracker leaves many people hidden, and what they were last seen doing goes last.
-  const isHidden = (id) => people.get(people.personWithId(id))?.hidden;
-  const branches = openChildren(state.tree).map((node) => [node.members.every(isHidden) ? -1 : interest(node), node]);
+  const isHidden = (node) => people.membersOf(node).every((person) => person.hidden);
+  const branches = openChildren(state.tree).map((node) => [isHidden(node) ? -1 : interest(node), node]);
   branches.sort(([a, one], [b, other]) => b - a || one.since - other.since);
   const rows = [];
   const add = (node, depth) => {
@@ -45,8 +44,8 @@ function rowsOf(state, people, select) {
     const [only, ...others] = openChildren(node);
     const folded = only && !others.length && isLeaf(only);
     const labels = !folded ? [node.label] : isOrdinary(node) ? [only.label] : [node.label, only.label];
-    const shown = node.members.slice(0, MOST_MEMBERS).map((id) => [String(id), people.personWithId(id)]);
-    const event = events.get(node.id);
+    const shown = people.membersOf(node).slice(0, MOST_MEMBERS).map((member) => [nameOf(member), member.person]);
+    const event = people.events.get(node.id);
     const time = event?.phase ? phase(event, state.t) : duration(state.t - node.since);
     rows.push({
       key: JSON.stringify([node.id, depth, labels, shown, node.members.length]),

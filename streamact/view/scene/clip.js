@@ -1,5 +1,6 @@
 // One moment of an alert's clip. The alert's own people stand out from those around them.
 
+import { nameOf } from "../site.js";
 import { between } from "./geometry.js";
 import { drawIds, drawTrail, markSize } from "./people.js";
 
@@ -27,6 +28,6 @@ export function drawClip(pen, viewport, { event, tracks, t }) {
     drawTrail(pen, [...trail, at], colour, size);
     const unseen = step > LONGEST_STEP_SECONDS;
     pen.circle(at, track.member ? size : 0.8 * size, unseen ? { colour, width: 1.5, dash: [2, 3] } : { colour, fill: 1 });
-    if (track.member) drawIds(pen, at, [track.id], null, size, false);
+    if (track.member) drawIds(pen, at, [nameOf(track)], null, size, false);
   }
 }

@@ -1,6 +1,6 @@
 // The people in the scene, by `person`, which unlike a tracker's id is never used for someone else.
 
-import { lookOf } from "../site.js";
+import { lookOf, nameOf } from "../site.js";
 import { clipped } from "../words.js";
 import { DRAWN_FORMATIONS, drawFormation, drawGroup } from "./formations.js";
 import { between, distance, middle } from "./geometry.js";
@@ -17,8 +17,7 @@ const MOST_NAMED = 80;
 const CROWDED = 300; // people in view, above which trails and outlines would hide them and slow the page
 
 export class People extends Map {
-  #byId = new Map();
-  #open = [];
+  events = new Map(); // those that are open, by id
   #t = null;
   #movedAt = -Infinity;
   #glideMs = 1;
@@ -28,7 +27,6 @@ export class People extends Map {
     const [moved, glided] = [t !== this.#t, this.#glided()];
     const unusual = new Set(open.filter((e) => e.type === "route" && e.label === "unusual").flatMap((e) => e.persons));
     this.clear();
-    this.#byId.clear();
     for (const seen of people) {
       const [key, at] = [String(seen.person), [seen.x, seen.y]];
       const old = before.get(key);
@@ -46,17 +44,17 @@ export class People extends Map {
         formerIds: mended ? [...old.formerIds, old.id].slice(-MOST_FORMER_IDS) : (old?.formerIds ?? []),
         mendedAt: mended ? t : old?.mendedAt,
       }));
-      if (!seen.hidden || !this.#byId.has(seen.id)) this.#byId.set(seen.id, key);
     }
     if (moved) {
       this.#glideMs = Math.min(performance.now() - this.#movedAt, LONGEST_GLIDE_MS);
       this.#movedAt = performance.now();
     }
-    [this.#open, this.#t] = [open, t];
+    [this.events, this.#t] = [new Map(open.map((event) => [event.id, event])), t];
   }
 
-  personWithId(id) {
-    return this.#byId.get(id) ?? null;
+  // Of an open event or its node in the tree. Ids would not do: someone hidden may share theirs.
+  membersOf({ id }) {
+    return (this.events.get(id)?.persons ?? []).flatMap((person) => this.get(String(person)) ?? []);
   }
 
   // States come about ten times a second. Between them, people glide to their latest place.
@@ -92,16 +90,15 @@ export class People extends Map {
     }
     const centres = new Map(); // of each person's group, away from which their id is written
     const formed = new Set(); // Someone in a meeting or a queue needs no further mark.
-    const members = (event) => event.persons.flatMap((person) => this.get(String(person)) ?? []);
-    for (const event of this.#open) {
+    for (const event of this.events.values()) {
       if (event.type !== "activity" || !DRAWN_FORMATIONS.includes(lookOf(event.label))) continue;
-      const people = members(event);
+      const people = this.membersOf(event);
       drawFormation(pen, viewport, event, people.map(({ pixel }) => pixel), size, this.#t, crowded);
       for (const person of people) if (lookOf(person.gait) === "still") formed.add(person);
     }
-    for (const event of this.#open) {
+    for (const event of this.events.values()) {
       if (event.type !== "group") continue;
-      const people = members(event);
+      const people = this.membersOf(event);
       const points = people.map(({ pixel }) => pixel);
       if (roomy) for (const person of people) centres.set(person, middle(points));
       if (!people.every((person) => formed.has(person))) drawGroup(pen, points, size, crowded);
@@ -112,8 +109,8 @@ export class People extends Map {
       drawPerson(pen, person, size);
       if (person === chosen) pen.circle(person.pixel, size + 6, { colour: "ink", width: 2.5 });
       if ((roomy && !person.hidden) || person === chosen) {
-        const ids = this.#t - person.mendedAt < MENDED_SECONDS ? [person.formerIds.at(-1), person.id] : [person.id];
-        drawIds(pen, person.pixel, ids, centres.get(person), size, person === chosen);
+        const former = this.#t - person.mendedAt < MENDED_SECONDS ? [{ ...person, id: person.formerIds.at(-1) }] : [];
+        drawIds(pen, person.pixel, [...new Set([...former, person].map(nameOf))], centres.get(person), size, person === chosen);
       }
     }
   }
