@@ -15,7 +15,8 @@ from typing import BinaryIO
 import numpy as np
 import polars as pl
 
-from streamact.io import ReadOptions, TrackOptions, read_frames
+from streamact.io.options import ReadOptions, TrackOptions
+from streamact.io.reading import read_frames
 
 FPS = 25
 _BLOCK = 500_000

@@ -21,8 +21,10 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from streamact import Refusal
-from streamact.io import BadMessage, Decoder, ReadOptions
+from streamact.core.message import BadMessage
+from streamact.io.decoder import Decoder
 from streamact.io.log import ThrottledLog
+from streamact.io.options import ReadOptions
 from streamact.sender import ClientKeys, Sender
 
 USUAL_TOPICS = {"scenescape": "scenescape/regulated/scene/+"}

@@ -19,7 +19,7 @@ from streamact.config.engine import EngineSettings
 from streamact.core.event_log import EventLog
 from streamact.core.frame import Frame
 from streamact.core.sighting import Sighting
-from streamact.io import read_frames
+from streamact.io.reading import read_frames
 from streamact.tracking.stage import sightings
 
 GAIT_OF = {"stand_together": "STAND", "walk_together": "WALK", "run_together": "RUN"}

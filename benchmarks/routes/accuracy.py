@@ -19,7 +19,9 @@ from sklearn.metrics.cluster import contingency_matrix
 from benchmarks.routes.training import Site, junction
 from streamact import Engine, Frame, train_routes
 from streamact.core.arrays import Floats
-from streamact.io import TrackOptions, read_labels, read_tracks
+from streamact.io.options import TrackOptions
+from streamact.io.reading import read_tracks
+from streamact.io.tables.labels import read_labels
 from streamact.routes.model import RouteModel
 
 SHARES = (0.25, 0.5, 1.0)

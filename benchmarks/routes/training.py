@@ -17,7 +17,9 @@ from benchmarks.harness import cpu_seconds
 from streamact import train_routes
 from streamact.core.arrays import Floats
 from streamact.core.frame import TrackId
-from streamact.io import TrackOptions, read_labels, read_tracks
+from streamact.io.options import TrackOptions
+from streamact.io.reading import read_tracks
+from streamact.io.tables.labels import read_labels
 from streamact.routes.steps import measure_scale
 
 Site = tuple[dict[TrackId, Floats], dict[TrackId, str]]

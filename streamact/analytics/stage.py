@@ -17,7 +17,7 @@ from streamact.core.sighting import Sighting
 from streamact.rules.places.sides import INSIDE, OUTSIDE
 from streamact.rules.places.stage import Passage, PlaceStage
 
-SHORTEST_INTERVAL = 1.0  # seconds
+_SHORTEST_INTERVAL = 1.0  # seconds
 _UNREAD_INTERVAL = 60.0  # seconds, when only visits are asked for
 
 
@@ -32,8 +32,8 @@ class AnalyticsStage:
         interval: float | None,
         visit_prefix: str | None,
     ) -> None:
-        if interval is not None and not SHORTEST_INTERVAL <= interval < math.inf:
-            raise Refusal(f"the interval of counts must be {SHORTEST_INTERVAL:g} s or longer")
+        if interval is not None and not _SHORTEST_INTERVAL <= interval < math.inf:
+            raise Refusal(f"the interval of counts must be {_SHORTEST_INTERVAL:g} s or longer")
         self._places, self._wants_counts, self._wants_visits = (
             places,
             bool(interval),

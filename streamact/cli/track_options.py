@@ -128,6 +128,7 @@ def replay_options(function: Command) -> Command:
         click.option("--start-time", metavar="TIME", help=start),
         click.option("--feed", metavar="NAME", help="The feed's name, for rows that give none."),
         seed_option,
+        model_option,
         click.option("--routes", type=INPUT, help="A model from `streamact train`."),
     ):
         function = option(function)

@@ -1,6 +1,5 @@
 """Runs engines over a file or a data frame of tracks, for the library and the commands alike."""
 
-import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -28,8 +27,6 @@ from streamact.io.tables.times import start_epoch
 from streamact.io.tables.typed import to_polars
 from streamact.routes.model import RouteModel
 from streamact.routes.store import load_routes
-
-SHORTEST_INTERVAL = 0.1  # seconds
 
 
 @dataclass(frozen=True)
@@ -100,8 +97,6 @@ class Replay:
         interval: float = 60.0,
         start_time: datetime | str | None = None,
     ) -> None:
-        if not SHORTEST_INTERVAL <= interval < math.inf:
-            raise Refusal(f"the interval must be {SHORTEST_INTERVAL} s or more, not {interval}")
         self._reader, self._outputs = reader, outputs
         self._routes = load_routes(Path(routes)) if isinstance(routes, str | PathLike) else routes
         self._seed, self._interval = seed, interval if outputs.counts else None

@@ -7,7 +7,7 @@ from numba.core.dispatcher import Dispatcher
 from streamact import Engine, Frame, load_routes, load_site
 from streamact.tools import bundled
 from streamact.engine import warm_up
-from streamact.io import read_frames
+from streamact.io.reading import read_frames
 
 def compiled():
     kernels = (o for o in gc.get_objects() if isinstance(o, Dispatcher))

@@ -10,7 +10,8 @@ import zmq
 from click.testing import CliRunner
 
 from streamact.cli import main
-from streamact.io import ReadOptions, TrackOptions, read_frames
+from streamact.io.options import ReadOptions, TrackOptions
+from streamact.io.reading import read_frames
 from streamact.io.sockets import open_socket
 from streamact.io.wire import decode
 

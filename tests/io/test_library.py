@@ -11,8 +11,8 @@ import supervision as sv
 from polars.testing import assert_frame_equal
 
 from streamact import Engine, Frame, Refusal, load_site, replay
-from streamact.io import read_labels
 from streamact.io.outputs import records, states
+from streamact.io.tables.labels import read_labels
 from tests.io.helpers import csv_rows, json_lines, pair_walking, refusal, run, saved, table
 
 SITE = """
@@ -171,7 +171,7 @@ def test_a_start_time_gives_a_feed_its_time_of_day(tracks, start, alerts):
         (pl.DataFrame({"t": [0], "id": [[1]], "x": [0], "y": [0]}), {}, "one number or text"),
         (pl.DataFrame(schema=["t", "id", "x", "y"]), {}, "no rows"),
         ("x.csv", {"config": {}}, "config must be"),
-        ("x.csv", {"interval": 0}, "interval"),
+        (pl.DataFrame(dict.fromkeys(["t", "id", "x", "y"], 1)), {"interval": 0.5}, "interval"),
         ("x.csv", {"unit": "inch"}, "one of m, cm"),
         ("x.csv", {"start_time": "25:00"}, "no start time"),
     ],

@@ -10,7 +10,7 @@ import pytest
 
 from streamact import Frame, Refusal, Sender
 from streamact.core.message import Message
-from streamact.io import Decoder
+from streamact.io.decoder import Decoder
 from streamact.io.files import TrackFile
 from streamact.io.recorder import Recorder
 from streamact.io.recording import RecordingWriter

@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 
 from streamact.config.feeds import FeedSettings
 from streamact.core import limits
-from streamact.io import BadMessage, Decoder, ReadOptions
+from streamact.core.message import BadMessage
+from streamact.io.decoder import Decoder
 from streamact.io.formats import NAMES
+from streamact.io.options import ReadOptions
 from streamact.io.wire import decode, encode
 from streamact.tracking.ground.intake import Intake
 

@@ -15,7 +15,6 @@ from streamact.cli.track_options import (
     Positive,
     announce_compiling,
     guard_outputs,
-    model_option,
     replay_options,
     track_options,
 )
@@ -42,7 +41,6 @@ _DELIVERY_SECONDS = 30
 )
 @click.option("--visits", type=OUTPUT, help="A table with one row for each person.")
 @click.option("--sinks", is_flag=True, help="Deliver alerts to the site's sinks, as if live.")
-@model_option
 @replay_options
 @track_options
 def command(

@@ -48,6 +48,7 @@ def command(
     state_dir: Path | None,
     since: str | None,
     until: str | None,
+    model: Path | None,
     routes: Path | None,
     seed: int,
     feed: str | None,
@@ -75,7 +76,8 @@ def command(
     elif since or until:
         raise click.UsageError("--since and --until are for history, and not for a file of tracks")
     else:
-        feeds = _from_tracks(source, replace(options, feed=feed), routes, seed, start_time)
+        options = replace(options.with_model(model), feed=feed)
+        feeds = _from_tracks(source, options, routes, seed, start_time)
         name = feed or source.stem
     title = title or ("Visitor report" + ("" if name in ("default", "-") else f": {name}"))
     with replacing(out) as file:

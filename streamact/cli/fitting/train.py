@@ -75,8 +75,8 @@ def command(
     import polars as pl
     from tqdm import tqdm
 
-    from streamact.io import read_labels
     from streamact.io.outputs.tables import save_table
+    from streamact.io.tables.labels import read_labels
     from streamact.routes.store import load_routes, save_routes
     from streamact.routes.training.train import train_routes
 
@@ -116,7 +116,7 @@ def _read_journeys(
 ) -> tuple[Journeys, list[Zone]]:
     """Follow people as the engine does. With several feeds, an id is given as "FEED/ID"."""
     from streamact.config.rules import Zone
-    from streamact.io import read_frames
+    from streamact.io.reading import read_frames
     from streamact.routes.training.journeys import Journeys, gather
     from streamact.tracking.stage import sightings
 

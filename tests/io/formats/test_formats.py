@@ -9,8 +9,9 @@ import pytest
 import supervision as sv
 
 from streamact import Refusal
-from streamact.io import Decoder, ReadOptions
+from streamact.io.decoder import Decoder
 from streamact.io.files import TrackFile
+from streamact.io.options import ReadOptions
 from streamact.io.wire import encode
 from tests.io.formats.samples import BOX, MINIMAL, SCENE, full
 from tests.io.helpers import rows, saved

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from streamact import Refusal
-from streamact.io import ReadOptions, files
+from streamact.io import files
+from streamact.io.options import ReadOptions
 from streamact.io.tables import text
 from tests.io.helpers import csv_rows, json_lines, pair_walking, refusal, rows, run, table
 

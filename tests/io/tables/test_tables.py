@@ -8,8 +8,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from streamact import Refusal
-from streamact.io import files, read_labels, read_table, read_tracks
+from streamact.io import files
+from streamact.io.reading import read_tracks
 from streamact.io.tables.cells import parse_id
+from streamact.io.tables.delimited import read_table
+from streamact.io.tables.labels import read_labels
 from streamact.io.tables.times import parse_time
 from tests.io.helpers import rows, saved, table
 

@@ -5,8 +5,7 @@ import pytest
 
 from streamact.config.feeds import FeedSettings
 from streamact.core.homography import fit_homography, to_ground
-from streamact.core.message import Message
-from streamact.io import BadMessage
+from streamact.core.message import BadMessage, Message
 from streamact.simulation import simulate
 from streamact.tracking.ground.intake import Intake
 from tests.io import filming
