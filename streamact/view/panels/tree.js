@@ -53,7 +53,8 @@ function rowsOf(state, people, select) {
       refresh: (row) => setText(row.lastChild, listed(role(node, depth), time)),
     });
     // Each person of a long queue or a crowd would take a row, and say little.
-    if (!folded && (event?.phase || isOrdinary(node))) for (const child of openChildren(node)) add(child, depth + 1);
+    const told = (child) => event?.phase || isOrdinary(node) || !isOrdinary(child);
+    if (!folded) for (const child of openChildren(node).filter(told)) add(child, depth + 1);
   };
   for (const [, branch] of branches.slice(0, MOST_BRANCHES)) add(branch, 0);
   if (branches.length > MOST_BRANCHES) {

@@ -88,13 +88,18 @@ export class People extends Map {
         drawTrail(pen, [...points, pixel], gait ? lookOf(gait) : "faint", size);
       }
     }
-    const centres = new Map(); // of each person's group, away from which their id is written
+    const centres = new Map(); // Each person's id is written on the side away from this point.
     const formed = new Set(); // Someone in a meeting or a queue needs no further mark.
+    const packed = new Set(); // In a crowd, ids would hide the people.
     for (const event of this.events.values()) {
       if (event.type !== "activity" || !DRAWN_FORMATIONS.includes(lookOf(event.label))) continue;
       const people = this.membersOf(event);
       drawFormation(pen, viewport, event, people.map(({ pixel }) => pixel), size, this.#t, crowded);
-      for (const person of people) if (lookOf(person.gait) === "still") formed.add(person);
+      for (const person of people) {
+        if (lookOf(person.gait) === "still") formed.add(person);
+        if (lookOf(event.label) === "mass") packed.add(person);
+        if (lookOf(event.label) === "file") centres.set(person, [person.pixel[0], person.pixel[1] + 1]);
+      }
     }
     for (const event of this.events.values()) {
       if (event.type !== "group") continue;
@@ -108,7 +113,7 @@ export class People extends Map {
       if (person.unusual && !person.hidden && !formed.has(person)) pen.polygon(person.pixel, 1.7 * size + 2, 4, 0, { colour: "ink", width: 1.2, fill: 0.04 });
       drawPerson(pen, person, size);
       if (person === chosen) pen.circle(person.pixel, size + 6, { colour: "ink", width: 2.5 });
-      if ((roomy && !person.hidden) || person === chosen) {
+      if ((roomy && !person.hidden && !packed.has(person)) || person === chosen) {
         const former = this.#t - person.mendedAt < MENDED_SECONDS ? [{ ...person, id: person.formerIds.at(-1) }] : [];
         drawIds(pen, person.pixel, [...new Set([...former, person].map(nameOf))], centres.get(person), size, person === chosen);
       }
