@@ -26,7 +26,8 @@ class Alarm(NamedTuple):
     per_loop: float
     per_counterflow: float
     false_alarms: float  # the share of ordinary tracks expected to pass 1
-    poor_fit: float  # the misfit that at most a tenth of the site's tracks passed in training
+    poor_fit: float  # the misfit that at most a tenth of the routes' own tracks passed in training
+    strays: float  # the share of all tracks that followed no route and passed `poor_fit`
 
 
 @dataclass(frozen=True, eq=False)

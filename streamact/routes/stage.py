@@ -29,7 +29,7 @@ class RouteStage:
         self._latest: Sighting | None = None
         self._labels = self._every_label = frozenset([*model.names, UNUSUAL])  # to announce
         self._widened = False
-        self.drift = DriftMonitor(event_log, model.alarm.poor_fit)
+        self.drift = DriftMonitor(event_log, model.alarm)
 
     def announce_only(self, labels: frozenset[str] | None) -> None:
         """Announce only these routes, or all if None.

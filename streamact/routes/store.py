@@ -114,7 +114,7 @@ def _upgrade_version_1(header: dict[str, Any], arrays: dict[str, AnyArray]) -> N
     weights = arrays["weights"].reshape(2, LOG_WORST)
     arrays["weights"] = np.pad(weights, ((0, 0), (0, TERMS - LOG_WORST))).ravel()
     per_misfit, per_loop, false_alarms = header["alarm"]
-    header["alarm"] = per_misfit, per_loop, 0.0, false_alarms, 1 / per_misfit
+    header["alarm"] = per_misfit, per_loop, 0.0, false_alarms, 1 / per_misfit, 0.0
     header["tracks"] = arrays["usage"].sum() / STRIDES_PER_TRACK
 
 
@@ -153,7 +153,8 @@ def _model(header: dict[str, Any], arrays: dict[str, AnyArray]) -> RouteModel:
     scale, alarm = Scale(*map(float, header["scale"])), Alarm(*map(float, header["alarm"]))
     tracks = float(header["tracks"])
     _require(all(0 < value < np.inf for value in (*scale, tracks)), "its scale is out of range")
-    _require(all(0 <= value < np.inf for value in alarm), "its alarm is out of range")
+    sound = all(0 <= value < np.inf for value in alarm) and alarm.strays < 1
+    _require(sound, "its alarm is out of range")
     paths, weights = array("paths", (routes, ANY, 2)), array("weights", (2 * TERMS,))
     usage = array("usage", (grid.size, *densities.motions.used.shape))
     return RouteModel(names, route_of, paths, usage, scale, densities, weights, alarm, tracks)

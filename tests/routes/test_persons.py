@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from streamact import train_routes
 from streamact.core.budget import OVERLOAD
 from streamact.core.event_log import EventLog
 from streamact.core.sighting import Person, Sighting
@@ -132,3 +133,16 @@ def test_a_moved_camera_is_announced_and_so_is_its_return():
     start, end = (event for event in play(sightings(tracks)) if event.type == "feed")
     assert (start.label, end.reason) == ("routes_outdated", "recovered")
     assert 12 < start.t < 16 < end.t
+
+
+@pytest.mark.parametrize("shift", [0, 3])
+def test_those_who_always_wandered_neither_hide_a_moved_camera_nor_pass_for_one(shift):
+    def day(seed):
+        rng, (tracks, labels) = np.random.default_rng(seed), traffic(15, seed)
+        strays = {-i: walk(rng.uniform(-10, 20, (3, 2)), rng) for i in range(1, 91)}
+        return tracks | strays, labels
+
+    model, tracks = train_routes(*day(0)).model, day(1)[0].values()
+    feed = sightings([rows[:120] + np.array([0, shift, shift]) for rows in tracks])
+    said = {event.label for event in play(feed, model=model) if event.type == "feed"}
+    assert said == ({"routes_outdated"} if shift else set())

@@ -29,7 +29,7 @@ LEAST_COUNTERFLOW = 1.0
 # Times the highest score seen. A tail of a few tracks can reach so far that no alarm ever sounds.
 FURTHEST_BOUND = 4.0
 FALSE_ALARMS, ALERTS_PER_HOUR = 0.01, 1.0  # the default budget
-POOR_FITS = 0.1  # the share of a site's tracks that the drift monitor expects to fit poorly
+POOR_FITS = 0.1  # the share of the routes' tracks that the drift monitor expects to fit poorly
 
 
 class AlertBudget(NamedTuple):
@@ -65,12 +65,9 @@ def fit_weights(
 
     def loss_and_gradient(weights: Floats) -> tuple[float, Floats]:
         logs, shift = log_p(weights), weights - prior
-        loss = PRIOR_PRECISION / 2 * shift @ shift - importance * logs[routes, rows].sum(
-            dtype=float
-        )
-        return float(loss), PRIOR_PRECISION * shift + importance * (
-            flat @ np.exp(np.maximum(logs, LEAST_LOG_P)).ravel()
-        )
+        loss = -importance * logs[routes, rows].sum(dtype=float)
+        gradient = importance * (flat @ np.exp(np.maximum(logs, LEAST_LOG_P)).ravel())
+        return float(loss + PRIOR_PRECISION / 2 * shift @ shift), gradient + PRIOR_PRECISION * shift
 
     best = minimize(loss_and_gradient, prior, jac=True, method="L-BFGS-B", tol=1e-5).x
     return best, -log_p(best)[routes, rows]
@@ -82,22 +79,22 @@ def fit_alarm(held_out: Floats, strays: Floats, budget: AlertBudget, per_hour: f
     Rows are of misfit, counterflow and looping. Half of the budget goes to counterflow, so that
     the tracks that wander do not hide one that goes the wrong way.
     """
-    everyone, hourly_share = (
-        np.vstack([held_out, strays]),
-        min(budget.alerts_per_hour / per_hour, 1),
-    )
+    everyone = np.vstack([held_out, strays])
+    hourly_share = min(budget.alerts_per_hour / per_hour, 1)
     limits = [(held_out, budget.false_alarms), (everyone, hourly_share)]
 
     def threshold(score: Callable[[Floats], Floats], least: float) -> float:
         bounds = (_conformal_quantile(score(rows), p / 2) for rows, p in limits if p < 1)
         return max([least, *bounds])
 
+    poor_fit = max(_conformal_quantile(held_out[:, 0], POOR_FITS), LEAST_MISFIT)
     return Alarm(
         per_misfit=1 / threshold(_misfit_with_looping, LEAST_MISFIT),
         per_loop=LOOP_SHARE,
         per_counterflow=1 / threshold(lambda rows: rows[:, 1], LEAST_COUNTERFLOW),
         false_alarms=min(budget.false_alarms, hourly_share),
-        poor_fit=max(_conformal_quantile(everyone[:, 0], POOR_FITS), LEAST_MISFIT),
+        poor_fit=poor_fit,
+        strays=int(np.sum(strays[:, 0] > poor_fit)) / len(everyone),
     )
 
 
