@@ -2,7 +2,7 @@
 
 python -m benchmarks.history [EVENTS_A_DAY]
 
-The week has 8 feeds, 20 rules, and a count for 8 places in every minute. Each query opens the file
+The week has 8 feeds, 20 rules, and 8 zones with 9 stays a minute each. Each query opens the file
 and builds its JSON, as `/history` does.
 """
 
@@ -38,9 +38,10 @@ EVENTS = {
 }
 COUNTS = {
     "a page of counts": Query(since=START + DAY, limit=1000),
-    "one place's entries for a day, by the hour": Query(
-        place="place 3", measure="entries", interval=HOUR, since=START + DAY, until=START + 2 * DAY
+    "one place's entries by the hour": Query(
+        place="place 3", measure="entries", interval=HOUR, limit=1000
     ),
+    "every count by the day": Query(interval=DAY, limit=1000),
 }
 
 
@@ -49,13 +50,17 @@ def fill(path: Path, events_a_day: int) -> None:
     with closing(Store(path)) as store:
         for hour in range(START, END, HOUR):
             times = sorted(hour + HOUR * rng.random() for _ in range(events_a_day // 24))
-            tallies = [
-                Tally(minute, minute + 60, "feed 0", f"place {place}", "zone", Counter(entries=9))
-                for minute in range(hour, hour + HOUR, 60)
-                for place in range(8)
-            ]
+            minutes = range(hour, hour + HOUR, 60)
+            tallies = [_tally(minute, place, rng) for minute in minutes for place in range(8)]
             events = [_alert(t, rng) for t in times]
             store.write("run", events, [("feed 0", Records(tallies=tallies))], hour)
+
+
+def _tally(minute: int, place: int, rng: random.Random) -> Tally:
+    tally = Tally(minute, minute + 60, "feed 0", f"place {place}", "zone", Counter(entries=9))
+    for _ in range(9):
+        tally.dwell.add(rng.expovariate(1 / 30))
+    return tally
 
 
 def _alert(t: float, rng: random.Random) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
@@ -127,3 +128,12 @@ class Tally:
         for name in ("dwell", "wait"):
             fields[name] = Durations({bin: (count, total) for bin, count, total in stored[name]})
         return cls(**fields)
+
+
+def by_place(tallies: Iterable[Tally]) -> list[Tally]:
+    """Add up the tallies of each place."""
+    sums: dict[tuple[str, str, str], Tally] = {}
+    for tally in tallies:
+        key = tally.feed, tally.kind, tally.place
+        sums[key] = sums[key] + tally if key in sums else tally
+    return list(sums.values())

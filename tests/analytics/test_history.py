@@ -3,7 +3,9 @@
 import random
 import shutil
 import sqlite3
+from collections import Counter
 from contextlib import closing
+from itertools import batched, product
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +19,7 @@ from streamact.analytics.history.reader import History
 from streamact.analytics.history.schema import FILE_NAME
 from streamact.analytics.history.store import Records, Store
 from streamact.analytics.history.writer import HistoryWriter
+from streamact.analytics.tally import Tally
 from streamact.core.errors import Refusal
 from tests.engine.feeds import alerts, film, site
 from tests.servers import eventually
@@ -77,6 +80,26 @@ def test_pages_of_any_query_add_up_to_a_search_of_every_event(tmp_path):
                 answer = history.page_of_events(Query(**given, limit=17, page=answer["next"]))
                 found += answer["events"]
             assert found == expected
+
+
+def test_hours_and_days_are_the_sums_of_their_minutes(tmp_path):
+    rng, minutes = random.Random(0), []
+    for start, kind in product(range(NOON + 7, NOON + 9000, 60), ("zone", "line")):
+        sums = Counter({"entries": rng.randrange(9), "left-to-right": rng.randrange(9)})
+        minutes.append(Tally(start, start + 60, "hall", "bay", kind, sums, 60, 90, sums.total()))
+        minutes[-1].dwell.add(rng.expovariate(0.1))
+    with closing(Store(tmp_path / FILE_NAME)) as store:
+        for some in batched(minutes, 7, strict=False):
+            store.write("r", [], [("hall", Records(tallies=list(some)))], NOON)
+    for length, intervals in ((1800, 5), (3600, 3), (DAY, 1)):
+        with History(tmp_path) as history:
+            found = list(history.tallies(Query(interval=length)))
+        assert len(found) == 2 * intervals
+        for tally in found:
+            own = [
+                m for m in minutes if m.kind == tally.kind and tally.start <= m.start < tally.end
+            ]
+            assert tally.measures() == pytest.approx(sum(own[1:], own[0]).measures())
 
 
 def test_plain_walking_is_not_kept(tmp_path):
@@ -152,10 +175,12 @@ def test_the_first_version_opens_whole_and_takes_more(tmp_path):
         new, alert = history.events(Query(type="alert", label="CROWD"))
         clip = orjson.loads(history.clip(Query(**{k: alert[k] for k in ("run", "feed", "id")})))
         counts = {row["measure"]: row["value"] for row in history.counts(Query(place="bay"))}
+        (hour,) = history.tallies(Query(interval=3600))
         visits, heat = list(history.visits(Query())), list(history.heat(Query()))
     assert (new["id"], alert["members"], alert["reason"]) == ("new", [1, 2, 3], "shutdown")
     assert [track["id"] for track in clip["tracks"]] == [1, 2, 3]
     assert (counts["occupancy-peak"], [visit.size for visit in visits]) == (3, [3, 3, 3])
+    assert hour.measures() == counts
     assert sum(walking + standing for *_, walking, standing in heat) == pytest.approx(18, rel=0.1)
 
 

@@ -11,8 +11,15 @@ from typing import Any, Self
 import orjson
 
 from streamact.analytics.history.query import Query
-from streamact.analytics.history.schema import FILE_NAME, IS_LONG, LONG_SECONDS, SCHEMA, version_of
-from streamact.analytics.tally import COLUMNS, Tally
+from streamact.analytics.history.schema import (
+    FILE_NAME,
+    HOUR,
+    IS_LONG,
+    LONG_SECONDS,
+    SCHEMA,
+    version_of,
+)
+from streamact.analytics.tally import COLUMNS, Tally, by_place
 from streamact.analytics.visits import Visit
 from streamact.core.errors import Refusal
 
@@ -69,18 +76,15 @@ class History:
         since, until = _range(query)
         first = float(query.page.partition("_")[0]) if query.page else since - LONG_SECONDS
         where, values = _equal(query, "feed", "place")
+        length = query.interval
+        table = "hours" if length and length % HOUR == 0 else "tallies"
         rows = self._db.execute(
-            f"""SELECT began, body FROM tallies WHERE began >= ? AND began < ? AND ended > ? {where}
+            f"""SELECT began, body FROM {table} WHERE began >= ? AND began < ? AND ended > ? {where}
             ORDER BY began""",
             (first, until, since, *values),
         )
-        length = query.interval
         for start, some in groupby(rows, lambda r: r[0] // length * length if length else r[0]):
-            merged: dict[tuple[str, str, str], Tally] = {}
-            for tally in (Tally.from_dict(orjson.loads(body)) for _, body in some):
-                key = tally.feed, tally.kind, tally.place
-                merged[key] = merged[key] + tally if key in merged else tally
-            for tally in merged.values():
+            for tally in by_place(Tally.from_dict(orjson.loads(body)) for _, body in some):
                 yield replace(tally, start=start, end=start + length) if length else tally
 
     def counts(self, query: Query) -> Iterator[dict[str, Any]]:
@@ -109,7 +113,7 @@ class History:
         where, values = _equal(query, "feed")
         return self._db.execute(
             f"""SELECT x, y, sum(walking), sum(standing) FROM heat
-            WHERE began > ? - 3600 AND began < ? {where} GROUP BY x, y""",
+            WHERE began > ? - {HOUR} AND began < ? {where} GROUP BY x, y""",
             (*_range(query), *values),
         )
 

@@ -4,18 +4,18 @@ import sqlite3
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import orjson
 
-from streamact.analytics.history.schema import SCHEMA, TABLES, version_of
-from streamact.analytics.tally import Tally
+from streamact.analytics.history.schema import HOUR, SCHEMA, TABLES, version_of
+from streamact.analytics.tally import Tally, by_place
 from streamact.analytics.visits import Visit
 from streamact.core.event import is_unix_time
 
 _DAY = 86_400
-_HOUR = 3600
 _ROWS_PER_TRIM = 200
 
 
@@ -103,6 +103,8 @@ class Store:
             self._db.execute("INSERT OR REPLACE INTO clips VALUES (?, ?, ?, ?, ?)", row)
         tallies = [(feed, t.place, t.start, t.end, now, t.as_dict()) for t in records.tallies]
         self._insert("tallies", tallies)
+        for hour, some in groupby(records.tallies, lambda tally: tally.start // HOUR * HOUR):
+            self._add_to_hour(feed, hour, list(some), now)
         # An engine's names for persons and visits are its own only within one run.
         visits = (
             v._replace(person=f"{run}/{v.person}", visit=f"{run}/{v.visit}") for v in records.visits
@@ -110,10 +112,17 @@ class Store:
         self._insert("visits", [(feed, v.first, now, v._asdict()) for v in visits])
         self._insert(
             "heat",
-            [(feed, time // _HOUR * _HOUR, *cell, now) for time, *cell in records.heat],
+            [(feed, time // HOUR * HOUR, *cell, now) for time, *cell in records.heat],
             """ON CONFLICT DO UPDATE SET
                 walking = walking + excluded.walking, standing = standing + excluded.standing""",
         )
+
+    def _add_to_hour(self, feed: str, hour: float, tallies: list[Tally], now: float) -> None:
+        sql = "SELECT json_group_array(json(body)) FROM hours WHERE (began, feed) = (?, ?)"
+        earlier = map(Tally.from_dict, orjson.loads(self._one(sql, hour, feed)))
+        sums = by_place([*earlier, *tallies])
+        rows = [(feed, t.place, hour, hour + HOUR, now, t.as_dict(), t.kind) for t in sums]
+        self._insert("hours", rows, "ON CONFLICT DO UPDATE SET body = excluded.body")
 
     def _insert(self, into: str, rows: list[tuple[Any, ...]], conflict: str = "") -> None:
         """Insert all rows in one step, since each step has to win the GIL back from the engine."""
@@ -129,8 +138,8 @@ class Store:
             for table in TABLES:
                 self._db.execute(f"DELETE FROM {table} WHERE stored <= ?", (stored,))
 
-    def _one(self, sql: str) -> Any:
-        return self._db.execute(sql).fetchone()[0]
+    def _one(self, sql: str, *values: object) -> Any:
+        return self._db.execute(sql, values).fetchone()[0]
 
 
 def _event_row(event: dict[str, Any], now: float) -> tuple[Any, ...]:

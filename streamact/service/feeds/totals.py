@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, fields, replace
 
-from streamact.analytics.tally import Tally
+from streamact.analytics.tally import Tally, by_place
 from streamact.core.stats import Stats
 
 _CURRENT = ("people", "open_events", "route_misfit")  # the fields of Stats that are not totals
@@ -25,8 +25,5 @@ class Totals:
                     later[key] = tuple(map(sum, zip(value, later.get(key, (0, 0)), strict=True)))
                 else:
                     later[key] = value + later.get(key, 0)
-        places = {(t.kind, t.place): replace(t, occupancy=0) for t in self.counts}
-        for tally in counts:
-            key = tally.kind, tally.place
-            places[key] = places[key] + tally if key in places else tally
-        return Totals(stats, tuple(places.values()))
+        emptied = [replace(tally, occupancy=0) for tally in self.counts]
+        return Totals(stats, tuple(by_place(emptied + counts)))
