@@ -54,7 +54,7 @@ def check_life_cycle(events):
         assert (event.id in started) == (event.change != "start")
         assert 0 <= event.p <= 1
         assert event.since <= event.t
-        assert len(set(event.members)) == len(event.members)
+        assert len(set(event.persons)) == len(event.persons) == len(event.members)
         started.add(event.id)
         if event.change == "end":
             assert event.reason

@@ -109,7 +109,7 @@ class UnitCheck:
             return False
         if (track := self._tracks.get(id)) is None or t < track.strides[-1][0]:
             if len(self._tracks) == _MOST_TRACKS:
-                self._tracks.clear()
+                del self._tracks[next(iter(self._tracks))]
             self._tracks[id] = track = _Track(place)
             track.strides.append((t, place))
         if step := place - track.place:
