@@ -353,6 +353,7 @@ def warm_up(routes: RouteModel | None = None) -> None:
         engine.states()
         engine.budget = FULL if t < 3 else Budget(0.5, frozenset([Profile()]), 0.5)
     engine.state()
+    engine.budget = FULL
     engine.push(Frame(20.0, [2], [[0, 0]]))  # The others have left.
     engine.close()
     warm_up_tracking()

@@ -31,7 +31,7 @@ STRAIGHT_SECONDS = 3.0  # Over longer gaps, people stray less than a straight li
 ROUGH_COST = 3.0  # log odds against any new id in a rough feed, whose positions mislead
 SWERVE = 0.25  # m/s by which a velocity is off
 FULL_REVERSAL = 1.5  # (m/s)²; that of one walker who leaves as another arrives
-LEAST_SPEED = 0.03  # m/s, on any axis
+RESTLESS = 0.03  # m/s at which anything moves, on any axis
 UNIT_VARIANCE = 0.1**2  # m²; where positions are known this well, a perfect match scores 0
 TINY = 1e-9  # s³; gives a single point a velocity of 0 and a vast variance
 
@@ -102,9 +102,9 @@ def _compare(s: State, start: Record, end: Record, axis: int) -> tuple[float, fl
     scale, dt = (start.scale + end.scale) / 2, after.t - before.t
     noise = p.least_noise[axis] ** 2 + p.noise_factor * s.feed.noise[axis] ** 2
     noise = max(noise, p.own_noise_factor * max(start.error, end.error))
-    usual = s.feed.speed[axis] + LEAST_SPEED
+    usual = _usual_speed(s, axis)
     pace = velocity(before, 0) ** 2 + (s.feed.axes == 2) * velocity(before, 1) ** 2
-    agility = p.drift + p.drift_per_speed * pace**0.5 * scale / (s.feed.speed[0] + LEAST_SPEED)
+    agility = p.drift + p.drift_per_speed * pace**0.5 * scale / _usual_speed(s, 0)
     drift = (agility * usual) ** 2 * abs(dt) / 3
 
     # The velocity at either side of the gap, and their variances as estimates of its mean in it.
@@ -126,6 +126,11 @@ def _compare(s: State, start: Record, end: Record, axis: int) -> tuple[float, fl
         _log_density(v_after - kept * v_before, if_same) - _log_density(v_after, if_new),
         kept * v_before * v_after * usual**2 / (usual**2 + var_after),
     )
+
+
+@step
+def _usual_speed(s: State, axis: int) -> float:
+    return max(s.feed.speed[axis] + RESTLESS, s.parameters.least_speed[axis])
 
 
 @step

@@ -24,6 +24,7 @@ PARAMETERS = record(
     # at least `own_noise_factor` times its track's.
     (("f8", AXES), "least_noise"),
     ("f8", "noise_factor", "own_noise_factor"),
+    (("f8", AXES), "least_speed"),  # m/s; even where most stand, anyone may start to walk
     # How much a velocity changes in a second, and at a break, as shares of the feed's usual speed.
     ("f8", "drift", "drift_per_speed", "turn"),
     ("f8", "exit_weight"),  # of the log odds that someone lost at that place comes back

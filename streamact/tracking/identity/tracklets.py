@@ -18,7 +18,7 @@ CHOICES = 6  # the likeliest predecessors that are kept for an undecided trackle
 ERROR_GAIN = 0.05  # A tracklet's usual error is that of its last twenty steps or so.
 # A step is wild if it is off by so many times the feed's mean, and by so many metres. Swapped ids
 # make a few in a thousand so. More show a tracker whose positions leap by themselves.
-WILD, LEAST_WILD, ROUGH_SHARE = 3.0, 0.15, 0.01
+WILD, LEAST_WILD, ROUGH_SHARE = 3.0, 0.3, 0.01
 FIRST_STEPS = 200  # A feed is credited with so many tame steps.
 STEP_MEMORY = 20_000
 UNCUT_STEPS = 30  # Until it has taken so many, nobody knows what a jump is in this feed.
@@ -103,7 +103,8 @@ def extend(s: State, tracklet: Record, at: Floats, scale: float) -> bool:
         tracklet.smoothed[axis] = at[axis] - lag * misses[axis]
     add_point(tracklet.recent, axes, p.memory_seconds / (p.memory_seconds + dt), dt, t, at)
     if not tracklet.settled:
-        add_point(tracklet.first, axes, 1.0, dt, t, at)
+        # Its first second says most of how it began, since people also stop and start.
+        add_point(tracklet.first, axes, 1.0, dt / (1 + (t - tracklet.began) ** 2), t, at)
     tracklet.t, tracklet.scale = t, scale
     return True
 
