@@ -45,6 +45,8 @@ def test_a_cut_at_any_byte_keeps_the_whole_frames_and_can_be_carried_on():
     for size in range(first, second):
         for zeros in (0, 100):  # a power cut can leave a file padded with zeros
             cut.write_bytes(whole.read_bytes()[:size] + bytes(zeros))
+            if cut.read_bytes().startswith(whole.read_bytes()):
+                continue  # The frame itself ends in zeros.
             assert times(cut) == [0]
             record(cut, [2.0])
             assert times(cut) == [0, 2]
