@@ -29,7 +29,7 @@ from streamact.rules.places.sides import (
 CHANGE = record((np.int64, "slot", "place", "side"), (np.float64, "t"))
 NO_ROOM = -1
 
-_DEVIATIONS = 2.0  # of a position's error, which widen the margin for a distant or shaky box
+_DEVIATIONS = 3.0  # of a position's error, which widen the margin for a distant or shaky box
 _WIDEST_MARGIN = 1.5  # metres; with more, a walker would be across a room before being in it
 _UNCHANGED, _SEEN, _ENDED = range(3)
 
@@ -44,7 +44,9 @@ def step_tracks(
     for row in range(len(slots)):
         was, now = before[slots[row]], after[slots[row]]
         now.t, now.x, now.y = t, xy[row, 0], xy[row, 1]
-        deviation = math.sqrt((noise[row, 0] + noise[row, 2]) / 2)
+        # A box is far less sure of depth than of bearing, so take the error where it is largest.
+        mean, skew = (noise[row, 0] + noise[row, 2]) / 2, (noise[row, 0] - noise[row, 2]) / 2
+        deviation = math.sqrt(mean + math.sqrt(skew**2 + noise[row, 1] ** 2))
         now.margin = min(max(_DEVIATIONS * deviation, MARGIN), _WIDEST_MARGIN)
         if math.isnan(was.t):
             now.first_x, now.first_y, now.has_moved = now.x, now.y, False
