@@ -18,6 +18,7 @@ from streamact.rules.places.sides import INSIDE, OUTSIDE
 from streamact.rules.places.stage import Passage, PlaceStage
 
 _SHORTEST_INTERVAL = 1.0  # seconds
+_BACKDATED_SECONDS = 2.0  # about as long as the models take to see a new group
 _UNREAD_INTERVAL = 60.0  # seconds, when only visits are asked for
 
 
@@ -124,28 +125,36 @@ class AnalyticsStage:
         return state
 
     def _read_group(self, event: Event) -> None:
-        before, members, t = self._change_members(event)
-        if len(members) > LARGEST_GROUP:
-            members = []
-        for visitor in before:
-            if visitor.company and visitor not in members:
-                visitor.regroup([v for v in visitor.company if v not in before], t)
+        left, members, t = self._change_members(event)
+        # A group is as old as its oldest part, which says little of when each pair came together.
+        t = max(t, event.t - _BACKDATED_SECONDS) if event.change == "start" else t
+        for visitor in left:
+            visitor.regroup([], t)
         for visitor in members:
-            visitor.regroup(members, t)
+            visitor.regroup(members if len(members) <= LARGEST_GROUP else [], t)
 
     def _read_queue(self, event: Event) -> None:
-        before, members, t = self._change_members(event)
-        for side, some, others in (OUTSIDE, before, set(members)), (INSIDE, members, set(before)):
-            for visitor in some:
-                if visitor not in others and visitor.last is None:
+        before = set(self._members.get(event.id, ()))
+        left, members, t = self._change_members(event)
+        for side, visitors in (OUTSIDE, left), (INSIDE, [v for v in members if v not in before]):
+            for visitor in visitors:
+                if visitor.last is None:
                     visitor.has_queued = True
                     self._ledger.add(Passage(max(t, visitor.first), visitor.person, QUEUE, side))
 
     def _change_members(self, event: Event) -> tuple[list[Visitor], list[Visitor], float]:
-        """Return an event's people before and after this change, and the time of the change."""
-        before = self._members.pop(event.id, [])
+        """Return who has left an event, who is in it now, and the time of this change.
+
+        Someone who has already been announced in another event of its type has left nothing.
+        """
+        before, members = self._members.pop(event.id, []), []
+        if event.until is None:
+            known = filter(None, map(self._ledger.by_name.get, event.persons))
+            members = self._members[event.id] = [v for v in known if not v.is_settled]
+        for visitor in members:
+            visitor.latest_event[event.type] = event.id
+        staying = set(members)
+        left = [v for v in before if v not in staying and v.latest_event[event.type] == event.id]
         if event.until is not None:
-            return before, [], event.until
-        known = filter(None, map(self._ledger.by_name.get, event.persons))
-        members = self._members[event.id] = [v for v in known if not v.is_settled]
-        return before, members, event.since if event.change == "start" else event.t
+            return left, members, event.until
+        return left, members, event.since if event.change == "start" else event.t

@@ -53,16 +53,18 @@ class Visitor:
     together: dict[Visitor, float] = field(default_factory=dict)  # seconds, in groups that ended
     company: dict[Visitor, float] = field(default_factory=dict)  # since when, in the present group
     party: list[Visitor] = field(default_factory=list)  # shared by those known to be in one visit
+    latest_event: dict[str, str] = field(default_factory=dict)  # the id of their group and queue
     corrected_at: float = -math.inf
     is_settled: bool = False
 
     def regroup(self, group: list[Visitor], t: float) -> None:
         """Be with exactly these people from `t` on."""
         for other in [other for other in self.company if other not in group]:
-            self.together[other] = self.together.get(other, 0.0) + t - self.company.pop(other)
+            seconds = max(t - self.company.pop(other), 0.0)
+            self.together[other] = self.together.get(other, 0.0) + seconds
         for other in group:
             if other is not self:
-                self.company.setdefault(other, t)
+                self.company.setdefault(other, max(t, self.first, other.first))
 
     def companions(self, now: float) -> list[Visitor]:
         """Return those who, by all that is known so far, came with this person."""

@@ -1,5 +1,7 @@
 """Who came with whom, settled over each whole stay."""
 
+from functools import partial
+
 import pytest
 
 from tests.engine.feeds import PLACES, film, play, site
@@ -72,3 +74,22 @@ def test_a_badge_that_comes_back_makes_another_visit(away):
     first, second = engine.take_visits()
     assert (first.person == second.person, first.visit == second.visit) == (True, False)
     assert (first.zones, second.zones) == ({"bay": 5}, {"bay": 24.5})
+
+
+@pytest.mark.parametrize("old_ends_first", [True, False])
+def test_people_who_carry_on_in_another_event_stay_together_and_in_line(old_ends_first):
+    def standing(t):
+        return {slot: (slot, 5) for slot in range(3)}
+
+    bench, kinds = Bench(site()), [("group", "GROUP"), ("activity", "QUEUE")]
+    bench.run(standing, 0.1)
+    old = [bench.open(*kind, (0, 1, 2)) for kind in kinds]
+    bench.run(standing, 4.1)
+    for id, kind in zip(old, kinds, strict=True):
+        steps = [partial(bench.log.end, id, "merged", 4), partial(bench.open, *kind, (0, 1))]
+        for step in steps if old_ends_first else steps[::-1]:
+            step()
+    bench.run(standing, 30.1)
+    bench.close()
+    rows = sorted((row.person, row.size, row.waited) for row in bench.analytics.take_visits())
+    assert rows == [("p0", 2, 30), ("p1", 2, 30), ("p2", 1, 4)]
