@@ -51,7 +51,7 @@ class Mender:
         # Whole microseconds since the first frame, so that a clock's origin changes no digit.
         times = round((rows.t - self._origin) * 1e6) / 1e6, period or FIRST_PERIOD, least_wait
         boxes = _NO_BOXES if rows.boxes is None else rows.boxes
-        given = times, roster.tracks, roster.leapt, tracks, rows.xy, boxes
+        given = times, roster.tracks, roster.leapt, tracks, rows.xy, boxes, rows.noise
         changed, ended, self._used, self.slack = advance(
             self.arrays, *given, slots, self._changes, self._gone
         )

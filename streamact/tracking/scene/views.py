@@ -16,17 +16,17 @@ from streamact.core.spatial_hash import Grid, bucket, empty_grid, insert
 from streamact.tracking.identity.assignment import assign
 from streamact.tracking.identity.line_fit import LINE_FIT, add_point, velocity
 
-MEMORY_SECONDS = 1.0  # of a view's motion
+MEMORY_SECONDS = 0.6  # of a view's motion
 SQUARE_METRES, SQUARES = 4.0, 4096
 OFFSET_PRIOR, OFFSET_MEMORY = 10.0, 200.0  # comparisons
 APART = 0.2  # metres between two cameras' views of one person, as a standard deviation
 UNKNOWN_OFFSET = 0.2  # more metres, until the offset is learned
 APART_SPEED = 0.15  # m/s, the same for their velocities
 SWERVE = 0.3  # m/s by which a view is off as it ages
-MATCH = 3.5  # the log odds that two views in perfect agreement show one person
-HOLD = 1.0  # log odds in favour of leaving a view with its person
+MATCH = 4.0  # the log odds that two views in perfect agreement show one person
+HOLD = 1.5  # log odds in favour of leaving a view with its person
 ALONE = 1.5  # the score of a view's own person, whom no other camera sees
-PART_BELOW, LEAST_SCORE = -5.0, 0.1  # A view stays with its person above these log odds.
+PART_BELOW, LEAST_SCORE = -8.0, 0.1  # A view stays with its person above these log odds.
 SEARCH_METRES, CHOICES, SCANNED_PER_CELL = 2.0, 5, 48
 
 VIEW = record(

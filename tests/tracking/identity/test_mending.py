@@ -169,6 +169,14 @@ def test_a_simulated_crowd_keeps_its_names(faults, least):
     assert faults == 0 or matched_share(scene.table["id"].to_list(), true) < 0.9
 
 
+@pytest.mark.parametrize("jitter", [0.02, 0.1, 0.3])
+def test_positions_carry_the_jitter_that_their_feed_has_shown(jitter):
+    rng = np.random.default_rng(0)
+    frames = film(lambda t: {k: rng.normal((t, 9 * k), jitter) for k in range(3)}, 60)
+    last = [sighting.noise for sighting in sightings(frames)][-100:]
+    assert np.sqrt(np.mean(last, axis=(0, 1))) == pytest.approx([jitter, 0, jitter], rel=0.25)
+
+
 ROW = st.tuples(st.integers(0, 6), st.floats(-1.5, 1.5), st.floats(-1.5, 1.5))
 SHOT = st.tuples(st.sampled_from([0.04, 0.1, 0.4, 3]), st.integers(1, 8), st.lists(ROW, max_size=6))
 
