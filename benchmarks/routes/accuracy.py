@@ -80,7 +80,6 @@ def figures(train: Site, test: Site, seed: int) -> list[float | np.floating]:
         roc_auc_score(np.arange(len(odd)) >= len(normal), odd) if abnormal else math.nan,
         np.mean(odd[: len(normal)] > 1),
         np.mean([rows[-1][2] > 1 for rows in backwards]),
-        discovered(train),
     ]
 
 
@@ -99,4 +98,5 @@ if __name__ == "__main__":
     }
     print(HEADER)
     for name, halves in (scenes or {"simulated": (junction(750), junction(300, seed=1))}).items():
-        print(as_row(name, np.mean([figures(*halves, seed) for seed in SEEDS], 0)), flush=True)
+        means = np.mean([figures(*halves, seed) for seed in SEEDS], axis=0)
+        print(as_row(name, [*means, discovered(halves[0])]), flush=True)
