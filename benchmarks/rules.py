@@ -2,8 +2,9 @@
 
 python -m benchmarks.rules [PEOPLE...]
 
-The zones tile the ground, so everyone is in one, and each has a line across it. The rules are ten
-each of ten kinds. The engines take each frame in turn, so a busy machine slows them alike.
+The zones lie on a grid and cover a fifth of the ground, or all of it. Each has a line across it.
+The rules are ten each of ten kinds. The engines take each frame in turn, so a busy machine slows
+them alike.
 """
 
 import sys
@@ -31,13 +32,14 @@ KINDS: list[dict[str, Any]] = [
 ]
 
 
-def site_over(frames: list[Frame]) -> Site:
+def site_over(frames: list[Frame], covered: float = 1.0) -> Site:
     xy = np.concatenate([np.asarray(frame.xy) for frame in frames[::25]])
     xs, ys = np.linspace(xy.min(axis=0), xy.max(axis=0), SIDE + 1).T.tolist()
     zones, lines, rules = [], [], []
     for n, (i, j) in enumerate(np.ndindex(SIDE, SIDE)):
         (left, right), (bottom, top), name = xs[i : i + 2], ys[j : j + 2], f"place-{n}"
-        corners = [(left, bottom), (right, bottom), (right, top), (left, top)]
+        cell = np.array([(left, bottom), (right, bottom), (right, top), (left, top)])
+        corners = (cell.mean(axis=0) + (cell - cell.mean(axis=0)) * covered**0.5).tolist()
         zones.append({"name": name, "polygon": corners})
         lines.append({"name": name, "points": corners[::2]})
         kind = KINDS[(i + j) % len(KINDS)]
@@ -45,9 +47,9 @@ def site_over(frames: list[Frame]) -> Site:
     return Site.model_validate({"zones": zones, "lines": lines, "rules": rules})
 
 
-def compare(people: int) -> None:
+def compare(people: int, covered: float) -> None:
     frames = list(crowd(people, 30).frames())
-    site = site_over(frames)
+    site = site_over(frames, covered)
     engines = [Engine(), Engine(config=site), Engine(config=site, interval=60)]
     spent, alerts = np.zeros(3), 0
     for frame in frames:
@@ -58,15 +60,16 @@ def compare(people: int) -> None:
             alerts += sum(event.type == "alert" and event.change == "start" for event in events)
     each = spent[0] / sum(frame.t >= SETTLING_SECONDS for frame in frames)
     rules, both = spent[1:] / spent[0] - 1
-    print(
-        f"| {people:,} | {each * 1e3:.2f} | {rules:.0%} | {both:.0%} | {alerts // 2:,} |",
-        flush=True,
-    )
+    cells = f"{each * 1e3:.2f} | {rules:.0%} | {both:.0%} | {alerts // 2:,}"
+    print(f"| {people:,} | {covered:.0%} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":
     warm_up()
-    print("| people | bare engine, ms a frame | rules add | with counts too | alerts |")
-    print("| --- " * 5 + "|")
-    for size in map(int, sys.argv[1:] or ["100", "1000", "5000"]):
-        compare(size)
+    print(
+        "| people | ground in zones | bare engine, ms a frame | rules add | with counts too | alerts |"
+    )
+    print("| --- " * 6 + "|")
+    for size in map(int, sys.argv[1:] or ["100", "1000"]):
+        for covered in 0.2, 1.0:
+            compare(size, covered)

@@ -18,6 +18,7 @@ from streamact.rules.places.stage import DIRECTIONS, Passage, Place
 QUEUE = Place("queue", is_zone=True)  # being in a queue is followed like being in a zone
 
 _DELAY = 8.0  # seconds: longer than anyone stays hidden
+_STRAY_SECONDS = 0.5  # of real trackers' tracks that are shorter, 19 in 20 are nobody new
 _RETURN_SECONDS = 2.0  # someone who is back in a zone or queue this soon never left it
 _SAME_VISIT_SECONDS = 15.0  # companions pass one door within this time of each other
 _SHORTEST_WAIT = 3.0  # seconds; anyone who is in a queue for less was only passing it
@@ -39,8 +40,8 @@ class Ledger:
         self._due: list[tuple[float, int, _Due]] = []  # a heap
         self._order = count()
 
-    def admit(self, person: Person) -> None:
-        self.visitors[person] = self.by_name[person.name] = Visitor(person, self.t)
+    def admit(self, person: Person, frame_seconds: float) -> None:
+        self.visitors[person] = self.by_name[person.name] = Visitor(person, self.t, frame_seconds)
 
     def add(self, passage: Passage, is_correction: bool = False) -> None:
         """Nothing that is learnt after a correction takes effect before it."""
@@ -53,6 +54,9 @@ class Ledger:
 
     def see_off(self, visitor: Visitor, last_seen: float) -> None:
         visitor.last = last_seen
+        seen_for = last_seen - visitor.first + visitor.frame_seconds
+        if last_seen < self.t and seen_for < _STRAY_SECONDS and not visitor.party:
+            visitor.dismiss()
         if visitor.has_queued:
             self._schedule(self.t, Passage(last_seen, visitor.person, QUEUE, OUTSIDE))
         self._schedule(self.t + 2 * _RETURN_SECONDS, visitor)  # after their last stay is counted
@@ -99,7 +103,7 @@ class Ledger:
 
     def _enter(self, visitor: Visitor, passage: Passage, t: float) -> None:
         zone, stay = passage.place, visitor.stays.get(passage.place)
-        if stay and stay.until is None:
+        if visitor.is_dismissed or (stay and stay.until is None):
             return
         if zone is not QUEUE:
             self._counts.occupy(zone, t, +1)

@@ -62,11 +62,12 @@ class AnalyticsStage:
             return
         ledger, people = self._ledger, sighting.people
         arrivals = sighting.born if self._latest else np.flatnonzero(sighting.live)
+        frame_seconds = sighting.t - ledger.t if self._latest else 0.0
         self._latest, ledger.t = sighting, sighting.t
         self._counts.run(sighting.t)
         for slot in arrivals.tolist():
             if sighting.is_person[slot]:
-                ledger.admit(people[slot])
+                ledger.admit(people[slot], frame_seconds)
         for passage in self._places.passages:
             ledger.add(passage)
         for passage in self._places.corrections:
@@ -74,8 +75,7 @@ class AnalyticsStage:
         for slot in sighting.ended.tolist():
             if visitor := ledger.visitors.get(people[slot]):
                 if len(sighting.handovers) and slot in sighting.handovers[:, 0]:
-                    visitor.is_settled = True  # they were only someone else, so they get no row
-                    visitor.forget_pairs()
+                    visitor.dismiss()
                 ledger.see_off(visitor, sighting.last_seen.item(slot))
         ledger.advance(sighting.t)
         if not self._wants_counts:

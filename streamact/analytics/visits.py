@@ -42,6 +42,7 @@ class Visitor:
 
     person: Person
     first: float
+    frame_seconds: float  # from the frame before to their first
     last: float | None = None
     route: str = ""
     waited: float = 0.0
@@ -56,6 +57,7 @@ class Visitor:
     latest_event: dict[str, str] = field(default_factory=dict)  # the id of their group and queue
     corrected_at: float = -math.inf
     is_settled: bool = False
+    is_dismissed: bool = False
 
     def regroup(self, group: list[Visitor], t: float) -> None:
         """Be with exactly these people from `t` on."""
@@ -87,6 +89,11 @@ class Visitor:
         return Visit(
             feed, self.person.name, visit, len(self.party), *times, self.route, waited, zones
         )
+
+    def dismiss(self) -> None:
+        """Give no row, and count no more entries, for what was a stray box or someone else."""
+        self.is_settled = self.is_dismissed = True
+        self.forget_pairs()
 
     def forget_pairs(self) -> None:
         for other in self.together | self.company:

@@ -93,3 +93,13 @@ def test_people_who_carry_on_in_another_event_stay_together_and_in_line(old_ends
     bench.close()
     rows = sorted((row.person, row.size, row.waited) for row in bench.analytics.take_visits())
     assert rows == [("p0", 2, 30), ("p1", 2, 30), ("p2", 1, 4)]
+
+
+@pytest.mark.parametrize(("fps", "frames", "count"), [(25, 8, 1), (25, 20, 2), (1, 1, 2)])
+def test_a_stray_box_is_no_visit_and_no_entry(fps, frames, count):
+    def where(t):
+        return {1: (0, 5)} | ({2: (8, 5)} if 0 <= round((t - 3) * fps) < frames else {})
+
+    engine = play(film(where, 15, fps), site(), interval=60, visits=True)[1]
+    bay = engine.totals()[0]
+    assert (len(engine.take_visits()), bay.sums["entries"], bay.dwell.count) == (count,) * 3
