@@ -17,7 +17,10 @@ def line(event: dict[str, Any], when: str = "") -> str:
         members[_MEMBERS_SHOWN:] = [f"and {len(members) - _MEMBERS_SHOWN} more"]
     facts = [" ".join(members)] if members else []
     if event["change"] == "end":
-        facts.append(f"{event['reason']}, after {event['until'] - event['since']:.1f} s")
+        seconds = event["until"] - event["since"]
+        if "ended" in event and not members:  # A feed's clock stands still during an outage.
+            seconds = event["ended"] - event["began"]
+        facts.append(f"{event['reason']}, after {seconds:.1f} s")
     else:
         facts += _while_open(event)
     feed = "" if event["feed"] == "default" else f"{event['feed']}  "
@@ -31,7 +34,7 @@ def line(event: dict[str, Any], when: str = "") -> str:
 
 def _while_open(event: dict[str, Any]) -> list[str]:
     facts = []
-    if "eta" in event:
+    if event.get("phase") == "forming" and "eta" in event:
         facts.append(f"forming, due in {max(event['eta'] - event['t'], 0):.0f} s")
     elif "phase" in event:
         facts.append(event["phase"])

@@ -12,7 +12,8 @@ from zmq.auth.thread import ThreadAuthenticator
 from streamact.config.service import ServiceSettings
 from streamact.core.errors import Refusal
 from streamact.io.log import ThrottledLog
-from streamact.io.sockets import Context, ServerKeys, is_local, is_loopback
+from streamact.io.sockets import Context, ServerKeys, check_endpoint, is_local, is_loopback
+from streamact.service.http.server import split_address
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +33,13 @@ def read_token(settings: ServiceSettings) -> str | None:
     return token
 
 
-def check_exposure(settings: ServiceSettings, http_host: str, token: str | None) -> None:
+def check_addresses(settings: ServiceSettings) -> None:
+    split_address(settings.http)
+    for endpoint in (*settings.feeds, settings.publish):
+        check_endpoint(endpoint)
+
+
+def check_exposure(settings: ServiceSettings, token: str | None) -> None:
     """Refuse, before anything listens, to lay tracks open to other machines."""
     if (settings.key is None) != (settings.allow is None):
         raise Refusal("--key and --allow go together: CURVE alone would let any client in")
@@ -42,7 +49,7 @@ def check_exposure(settings: ServiceSettings, http_host: str, token: str | None)
         for endpoint in bound
         if settings.key is None and not is_local(endpoint)
     }
-    if token is None and not is_loopback(http_host):
+    if token is None and not is_loopback(split_address(settings.http)[0]):
         needs[settings.http] = "a token in STREAMACT_TOKEN or --token-file"
     for address, need in needs.items():
         if not settings.insecure:

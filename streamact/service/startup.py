@@ -16,7 +16,7 @@ from streamact.analytics.history.writer import HistoryWriter
 from streamact.config.site import Site
 from streamact.core.errors import Refusal
 from streamact.io.options import ReadOptions
-from streamact.io.sockets import Context, bound_endpoint, check_endpoint, open_socket
+from streamact.io.sockets import Context, bound_endpoint, open_socket
 from streamact.routes.model import RouteModel
 from streamact.service.engines.workers import Engines, LocalWorker, Worker
 from streamact.service.envelope import EnvelopeReader
@@ -30,7 +30,7 @@ from streamact.service.metrics import Metrics
 from streamact.service.publisher import SUBSCRIBER_QUEUE, Publisher
 from streamact.service.receiver import Receiver
 from streamact.service.reload import Reloader, checked, for_engines
-from streamact.service.security import check_exposure, gatekeeper, read_token
+from streamact.service.security import check_addresses, check_exposure, gatekeeper, read_token
 from streamact.service.state_dir import open_state_dir
 from streamact.service.wakeup import Wakeup, signal_requests
 from streamact.sinks.dispatcher import Dispatcher
@@ -64,10 +64,8 @@ def open_service(
     site = read_site()
     settings = site.service
     token = read_token(settings)
-    host, port = split_address(settings.http)
-    for endpoint in (*settings.feeds, settings.publish):
-        check_endpoint(endpoint)
-    check_exposure(settings, host, token)
+    check_addresses(settings)
+    check_exposure(settings, token)
     if settings.workers and not find_spec("ray"):
         raise Refusal("--workers needs Ray: install streamact with its `cluster` extra")
     view = checked(site, routes)
@@ -79,7 +77,7 @@ def open_service(
         wakeup = stack.enter_context(closing(Wakeup(context)))
         queries, metrics = Queries(wakeup), Metrics()
         requests = stack.enter_context(signal_requests(wakeup))
-        listener = stack.enter_context(listen(host, port))
+        listener = stack.enter_context(listen(*split_address(settings.http)))
         keys = stack.enter_context(gatekeeper(context, settings))
         socket = open_socket(
             context,

@@ -172,7 +172,7 @@ def test_the_first_version_opens_whole_and_takes_more(tmp_path):
     shutil.copy(SAMPLE, tmp_path / FILE_NAME)
     keep(tmp_path, [event("new")], history_days=1e6)
     with History(tmp_path) as history:
-        new, alert = history.events(Query(type="alert", label="CROWD"))
+        new, alert = history.events(Query(type="alert", label="CROWD", feed="Hall"))
         clip = orjson.loads(history.clip(Query(**{k: alert[k] for k in ("run", "feed", "id")})))
         counts = {row["measure"]: row["value"] for row in history.counts(Query(place="bay"))}
         (hour,) = history.tallies(Query(interval=3600))

@@ -59,3 +59,11 @@ def test_a_trackers_text_cannot_command_the_terminal():
     event = {"type": "feed", "change": "start", "id": "f1", "t": 1.0, "since": 1.0, "p": 1.0}
     told = line(event | {"label": "\x1b]0;x\x07", "members": ["a\nb", "\x9b2J"], "feed": "\r"})
     assert re.sub(r"\x1b\[\d+m", "", told).isprintable()
+
+
+def test_a_line_tells_a_meeting_that_has_gathered_and_how_long_an_outage_was():
+    event = {"type": "feed", "id": "f1", "label": "x", "feed": "a", "members": [], "p": 1.0}
+    event |= {"t": 9.0, "since": 9.0}
+    assert "gathered" in line(event | {"change": "update", "phase": "gathered", "eta": 5.0})
+    kept = {"change": "end", "reason": "resumed", "until": 9.0, "began": 100, "ended": 160}
+    assert line(event | kept).endswith("resumed, after 60.0 s")

@@ -17,20 +17,20 @@ from tests.serving import serving
 
 TOKEN = "0123456789abcdef"
 OPEN = [
-    ({"publish": "tcp://*:5556"}, "127.0.0.1", "--key and --allow"),
-    ({"publish": "tcp://[::]:5556"}, "127.0.0.1", "--key and --allow"),
-    ({"feeds": ["tcp://0.0.0.0:5555"], "bind": True}, "127.0.0.1", "--key and --allow"),
-    ({"http": "0.0.0.0:8765"}, "0.0.0.0", "STREAMACT_TOKEN"),
+    ({"publish": "tcp://*:5556"}, "--key and --allow"),
+    ({"publish": "tcp://[::]:5556"}, "--key and --allow"),
+    ({"feeds": ["tcp://0.0.0.0:5555"], "bind": True}, "--key and --allow"),
+    ({"http": "0.0.0.0:8765"}, "STREAMACT_TOKEN"),
 ]
 
 
-@pytest.mark.parametrize(("options", "host", "need"), OPEN)
-def test_beyond_loopback_needs_protection_or_an_opt_out(options, host, need, caplog):
+@pytest.mark.parametrize(("options", "need"), OPEN)
+def test_beyond_loopback_needs_protection_or_an_opt_out(options, need, caplog):
     with pytest.raises(Refusal, match=need):
-        check_exposure(ServiceSettings(**options), host, None)
-    check_exposure(ServiceSettings(**options, key="k", allow="a"), host, TOKEN)
+        check_exposure(ServiceSettings(**options), None)
+    check_exposure(ServiceSettings(**options, key="k", allow="a"), TOKEN)
     assert not caplog.text
-    check_exposure(ServiceSettings(**options, insecure=True), host, None)
+    check_exposure(ServiceSettings(**options, insecure=True), None)
     assert "open to anyone" in caplog.text
 
 
@@ -44,7 +44,7 @@ def test_a_mistyped_endpoint_is_refused_with_an_example(endpoint):
 
 def test_half_measures_are_refused(tmp_path):
     with pytest.raises(Refusal, match="go together"):
-        check_exposure(ServiceSettings(key="k"), "127.0.0.1", None)
+        check_exposure(ServiceSettings(key="k"), None)
     with pytest.raises(Refusal, match=r"holds no \.key file"):
         AllowList(tmp_path)
     for text in ("", "short\n"):

@@ -50,6 +50,8 @@ def test_each_sink_is_sent_a_test_only_when_asked(check, mosquitto, alertmanager
         ('[[plans]]\nimage = "absent.png"\nbounds = [0, 0, 1, 1]', "absent.png does not exist"),
         ('[[plans]]\nimage = "plan.png"', "needs bounds"),
         ('[[plans]]\nimage = "plan.png"\nbounds = [0, 0, 0, 1]', "no area"),
+        ('[service]\nfeeds = ["127.0.0.1:5555"]', "is not an endpoint"),
+        ('[service]\nhttp = "localhost"', "must be HOST:PORT"),
         ('page_url = "https://example.org/?token=abc"', "may have no token"),
     ],
 )

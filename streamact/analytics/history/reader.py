@@ -24,7 +24,6 @@ from streamact.analytics.visits import Visit
 from streamact.core.errors import Refusal
 
 _FOR_EVER = 1e18
-_WORDS = ("type", "label", "severity", "place")  # in which letter case does not matter
 _HAS_CLIP = "EXISTS (SELECT 1 FROM clips c WHERE (c.run, c.feed, c.id) = (e.run, e.feed, e.id))"
 
 
@@ -154,5 +153,7 @@ def _range(query: Query) -> tuple[float, float]:
 def _equal(query: Query, *columns: str) -> tuple[str, list[str]]:
     """Return the SQL and the values for those of these fields that the query gives."""
     given = {name: value for name in columns if (value := getattr(query, name)) is not None}
-    where = (f" AND {name} = ?" + " COLLATE NOCASE" * (name in _WORDS) for name in given)
+    # An event's key is exact, so that its index serves. In a search, letter case does not matter.
+    exact = ("run", "feed", "id") if "id" in given else ()
+    where = (f" AND {name} = ?" + " COLLATE NOCASE" * (name not in exact) for name in given)
     return "".join(where), [*given.values()]

@@ -23,15 +23,15 @@ def command(site_file: Path, routes: Path | None, send: bool) -> None:
     """Check a site file as `serve` would, and with --send, try its sinks."""
     from streamact.config.sinks import MissingSecret
     from streamact.config.site import load_site
-    from streamact.engine import Engine
     from streamact.routes.store import load_routes
+    from streamact.service.reload import checked
+    from streamact.service.security import check_addresses
     from streamact.sinks.sink import Failure
     from streamact.sinks.target import Target, named_sinks
 
     site = load_site(site_file)
-    Engine(load_routes(routes) if routes else None, site)
-    for plan in site.plans:
-        plan.placement(site.feeds)
+    check_addresses(site.service)
+    checked(site, load_routes(routes) if routes else None)
     faults = 0
     for name, settings in named_sinks(site).items():
         try:

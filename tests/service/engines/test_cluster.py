@@ -32,7 +32,7 @@ def test_a_scene_runs_on_one_worker_and_gives_the_events_of_one_process():
 
 @contextmanager
 def two_nodes():
-    command, pipes = [sys.executable, "-m", "tests.service.two_nodes"], subprocess.PIPE
+    command, pipes = [sys.executable, "-m", "tests.service.engines.two_nodes"], subprocess.PIPE
     with TemporaryDirectory() as folder:  # short, since Ray puts Unix sockets in it
         env = os.environ | {"RAY_TMPDIR": folder}
         with subprocess.Popen(command, stdin=pipes, stdout=pipes, text=True, env=env) as nodes:
