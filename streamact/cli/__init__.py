@@ -6,6 +6,7 @@ only when run, so that `--help` is instant.
 
 import atexit
 import gc
+import logging
 import os
 import sys
 from importlib import import_module
@@ -20,6 +21,11 @@ _FOLDER_OF = {file.stem: file.parent.name for file in Path(__file__).parent.glob
 _OBJECTS_PER_COLLECTION = 50_000
 # Our matrices are small, and on a busy machine idle BLAS threads make them ten times slower.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+class _Echo(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(record.getMessage(), err=True)
 
 
 class Commands(click.Group):
@@ -58,3 +64,6 @@ def main() -> None:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # closed by whoever started us
             setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
+    compiling = logging.getLogger("streamact.compiling")
+    compiling.handlers, compiling.propagate = [_Echo()], False
+    compiling.setLevel(logging.INFO)

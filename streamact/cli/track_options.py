@@ -154,24 +154,6 @@ def guard_outputs(*outputs: Path | None) -> None:
                 raise Refusal(f"two outputs would both go to {output}: choose another name")
 
 
-def announce_compiling() -> None:
-    """Tell someone at a terminal what the wait is for, if kernels turn out not to be cached."""
-    from numba.core import event
-
-    class Once(event.Listener):  # type: ignore[misc]
-        due = sys.stderr.isatty()
-
-        def on_start(self, _: object) -> None:
-            if self.due:
-                self.due = False
-                click.echo("compiling the engine, once, for up to a minute", err=True)
-
-        def on_end(self, _: object) -> None:
-            pass
-
-    event.register("numba:compile", Once())
-
-
 def _overwritten(output: Path, inputs: Iterable[Path]) -> Path | None:
     target = _status(output, sys.stdout)
     if target is None or not stat.S_ISREG(target.st_mode):

@@ -16,6 +16,10 @@ from numba.core.dispatcher import Dispatcher
 from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
+from streamact.core.progress import log_progress
+
+log_progress()
+
 # Compiled code imports names, never modules, so this finds all that it depends on.
 _IMPORT = re.compile(r"^from (streamact[\w.]*) import", re.MULTILINE)
 

@@ -102,7 +102,6 @@ def open_service(
         stack.callback(api.close)
 
         log.info("waiting alerts and history are kept in %s", state.path)
-        log.info("loading the compiled engine; the first start compiles it, for up to a minute")
         workers = _workers(stack, for_engines(site), routes, seed, wakeup)
         receivers = [Receiver(context, end, settings, keys, readers[end]) for end in readers]
         registry = Registry(for_engines(site), workers, state, time.monotonic())

@@ -13,9 +13,8 @@ class FeedEvents:
         self._event_log = event_log
         self._silence: str | None = None
         self._degraded: str | None = None
-        self._faults: dict[
-            tuple[str, str], tuple[str, float]
-        ] = {}  # its event, and when last shown
+        # By label and camera: each fault's event, and when it was last shown.
+        self._faults: dict[tuple[str, str], tuple[str, float]] = {}
         self._silent_cameras: dict[str, str] = {}
 
     @property
@@ -55,9 +54,11 @@ class FeedEvents:
 
     def degrade(self, rules: tuple[str, ...]) -> None:
         """Say which rules may miss things, or that none does."""
+        if not rules and self._degraded is None:
+            return
         detail = f"overloaded: these rules may miss things: {', '.join(rules)}"
         if self._degraded is None:
-            self._degraded = self._start("degraded", detail) if rules else None
+            self._degraded = self._start("degraded", detail)
         elif not rules:
             self._event_log.end(self._degraded, "recovered", self._event_log.t)
             self._degraded = None

@@ -35,7 +35,7 @@ def test_a_crush_is_read_as_groups_of_bounded_size(people, side):
 def test_the_tree_stays_valid_as_a_crush_is_set_aside_and_taken_back(seed):
     rules = site({"group_size": 3, "zone": "bay"}, {"activity": "RUN"})
     engine, rng, events = Engine(config=rules, seed=seed), np.random.default_rng(seed), []
-    run = Run(engine._activities.recogniser, people=[None] * LENGTH)
+    run = Run(engine._models.activities.recogniser, people=[None] * LENGTH)
     for number, frame in enumerate(crush(150, 25.0, seconds=30)):
         if number % 5 == 0:
             share = rng.choice([1, 0.25, 0.06]), rng.choice([1, 0.4, 0])

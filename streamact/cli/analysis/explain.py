@@ -10,7 +10,6 @@ import click
 from streamact.cli.track_options import (
     OUTPUT,
     TRACKS,
-    announce_compiling,
     guard_outputs,
     model_option,
     seed_option,
@@ -47,7 +46,6 @@ def command(
     from streamact.io.outputs.states import open_states
     from streamact.io.reading import read_frames
 
-    announce_compiling()
     reader = read_frames(tracks, options.with_model(model))
     site = reader.site
     readings = [(reading.message, reader.file.block) for reading in reader]

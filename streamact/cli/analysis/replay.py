@@ -13,7 +13,6 @@ from streamact.cli.track_options import (
     OUTPUT,
     TRACKS,
     Positive,
-    announce_compiling,
     guard_outputs,
     replay_options,
     track_options,
@@ -70,7 +69,6 @@ def command(
     from streamact.io.reading import read_frames
     from streamact.io.replay import Outputs, Replay
 
-    announce_compiling()
     reader = read_frames(tracks, replace(options.with_model(model), feed=feed))
     if counts and not (reader.site.zones or reader.site.lines):
         click.echo("--counts has nothing to count: give --config, with zones or lines", err=True)

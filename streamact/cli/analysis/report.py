@@ -12,7 +12,6 @@ from click.core import ParameterSource
 from streamact.cli.track_options import (
     OUTPUT,
     TRACKS,
-    announce_compiling,
     guard_outputs,
     replay_options,
     track_options,
@@ -113,7 +112,6 @@ def _from_tracks(
             feeds[engine.feed].cover(engine.sighting.t)
             heat[engine.feed].follow(engine.sighting.t, engine.positions)
 
-    announce_compiling()
     reader = read_frames(tracks, options)
     outputs = Outputs([add_events], None, add_tallies, add_visits, after_frame)
     replay = Replay(reader, outputs, routes, seed, _INTERVAL, start_time)

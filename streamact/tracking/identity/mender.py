@@ -36,6 +36,9 @@ class Mender:
         self._roster, self._name_for, self._fixed_ids = roster, name_for, fixed_ids
         self._parameters = parameters or default_parameters()
         self._repairs = Counter[str]()  # of earlier states
+        self._origin: float | None = None  # the time of the first frame
+        self._used = 0  # tracklets
+        self._changes = self._gone = _NONE  # for `advance` to fill
         self._start(has_boxes=False)
 
     def see(self, rows: Rows, tracks: Ints, least_wait: float, period: float) -> Sighting:
@@ -109,9 +112,8 @@ class Mender:
                     people.hand_over(was_shown_as, slot)
 
     def _start(self, has_boxes: bool) -> None:
-        self._has_boxes, self._used = has_boxes, 0
+        self._has_boxes, self._used, self._origin = has_boxes, 0, None
         self.slack = 0.0  # the metres by which this feed's positions are known to leap
-        self._origin: float | None = None  # the time of the first frame
         self._ids: list[TrackId] = []  # the tracker's, by tracklet
         self._numbers = numbers = as_record(self._parameters["boxes" if has_boxes else "points"])
         self._longest_wait = numbers["longest_wait"].item()

@@ -1,42 +1,37 @@
-"""The engine: frames in, events out. It opens no file or socket and reads no clock."""
+"""Takes each frame through the stages in turn, and ends what a silence or a reset cuts short."""
 
 from collections import Counter
 from collections.abc import Callable
 from copy import deepcopy
+from functools import partial
 from math import inf
 from typing import Any
 
 import numpy as np
 
-from streamact.activity.publish.stage import ActivityStage
-from streamact.activity.recogniser import Recogniser
-from streamact.activity.tree import COLUMNS as TREE_COLUMNS
 from streamact.activity.tree import Activity
 from streamact.analytics.stage import AnalyticsStage
 from streamact.analytics.tally import Tally
 from streamact.analytics.visits import Visit
 from streamact.config.grammar import GAITS
-from streamact.config.rules import Line, Rule, Zone
 from streamact.config.site import Site
-from streamact.core.arrays import Bools, Floats, Ints
-from streamact.core.budget import FULL, OVERLOAD, Budget, Profile
+from streamact.core.arrays import Bools, Floats
+from streamact.core.budget import FULL, OVERLOAD
 from streamact.core.errors import Refusal
 from streamact.core.event import Event
 from streamact.core.event_log import EventLog
-from streamact.core.frame import Frame
 from streamact.core.message import Message
-from streamact.core.sighting import GONE, Sighting
+from streamact.core.sighting import Sighting
 from streamact.core.stats import Stats
+from streamact.engine.models import Models
 from streamact.routes.model import RouteModel
-from streamact.routes.stage import RouteStage
 from streamact.rules.places.stage import PlaceStage
 from streamact.rules.stage import RuleStage
 from streamact.tracking.adapters import message_of
 from streamact.tracking.clock import Taken
 from streamact.tracking.feed_events import FeedEvents
-from streamact.tracking.stage import tracking_for, warm_up_tracking
+from streamact.tracking.stage import tracking_for
 
-COLUMNS = (*TREE_COLUMNS, "route", "route_p", "unusual", "person")
 _RESTATE_SECONDS = 0.4  # New ids are told of this often, since that means a search of all events.
 
 
@@ -72,15 +67,14 @@ class Engine:
         self.budget = FULL
         self.epoch: float | None = None
         self.sighting: Sighting | None = None  # the latest, which holds until the next frame
-        self._settings, self._route_model, self._seed = site.engine, routes, seed
-        self._site = site
-        self._timer = timer
+        self._silence_seconds, self._timer = site.engine.silence_seconds, timer
         self._stats = stats = Stats()
         self._event_log = event_log = EventLog(feed, seq)
         # A successor must not use the names that its predecessor gave to people.
         self._tracking = tracking_for(site, feed, stats, f"p{seq}." if seq else "p")
         self._feed_events = FeedEvents(event_log)
-        self._start_models()
+        self._new_models = partial(Models, event_log, self._tracking.people, site, routes, seed)
+        self._models = self._new_models()
         names = routes.names if routes else ()
         self._places = places = PlaceStage(site.places_for(feed))
         self._rules = RuleStage(site, event_log, places, names, stats.alerts_held_back)
@@ -169,62 +163,43 @@ class Engine:
         if not (sighting := self.sighting):
             return np.empty((0, 2)), np.empty(0, np.bool_)
         slots = sighting.slots[(sighting.is_person & sighting.live)[sighting.slots]]
-        gaits = np.array(self._activities.columns(slots)["gait"], np.str_)
+        gaits = np.array(self._models.activities.columns(slots)["gait"], np.str_)
         return sighting.last_xy[slots], gaits == GAITS[0]
 
     def states(self) -> dict[str, list[Any]]:
         """Return the `--states` columns for the last frame's rows, empty for those skipped."""
-        slots = self._tracking.slots_of(self._message)
-        known = slots != GONE
-        known[known] = ~self._tracking.people.is_new[slots[known]]
-        if known.all():
-            return self._columns(slots)
-        places = np.where(known, known.cumsum() - 1, -1).tolist()
-        columns = {
-            name: [cells[place] if place >= 0 else "" for place in places]
-            for name, cells in self._columns(slots[known]).items()
-        }
-        return columns | {"person": self._tracking.people.names(slots)}
+        return self._models.states(self._tracking.slots_of(self._message))
 
     def state(self) -> dict[str, Any]:
         """Return all that is open and everyone who is tracked, in the types that JSON has."""
-        people = self._tracking.people
-        slots = (people.live & ~people.is_new).nonzero()[0]
-        x, y = people.last_xy[slots].T.tolist()
-        columns = {"id": [people.by_slot[slot].id for slot in slots.tolist()], "x": x, "y": y}
-        columns["hidden"] = (people.last_seen[slots] < people.t).tolist()
-        columns |= self._columns(slots)
-        columns["routes"] = self._routes.by_name(slots) if self._routes else [{} for _ in slots]
         return {
             "feed": self.feed,
             "t": self._event_log.t,
             "seq": self._event_log.seq,
             "open": [event.as_dict() for event in self._event_log.unended()],
-            "people": [
-                dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
-            ],
+            "people": self._models.everyone(),
             "tree": self.tree().as_dict(),
             "counts": self._analytics.state(),
         }
 
     def tree(self) -> Activity:
         """Return the current activity tree."""
-        return self._activities.tree()
+        return self._models.activities.tree()
 
     def stats(self) -> Stats:
         stats = deepcopy(self._stats)
         stats.people = int(self._tracking.people.live.sum())
         stats.ids_mended = self._tracking.repairs()
-        stats.route_misfit = self._routes.drift.share if self._routes else 0.0
+        stats.route_misfit = self._models.routes.drift.share if self._models.routes else 0.0
         stats.open_events = Counter((e.type, e.label) for e in self._event_log.unended())
-        for move, (proposed, accepted) in self._activities.move_counts().items():
+        for move, (proposed, accepted) in self._models.activities.move_counts().items():
             before = stats.move_counts.get(move, (0, 0))
             stats.move_counts[move] = before[0] + proposed, before[1] + accepted
         return stats
 
     @property
     def _silence_limit(self) -> float:
-        return max(self._settings.silence_seconds, self._tracking.patience)
+        return max(self._silence_seconds, self._tracking.patience)
 
     def _act_on(self, taken: list[Taken]) -> None:
         if taken and taken[0].after_reset:
@@ -234,42 +209,51 @@ class Engine:
                 # What was said before the first frame has t = 0.
                 self._leave_clock("resumed", self._tracking.now)
             self._event_log.t = self._tracking.now
-        self._feed_events.observe(self._tracking.fault)
-        cameras = self._tracking.silent_cameras()
-        self._feed_events.watch_cameras(cameras, self._silence_limit)
-        self._rules.silence(0.0, cameras)
-        if self.budget != self._budget_in_force:
-            self._apply_budget()
-        self._rules.pause(self.budget.paused)
-        self._feed_events.degrade(self._rules.degraded(self.budget.degraded))
-        if self._event_log.deferred:
-            self._event_log.say_deferred(in_full=self.budget.breadth == 1)
+        self._watch_feed()
+        self._keep_to_budget()
         for frame in taken:
             sighting = self._tracking.see(frame)
             self._lap("tracking")
-            if sighting is None:  # A scene's other cameras have yet to send theirs.
-                continue
-            self.sighting = sighting
-            self._activities.detect(sighting)
-            self._lap("detect")
-            self._activities.revise(sighting)
-            self._lap("revise")
-            if aside := self._activities.recogniser.aside:
-                self._stats.rows_skipped[OVERLOAD] += aside
-            if self._routes:
-                self._routes.observe(sighting)
-                self._lap("routes")
-            if self._rules.watches_tracks or self._analytics.is_active:
-                self._places.observe(sighting)
-                self._analytics.observe(sighting)
-                self._listen()
-                self._rules.observe(sighting, self._tracking.period)
-                self._lap("rules")
+            if sighting is not None:  # Otherwise a scene's other cameras have yet to send theirs.
+                self._observe(sighting)
         renamed, t = self._tracking.people.renamed, self._event_log.t
         if renamed and not 0 <= t - self._members_restated < _RESTATE_SECONDS:
             self._event_log.restate_members(renamed)
             self._members_restated = t
             renamed.clear()
+
+    def _watch_feed(self) -> None:
+        self._feed_events.observe(self._tracking.fault)
+        cameras = self._tracking.silent_cameras()
+        self._feed_events.watch_cameras(cameras, self._silence_limit)
+        self._rules.silence(0.0, cameras)
+
+    def _keep_to_budget(self) -> None:
+        budget = self.budget
+        if budget != self._models.budget:
+            self._models.spend(budget)
+        self._rules.pause(budget.paused)
+        self._feed_events.degrade(self._rules.degraded(budget.degraded))
+        if self._event_log.deferred:
+            self._event_log.say_deferred(in_full=budget.breadth == 1)
+
+    def _observe(self, sighting: Sighting) -> None:
+        self.sighting, activities, routes = sighting, self._models.activities, self._models.routes
+        activities.detect(sighting)
+        self._lap("detect")
+        activities.revise(sighting)
+        self._lap("revise")
+        if aside := activities.recogniser.aside:
+            self._stats.rows_skipped[OVERLOAD] += aside
+        if routes:
+            routes.observe(sighting)
+            self._lap("routes")
+        if self._rules.watches_tracks or self._analytics.is_active:
+            self._places.observe(sighting)
+            self._analytics.observe(sighting)
+            self._listen()
+            self._rules.observe(sighting, self._tracking.period)
+            self._lap("rules")
 
     def _listen(self) -> None:
         """Let the rules and the counts read what has been said."""
@@ -282,36 +266,13 @@ class Engine:
         self._heard = 0
         return self._event_log.drain()
 
-    def _start_models(self) -> None:
-        """The models are made anew when the clock resets, since their time never goes back."""
-        log, model = self._event_log, self._route_model
-        recogniser = Recogniser.for_site(self._site, self._seed)
-        self._activities = ActivityStage(log, recogniser, self._settings.proposals)
-        self._routes = RouteStage(log, model) if model else None
-        self._budget_in_force = FULL
-
-    def _apply_budget(self) -> None:
-        budget = self._budget_in_force = self.budget
-        self._activities.proposals = round(self._settings.proposals * budget.effort)
-        self._activities.follow(budget.wanted, budget.breadth)
-        if self._routes:
-            self._routes.announce_only(budget.routes)
-
-    def _columns(self, slots: Ints) -> dict[str, list[Any]]:
-        columns: dict[str, list[Any]] = {name: [""] * len(slots) for name in COLUMNS}
-        columns |= self._activities.columns(slots)
-        columns["person"] = self._tracking.people.names(slots)
-        if self._routes:
-            columns |= self._routes.columns(slots)
-        return columns
-
     def _start_afresh(self, t: float) -> None:
         old = self._event_log.t
         self._end_scene("clock_reset")
         self._leave_clock("clock_reset", self._tracking.now)
         self._stats.move_counts = self.stats().move_counts
         self._stats.clock_resets += 1
-        self._start_models()
+        self._models = self._new_models()
         self._event_log.t = self._tracking.now
         self._feed_events.reset(old, t)
 
@@ -326,9 +287,7 @@ class Engine:
         self._event_log.say_deferred(in_full=True)
         self._places.end_scene()
         self._rules.end_scene(reason)
-        self._activities.close(reason)
-        if self._routes:
-            self._routes.close(reason)
+        self._models.close(reason)
         self._listen()
         self._analytics.end_scene()
         self._tracking.end_all()
@@ -338,22 +297,3 @@ class Engine:
             began, self._lap_began = self._lap_began, self._timer()
             spent = self._stats.stage_seconds
             spent[stage] = spent.get(stage, 0.0) + self._lap_began - began
-
-
-def warm_up(routes: RouteModel | None = None) -> None:
-    """Compile, or load from the cache, every kernel that `push` can reach."""
-    site = Site(
-        zones=(Zone(name="z", polygon=((0, 0), (1, 0), (0, 1))),),
-        lines=(Line(name="l", points=((1, -1), (1, 1))),),
-        rules=(Rule(name="a", activity="WALK", zone="z"), Rule(name="b", near=("person",))),
-    )
-    engine = Engine(routes, site)
-    for t in np.arange(0, 4, 0.2).tolist():
-        engine.push(Frame(t, np.array([0, 1 + (t > 2)]), [[t, 0], [t, 0.6]]))
-        engine.states()
-        engine.budget = FULL if t < 3 else Budget(0.5, frozenset([Profile()]), 0.5)
-    engine.state()
-    engine.budget = FULL
-    engine.push(Frame(20.0, [2], [[0, 0]]))  # The others have left.
-    engine.close()
-    warm_up_tracking()
