@@ -137,7 +137,7 @@ class Clock:
             self.fault = Fault("time_unit", detail)
 
     def _take(self, rows: Rows) -> Taken:
-        step, self.now = rows.t - self.now, rows.t
+        step, self.now = round(rows.t - self.now, 5), rows.t  # alike on a clock of any origin
         self._rejected_run = 0
         longest = (MAX_SHED_INTERVAL if self.thinned else MAX_FRAME_INTERVAL) + ROUNDING
         if 0 < step <= longest:

@@ -38,6 +38,7 @@ class Mender:
         self._repairs = Counter[str]()  # of earlier states
         self._origin: float | None = None  # the time of the first frame
         self._used = 0  # tracklets
+        self.current = _NONE
         self._changes = self._gone = _NONE  # for `advance` to fill
         self._start(has_boxes=False)
 
