@@ -15,8 +15,8 @@ from typing import BinaryIO
 import numpy as np
 import polars as pl
 
-from streamact.io.options import ReadOptions, TrackOptions
-from streamact.io.reading import read_frames
+from streamact.io.files import TrackFile
+from streamact.io.options import ReadOptions
 
 FPS = 25
 _BLOCK = 500_000
@@ -60,10 +60,9 @@ def write_tracks(path: Path, rows: int, people: int, write: Writer) -> None:
 
 
 def measure(path: Path, people: int, write: Writer) -> None:
-    mot = TrackOptions(ReadOptions("mot", FPS), overrides={"scale": 0.02})
-    readings = read_frames(path, mot if write is as_mot else None)
+    file = TrackFile(path, ReadOptions("mot", FPS) if write is as_mot else None)
     began = time.process_time()
-    rows = sum(len(reading.frame.ids) for reading in readings)
+    rows = sum(len(message.ids) for message in file)
     spent = time.process_time() - began
     peak = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]
     print(

@@ -66,9 +66,7 @@ def compare(people: int, covered: float) -> None:
 
 if __name__ == "__main__":
     warm_up()
-    print(
-        "| people | ground in zones | bare engine, ms a frame | rules add | with counts too | alerts |"
-    )
+    print("| people | in zones | bare engine, ms a frame | rules add | with counts | alerts |")
     print("| --- " * 6 + "|")
     for size in map(int, sys.argv[1:] or ["100", "1000"]):
         for covered in 0.2, 1.0:
