@@ -12,7 +12,7 @@ from streamact.config.section import Section
 
 class EngineSettings(Section):
     occlusion_seconds: float = Field(default=1.5, gt=0, le=10)
-    """How long a track may go unseen and still be the same person."""
+    """The least time for which someone who is hidden is waited for, as at an exit."""
 
     proposals: int = Field(default=48, ge=0, le=10_000)
     """The sampler's budget for each tick and each person it is unsure about, in a quiet place."""

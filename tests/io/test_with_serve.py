@@ -37,7 +37,7 @@ def detections(t, rng):
 
 def test_the_manuals_tracker_loop_drives_serve(service):
     rng, before, frames = np.random.default_rng(0), service.handled(), 10 * FPS
-    (code,) = examples("docs/trackers.md")
+    (code,) = examples("docs/getting-started.md")
     script = {"fps": FPS, "detect": lambda t: detections(t, rng)}
 
     def video():
