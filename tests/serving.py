@@ -204,9 +204,10 @@ class Service:
 
 
 def _total(text, name, **labels):
+    lines = "\n".join(line for line in text.split("\n") if line.startswith(name))  # parsing is slow
     return sum(
         sample.value
-        for family in text_string_to_metric_families(text)
+        for family in text_string_to_metric_families(lines)
         for sample in family.samples
         if sample.name == name and labels.items() <= sample.labels.items()
     )

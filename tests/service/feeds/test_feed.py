@@ -63,7 +63,7 @@ def test_a_scenes_cameras_share_one_engine_and_keep_their_own_seq_and_health(tmp
         "east": ("live", 140, 0),
         "West": ("silent", 27, 3),
     }
-    assert [event["camera"] for event in service.pick(label="silent")] == ["West"]
+    assert [event["camera"] for event in service.pick(label="silent")] == ["west"]
     engine = Engine(config=service.site, feed="hall")
     replayed = [e for frame in frames for e in engine.push(from_map(frame))]
     assert without_run(service.close()) == [
