@@ -29,6 +29,7 @@ class EventLog:
         self.seq = seq
         self.open: dict[str, Event] = {}
         self.people: dict[str, tuple[Person, ...]] = {}  # of each open event, by its id
+        self._ids_of: dict[Person, list[str]] = {}  # the same, the other way round
         self.deferred: deque[tuple[Event, float]] = deque()  # ends yet to be said, with `until`
         self.pending: list[Event] = []
         self._started = seq  # there cannot have been more starts than events
@@ -56,13 +57,14 @@ class EventLog:
             "feed": self.feed,
             **optional,
         }
-        self.people[id] = people
+        self._attach(id, people)
         self.open[id] = self._say("start", _named(fields, people))
         return id
 
     def update(self, id: str, people: tuple[Person, ...] | None = None, **changed: Any) -> None:
-        if people is not None:
-            self.people[id] = people
+        if people is not None and people != self.people[id]:
+            self._detach(id)
+            self._attach(id, people)
         self.open[id] = self._say("update", _named(vars(self.open[id]) | changed, self.people[id]))
 
     def end(
@@ -73,7 +75,7 @@ class EventLog:
         people: tuple[Person, ...] | None = None,
         **changed: Any,
     ) -> None:
-        event, before = self.open.pop(id), self.people.pop(id)
+        event, before = self.open.pop(id), self._detach(id)
         if reason == OVERLOAD:
             self.deferred.append((event, until))
         else:
@@ -83,8 +85,7 @@ class EventLog:
 
     def restate_members(self, renamed: Iterable[Person]) -> None:
         """Update the events of people who have new ids. An alert has updates at its own pace."""
-        changed = set(renamed)
-        for id in [id for id, people in self.people.items() if not changed.isdisjoint(people)]:
+        for id in {id: None for person in renamed for id in self._ids_of.get(person, ())}:
             event = self.open[id]
             if event.type != "alert" and event.members != tuple(p.id for p in self.people[id]):
                 self.update(id)
@@ -105,6 +106,20 @@ class EventLog:
         """Hand over what has been said since the last call."""
         said, self.pending = self.pending, []
         return said
+
+    def _attach(self, id: str, people: tuple[Person, ...]) -> None:
+        self.people[id] = people
+        for person in people:
+            self._ids_of.setdefault(person, []).append(id)
+
+    def _detach(self, id: str) -> tuple[Person, ...]:
+        people = self.people.pop(id)
+        for person in people:
+            if len(ids := self._ids_of[person]) > 1:
+                ids.remove(id)
+            else:
+                del self._ids_of[person]
+        return people
 
     def _end(self, fields: dict[str, Any], reason: str, until: float) -> None:
         fields["reason"], fields["until"] = reason, max(until, fields["since"])

@@ -32,7 +32,7 @@ from streamact.tracking.clock import Taken
 from streamact.tracking.feed_events import FeedEvents
 from streamact.tracking.stage import tracking_for
 
-_RESTATE_SECONDS = 0.4  # New ids are told of this often, since that means a search of all events.
+_RESTATE_SECONDS = 0.4  # New ids are told of this often, so that a crowd's make one update.
 
 
 class Engine:

@@ -22,6 +22,8 @@ def message_of(tracked: Any, t: float | None = None) -> Message:
         return _from_frame(tracked, tracked.t if t is None else t)
     if isinstance(tracked, Message):
         tracked.ids = _ids(tracked.ids)
+        if tracked.boxes is not None:  # A kernel would be compiled anew for each other layout.
+            tracked.boxes = np.require(tracked.boxes, np.float64, "CW")
         return tracked
     if isinstance(tracked, list) and len(tracked) == 1:
         tracked = tracked[0]  # Ultralytics returns a list even for one picture.
@@ -136,10 +138,13 @@ def _numbers(name: str, given: Any, *shape: int) -> Floats:
 
 
 def _classes(given: Any, count: int) -> list[Any]:
-    classes = np.array(given, object)
-    if classes.shape != (count,) or not all(isinstance(c, str | Real | None) for c in classes):
+    array = np.asarray(given, None if isinstance(given, np.ndarray) else object)
+    classes = array.tolist()
+    if array.shape != (count,) or not all(
+        issubclass(kind, str | Real | None) for kind in set(map(type, classes))
+    ):
         raise Refusal(f"classes must hold a name or a number for each of the {count} ids")
-    return classes.tolist()
+    return classes
 
 
 def _flags_as_classes(given: Any, count: int) -> list[Any]:

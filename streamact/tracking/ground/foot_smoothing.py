@@ -6,13 +6,14 @@ that a walker lags by less than the wobble. Feet that are seen from a steeper an
 """
 
 import math
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
-from streamact.core.arrays import AnyArray, Floats
+from streamact.core.arrays import Floats
+from streamact.core.message import Ids
 
-_WOBBLE = 0.03  # of a box's height
 _HARMLESS = 0.25  # metres of wobble
 _PACE = 1.3  # m/s
 _LONGEST_AVERAGE = 1.0  # seconds
@@ -20,31 +21,22 @@ _LEAP = 0.3  # of a box's height; a larger step is for the engine to judge
 
 
 class FootSmoother:
-    def __init__(self, ground: Floats) -> None:
-        self._ground = ground
+    def __init__(self) -> None:
         self._t = -math.inf
         self._edges: dict[Any, float] = {}
 
-    def lower_edges(self, t: float, ids: list[Any] | AnyArray, boxes: Floats) -> Floats:
+    def lower_edges(self, t: float, ids: Ids, boxes: Floats, wobble: Floats) -> Floats:
         """Return each box's lower edge, averaged with that id's in the frames just before."""
-        edges, heights = boxes[:, 3], boxes[:, 3] - boxes[:, 1]
+        edges = boxes[:, 3]
         elapsed, self._t = t - self._t, t
         before, self._edges = self._edges, {}
+        if wobble.max() <= _HARMLESS:
+            return edges
+        names = ids if isinstance(ids, list) else ids.tolist()
         with np.errstate(all="ignore"):
-            wobble = _WOBBLE * heights * self._metres_per_pixel(boxes)
-            if not (wobble > _HARMLESS).any():
-                return edges
-            names = [*map(str, ids if isinstance(ids, list) else ids.tolist())]
-            if elapsed > 0:
-                span = np.clip((wobble - _HARMLESS) / _PACE, 0, _LONGEST_AVERAGE)
-                back = np.array([before.get(name, math.nan) for name in names]) - edges
-                near = (np.abs(back) < _LEAP * heights) & (span > 0)
-                edges = np.where(near, edges + back * span / (span + elapsed), edges)
+            span = np.clip((wobble - _HARMLESS) / _PACE, 0, _LONGEST_AVERAGE)
+            back = np.fromiter(map(before.get, names, repeat(math.nan)), float, len(edges)) - edges
+            near = (np.abs(back) < _LEAP * (edges - boxes[:, 1])) & (span > 0) & (elapsed > 0)
+            edges = np.where(near, edges + back * span / (span + elapsed), edges)
         self._edges = dict(zip(names, edges.tolist(), strict=True))
         return edges
-
-    def _metres_per_pixel(self, boxes: Floats) -> Floats:
-        """Return how far each foot moves on the ground when it moves one pixel down."""
-        across, down, origin = self._ground.T[:, :, None]
-        x, y, w = across * (boxes[:, 0] + boxes[:, 2]) / 2 + down * boxes[:, 3] + origin
-        return np.hypot(down[0] * w - down[2] * x, down[1] * w - down[2] * y) / w**2

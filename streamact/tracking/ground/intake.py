@@ -12,7 +12,7 @@ from streamact.core.homography import to_ground
 from streamact.core.message import IGNORED, NON_PERSON, SECONDS, BadMessage, Message, class_name
 from streamact.tracking.ground.exclusion import Exclusion
 from streamact.tracking.ground.foot_smoothing import FootSmoother
-from streamact.tracking.ground.noise import box_noise
+from streamact.tracking.ground.noise import carry_wobble
 from streamact.tracking.ground.placeholders import Placeholders
 from streamact.tracking.ground.rows import Rows
 from streamact.tracking.ground.units import HOW_TO_CALIBRATE, UnitCheck
@@ -34,9 +34,7 @@ class Intake:
         self.skipped = Counter[str]() if skipped is None else skipped
         self._settings = settings
         self._ground = ground = settings.ground()
-        self._smoother = (
-            FootSmoother(ground) if ground is not None and ground[2, :2].any() else None
-        )
+        self._smoother = FootSmoother() if ground is not None and ground[2, :2].any() else None
         self._per_second = SECONDS[settings.time_unit]
         self._units = UnitCheck()
         self._people = _names(settings.people)
@@ -54,11 +52,8 @@ class Intake:
             return Rows(
                 t, ids, np.empty((0, 2)), np.empty((0, 3)), None, _ALL_PEOPLE, None, message
             )
-        xy, beyond = self._positions(t, message)
-        if self._ground is None or message.boxes is None:
-            noise = np.zeros((len(ids), 3))
-        else:
-            noise = box_noise(self._ground, message.boxes)
+        noise = np.zeros((len(ids), 3))
+        xy, beyond = self._positions(t, message, noise)
         keep = self._skip(
             "placeholder", self._placeholders.find(message, self._ground is not None), None
         )
@@ -89,7 +84,8 @@ class Intake:
         """Return a doubt about the feed that its user should hear. Each is given once."""
         return self._notices.pop(0) if self._notices else None
 
-    def _positions(self, t: float, message: Message) -> tuple[Floats, Bools | None]:
+    def _positions(self, t: float, message: Message, noise: Floats) -> tuple[Floats, Bools | None]:
+        """Return the positions, and which are beyond the horizon. Boxes fill in `noise`."""
         if self._ground is None:
             if message.xy is None:
                 raise BadMessage("uncalibrated", f"the tracks are in pixels: {HOW_TO_CALIBRATE}")
@@ -97,12 +93,14 @@ class Intake:
         if message.boxes is None:
             assert message.xy is not None
             return to_ground(self._ground, message.xy)
+        wobble = np.zeros(len(noise))
+        carry_wobble(self._ground, message.boxes, noise, wobble)
         with np.errstate(all="ignore"):
             pixels = (message.boxes[:, :2] + message.boxes[:, 2:]) / 2
         if self._settings.anchor == "feet":
             pixels[:, 1] = message.boxes[:, 3]
             if self._smoother:
-                pixels[:, 1] = self._smoother.lower_edges(t, message.ids, message.boxes)
+                pixels[:, 1] = self._smoother.lower_edges(t, message.ids, message.boxes, wobble)
         return to_ground(self._ground, pixels)
 
     def _classify(self, classes: list[Any]) -> tuple[Bools, Bools]:

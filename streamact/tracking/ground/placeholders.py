@@ -20,8 +20,8 @@ class Placeholders:
 
     def find(self, message: Message, by_box: bool) -> Bools | None:
         """Mark the rows to skip, or return None if there are none."""
-        if by_box and message.boxes is not None:
-            return (message.boxes[:, 2:] <= message.boxes[:, :2]).any(axis=1)
+        if by_box and (boxes := message.boxes) is not None:
+            return (boxes[:, 2] <= boxes[:, 0]) | (boxes[:, 3] <= boxes[:, 1])
         xy, before, self._before = message.xy, self._before, message
         if xy is None or not _any_sentinel(xy, _SENTINELS):
             return None

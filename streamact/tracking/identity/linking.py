@@ -30,6 +30,7 @@ from streamact.tracking.identity.tracklets import (
 LOOKS = (0.0, 0.1, 0.25, 0.5, 1.0, 1.5, 2.0)
 LOOK_COUNT = len(LOOKS)
 SEARCH_METRES = 4.0  # from where someone is expected
+NEAR_METRES, NEAR_DEVIATIONS, STRAY_SPEED = 1.0, 6.0, 2.0  # Further off, no link is weighed.
 SCANNED_PER_CELL = 48
 FULL_TRUST = 20.0  # log odds; in a rough feed, nothing outweighs an unbroken id
 ROUNDING = 1e-4  # seconds
@@ -163,9 +164,19 @@ def _may_follow(s: State, start: Record, end: Record) -> bool:
 
 
 @step
+def _is_far(s: State, start: Record, end: Record) -> bool:
+    """A quick look, which saves weighing most of the links in a crowd."""
+    gap = start.began - end.t
+    x = start.first_at[0] - end.smoothed[0] - velocity(end.recent, 0) * gap
+    y = start.first_at[1] - end.smoothed[1] - velocity(end.recent, 1) * gap
+    reach = NEAR_METRES + STRAY_SPEED * abs(gap) + NEAR_DEVIATIONS * s.feed.noise[0]
+    return (x * x + y * y) * end.scale**2 > reach**2
+
+
+@step
 def _offer(s: State, start: Record, index: int, least_wait: float) -> None:
     end = s.tracklets[index]
-    if not _may_follow(s, start, end):
+    if not _may_follow(s, start, end) or (start.track != end.track and _is_far(s, start, end)):
         return
     score = log_odds(s, start, end)
     if start.track == end.track:

@@ -27,6 +27,7 @@ class Scene:
         self.thinned = False
         self._site, self._name, self._stats = site, name, stats
         self._cameras: dict[str, Camera] = {}  # by folded name
+        self._patience: dict[Camera, float] = {}
         self._spelling = {folded(feed): feed for feed in site.cameras_of(name)}
         self._clock = SceneClock(self._spelling.values())
         self._fusion = Fusion(names)
@@ -44,7 +45,7 @@ class Scene:
 
     @property
     def patience(self) -> float:
-        return max((camera.patience for camera in self._cameras.values()), default=0.0)
+        return max(self._patience.values(), default=0.0)
 
     @property
     def stuck(self) -> bool:
@@ -53,7 +54,7 @@ class Scene:
     def admit(self, message: Message) -> list[Taken]:
         camera = self._camera(message.feed)
         camera.thinned = self.thinned
-        taken = camera.admit(message)
+        taken, self._patience[camera] = camera.admit(message), camera.patience
         self.fault = camera.fault and camera.fault._replace(camera=camera.feed)
         return self._in_step(camera, taken)
 

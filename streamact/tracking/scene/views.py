@@ -27,6 +27,7 @@ MATCH = 4.0  # the log odds that two views in perfect agreement show one person
 HOLD = 1.5  # log odds in favour of leaving a view with its person
 ALONE = 1.5  # the score of a view's own person, whom no other camera sees
 PART_BELOW, LEAST_SCORE = -8.0, 0.1  # A view stays with its person above these log odds.
+REACH = 10.0  # metres that someone hidden may have gone
 SEARCH_METRES, CHOICES, SCANNED_PER_CELL = 2.0, 5, 48
 
 VIEW = record(
@@ -60,7 +61,8 @@ def observe(
     for row, index in enumerate(seen):
         view, offset = s.views[index], _offset_at(s, camera, xy[row, 0], xy[row, 1])
         appeared |= not view.visible
-        dt = t - view.t if view.recent.weight else inf
+        dt = t - view.t if view.live else inf
+        view.live, view.camera = True, camera
         view.at[0], view.at[1] = xy[row, 0] - offset.by[0], xy[row, 1] - offset.by[1]
         add_point(view.recent, 2, 1 / (1 + dt / MEMORY_SECONDS), min(dt, lasts / 2), t, view.at)
         view.held = view.held + dt if view.visible else 0.0
@@ -80,9 +82,19 @@ def match(s: State, camera: int, t: float, seen: Ints, born_at: Floats, learn: b
     `born_at` has the order in which people were first seen. Of two who turn out to be one, the
     older remains.
     """
+    # Only those in or near this camera's part of the scene need be looked at.
+    matters, low, high = np.zeros(len(born_at), np.bool_), np.full(2, inf), np.full(2, -inf)
+    for index in seen:
+        view = s.views[index]
+        if view.person != NOBODY:
+            matters[view.person] = True
+        for k in range(2):
+            low[k], high[k] = min(low[k], view.at[k] - REACH), max(high[k], view.at[k] + REACH)
     others = np.zeros((len(born_at), OBJECT + 1))
     for view in s.views:
-        if view.live and view.person != NOBODY and view.camera != camera:
+        is_near = low[0] < view.at[0] < high[0] and low[1] < view.at[1] < high[1]
+        is_other = view.live and view.person != NOBODY and view.camera != camera
+        if is_other and (is_near or matters[view.person]):
             _add_view(others[view.person], view, t)
     grid = empty_grid(len(born_at), SEARCH_METRES)
     for person, sums in enumerate(others):
