@@ -26,7 +26,6 @@ from streamact.routes.steps import (
     WALKED,
     WEIGHT,
     Steps,
-    T,
     X,
     Y,
 )
@@ -159,7 +158,7 @@ def _filter(
     for route in range(len(fields.used)):
         of_heading, of_pace = forward(fields, local, route, move, beliefs[:, route], after)
         out[0, route], out[1, route] = 2 * math.pi * of_heading, of_pace + PACE_FLOOR
-        for state in range(fields.used.shape[1] + 1):
+        for state in range(np.uint64(fields.used.shape[1] + 1)):
             beliefs[state, route] = after[state]
 
 
@@ -211,7 +210,8 @@ def trace(densities: Densities, table: Floats, rows: Ints, now: Floats) -> tuple
 def trace_whole(densities: Densities, steps: Steps) -> tuple[Singles, Floats]:
     """Stop after each track's last step. The terms that depend on age are left out."""
     last = steps.bounds[1:] - 1
-    terms, peaks = trace(densities, steps.table, last, steps.table[last][:, [T, X, Y]] * (0, 1, 1))
+    now = np.insert(steps.table[last][:, [X, Y]], 0, 0.0, axis=1)
+    terms, peaks = trace(densities, steps.table, last, now)
     return terms[:, :FRESH_START], peaks
 
 

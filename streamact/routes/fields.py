@@ -50,7 +50,7 @@ def empty_local(fields: Fields) -> Local:
 
 
 @inlined
-def residuals(local: Local, field: int, move: Floats) -> tuple[float, float]:
+def residuals(local: Local, field: int | np.uint64, move: Floats) -> tuple[float, float]:
     """Return the squared errors of one field in a step's heading and in its pace."""
     dx, dy = (move[HEADING_X] - local.motion[field, 0], move[HEADING_Y] - local.motion[field, 1])
     dpace = move[PACE] - local.motion[field, 2]
@@ -72,19 +72,21 @@ def forward(
     This is one factor of equation (2). Returns the density of the step's heading,
     and that of its pace given its heading.
     """
-    count = fields.used.shape[1]
+    # Unsigned indices spare every access a test for a negative one.
+    count, own = np.uint64(fields.used.shape[1]), np.uint64(route)
     of_heading = of_both = 0.0
     for new in range(count):
-        probability = 0.0
-        for old in range(count + 1):
-            probability += before[old] * local.switching[route, old, new]
-        field = fields.used[route, new]
+        probability = before[count] * local.switching[own, count, new]
+        for old in range(count):
+            probability += before[old] * local.switching[own, old, new]
+        field = np.uint64(fields.used[own, new])
         heading_error, pace_error = residuals(local, field, move)
         probability *= density(heading_error, fields.spread[field, 0])
         of_heading += probability
-        after[new] = probability * density(pace_error, fields.spread[field, 1])
-        of_both += after[new]
+        after[new] = both = probability * density(pace_error, fields.spread[field, 1])
+        of_both += both
+    scale = 1 / of_both
     for new in range(count):
-        after[new] /= of_both
+        after[new] *= scale
     after[count] = 0.0
     return of_heading, of_both / of_heading
