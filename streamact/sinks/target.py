@@ -37,6 +37,9 @@ class Target:
             for rule in settings.rules or ():
                 if folded(rule) not in rules:
                     raise Refusal(f"no rule is named {rule!r}; {likely_fix(rule, rules.values())}")
+            if settings.feeds:  # A camera's alerts come under the name of its scene.
+                scenes = tuple(map(site.scene_of, settings.feeds))
+                settings = settings.model_copy(update={"feeds": scenes})
             keys = [key for key in ("password", "token", "secret") if getattr(settings, key)]
             secrets = {key: getattr(settings, key).read(key) for key in keys}
             try:

@@ -212,17 +212,19 @@ def test_a_sink_takes_only_the_severities_rules_and_feeds_that_it_chooses(dispat
         "urgent": {"min_severity": "Critical"},
         "queues": {"rules": "Queue"},
         "gate": {"feeds": ["GATE ", "yard"], "min_severity": "warning"},
+        "camera": {"feeds": "east"},
     }
     gate, hall = Alerts("gate"), Alerts("hall")
     info, warning = gate.whole("queue", severity="info"), gate.whole("fire", severity="warning")
     critical = hall.whole("fire", severity="critical")
     with Receiver() as receiver:
         sinks = [hook(f"{receiver.url}/{name}", **choice) for name, choice in choices.items()]
-        dispatcher = dispatch(*sinks, rules=RULES)
+        dispatcher = dispatch(*sinks, rules=RULES, feeds={"east": {"scene": "hall"}})
         dispatcher.submit_all(info + warning + critical)
         dispatcher.close(30)
     got = {name: [r.json() for r in receiver.taken if r.path.endswith(name)] for name in choices}
     everything = info + warning + critical
+    assert got.pop("camera") == critical
     assert got == {"all": everything, "urgent": critical, "queues": info, "gate": warning}
     with pytest.raises(Refusal, match=r"sink webhook: no rule is named 'qeue'.*queue"):
         dispatch(hook(receiver.url, rules=["qeue"]), rules=RULES)

@@ -129,7 +129,8 @@ class Registry:
 
 def _names_in(site: Site) -> dict[str, str]:
     """Return the cameras that the site file names and has not retired, by their folded names."""
-    names = [*(rule.feed for rule in site.rules if rule.feed), *site.feeds.keys() - {"default"}]
+    parts = (part for rule in site.rules for part in (rule, *site.places_of(rule)) if part)
+    names = [*(part.feed for part in parts if part.feed), *site.feeds.keys() - {"default"}]
     scenes = [section.scene for section in site.feeds.values() if section.scene]
     others = set(map(folded, (*scenes, *site.service.retired)))
     return {folded(name): name for name in sorted(names) if folded(name) not in others}
@@ -138,4 +139,4 @@ def _names_in(site: Site) -> dict[str, str]:
 def _engine_settings(site: Site, feed: str) -> object:
     """Return the settings that an engine cannot change while it runs."""
     cameras = {name: settings_for(site.feeds, name) for name in (feed, *site.cameras_of(feed))}
-    return site.engine, cameras
+    return site.engine, site.activities, cameras

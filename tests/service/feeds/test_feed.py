@@ -95,3 +95,14 @@ def test_a_changed_calibration_is_reloaded_by_replacing_only_that_feeds_engine(t
     check_life_cycles(service.close())
     ends = [(e["feed"], e["reason"]) for e in service.pick(type="alert", change="end")]
     assert ends == [("a", "reloaded"), ("a", "shutdown"), ("b", "shutdown")]
+
+
+def test_an_activity_that_a_reload_adds_is_found(tmp_path):
+    service = Offline("", tmp_path)
+    service.send(huddle())
+    service.reload("""
+        activities = [{ name = "CHAT", formation = "ring" }]
+        rules = [{ name = "chat", activity = "CHAT", for_seconds = 1 }]
+    """)
+    service.send(huddle(6, 15))
+    assert service.pick(type="alert", label="chat")

@@ -57,8 +57,9 @@ def test_a_rule_finds_its_feed_however_that_is_spelt(name, late, tmp_path):
     check_life_cycles(service.close())
 
 
-def test_a_rule_whose_feed_never_sends_is_pointed_out_with_the_feeds_that_do(tmp_path):
-    service = Offline(f'{RULE}feed = "gat"\n', tmp_path)
+@pytest.mark.parametrize("part", ["[[rules]]", "[[zones]]"])
+def test_a_rule_whose_feed_never_sends_is_pointed_out_with_the_feeds_that_do(part, tmp_path):
+    service = Offline(RULE.replace(part, f'{part}\nfeed = "gat"'), tmp_path)
     service.send(huddle(0, 12), feed="gate")
     (notice,) = service.pick(label="never_seen")
     assert notice["feed"] == "gat" and notice["detail"].endswith("frames come as 'gate'")
