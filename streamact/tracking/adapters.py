@@ -23,7 +23,7 @@ def message_of(tracked: Any, t: float | None = None) -> Message:
     if isinstance(tracked, Message):
         tracked.ids = _ids(tracked.ids)
         if tracked.boxes is not None:  # A kernel would be compiled anew for each other layout.
-            tracked.boxes = np.require(tracked.boxes, np.float64, "CW")
+            tracked.boxes = np.require(tracked.boxes, np.float64, ("C", "W"))
         return tracked
     if isinstance(tracked, list) and len(tracked) == 1:
         tracked = tracked[0]  # Ultralytics returns a list even for one picture.

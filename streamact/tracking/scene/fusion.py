@@ -15,7 +15,7 @@ from streamact.tracking.people import VACANT, People
 from streamact.tracking.scene.views import OFFSET, SQUARES, VIEW, State, fuse, match, observe
 from streamact.tracking.slots import SlotPool
 
-MATCH_SECONDS = 0.2  # between two matchings of a camera in which nobody has appeared
+MATCH_SECONDS = 0.4  # between two matchings of a camera in which nobody has appeared
 FRAMES_SEEN = 2.5  # A view counts as seen for so many of its camera's frame intervals.
 _NONE = np.empty(0, np.int64)
 

@@ -26,8 +26,9 @@ SWERVE = 0.3  # m/s by which a view is off as it ages
 MATCH = 4.0  # the log odds that two views in perfect agreement show one person
 HOLD = 1.5  # log odds in favour of leaving a view with its person
 ALONE = 1.5  # the score of a view's own person, whom no other camera sees
+KEPT = 100.0  # a score that nothing outbids
 PART_BELOW, LEAST_SCORE = -8.0, 0.1  # A view stays with its person above these log odds.
-REACH = 10.0  # metres that someone hidden may have gone
+REACH = 6.0  # metres that someone hidden may have gone
 SEARCH_METRES, CHOICES, SCANNED_PER_CELL = 2.0, 5, 48
 
 VIEW = record(
@@ -76,16 +77,18 @@ def observe(
 
 
 @kernel
-def match(s: State, camera: int, t: float, seen: Ints, born_at: Floats, learn: bool) -> Ints:
+def match(s: State, camera: int, t: float, seen: Ints, born_at: Floats, in_full: bool) -> Ints:
     """Return the person of each of a camera's views, or NOBODY for someone new.
 
     `born_at` has the order in which people were first seen. Of two who turn out to be one, the
-    older remains.
+    older remains. Unless `in_full`, only the views that have just appeared can change person.
     """
     # Only those in or near this camera's part of the scene need be looked at.
     matters, low, high = np.zeros(len(born_at), np.bool_), np.full(2, inf), np.full(2, -inf)
     for index in seen:
         view = s.views[index]
+        if view.held and not in_full:
+            continue
         if view.person != NOBODY:
             matters[view.person] = True
         for k in range(2):
@@ -102,10 +105,13 @@ def match(s: State, camera: int, t: float, seen: Ints, born_at: Floats, learn: b
             insert(grid, person, sums[X] / sums[PRECISION], sums[Y] / sums[PRECISION])
     choices, scores = np.zeros((len(seen), CHOICES), np.int64), np.zeros((len(seen), CHOICES))
     for row, index in enumerate(seen):
-        _look(s, s.views[index], t, grid, others, born_at, choices[row], scores[row])
+        if s.views[index].held and not in_full:
+            choices[row, 0], scores[row, 0] = s.views[index].person, KEPT
+        else:
+            _look(s, s.views[index], t, grid, others, born_at, choices[row], scores[row])
     people = assign(choices, scores, len(born_at))
     for row, index in enumerate(seen):
-        if learn and people[row] != NOBODY:
+        if in_full and people[row] != NOBODY:
             _learn_offset(s, s.views[index], others[people[row]], t)
     return people
 
