@@ -56,6 +56,7 @@ def cut(
         if not (goes_on and extend(s, tracklet, at, scale)):
             error = tracklet.error if resumes else max(2 * feed.noise[0] ** 2, feed.step_error**2)
             before = s.current[track] if resumes else NOBODY
+            feed.gaps += resumes and tracklet.status == ENDED
             while s.tracklets[unused].status != UNUSED:
                 unused += 1
             s.current[track], tracklet = unused, s.tracklets[unused]

@@ -19,6 +19,8 @@ ERROR_GAIN = 0.05  # A tracklet's usual error is that of its last twenty steps o
 # A step is wild if it is off by so many times the feed's mean, and by so many metres. Swapped ids
 # make a few in a thousand so. More show a tracker whose positions leap by themselves.
 WILD, LEAST_WILD, ROUGH_SHARE = 3.0, 0.3, 0.01
+# Where the tracker is seen to lose people and find them again, more is worth the risk of mending.
+GAPS_SEEN, ROUGH_SHARE_WITH_GAPS = 3, 0.025
 FIRST_STEPS = 200  # A feed is credited with so many tame steps.
 STEP_MEMORY = 20_000
 UNCUT_STEPS = 30  # Until it has taken so many, nobody knows what a jump is in this feed.
@@ -56,6 +58,7 @@ FEED = record(
     (("f8", AXES), "noise", "speed"),  # a position's usual error, and usual speed, on each axis
     ("f8", "steps", "step_error"),  # how many steps were seen, and how far off they were, in metres
     ("f8", "wild_share", "wild_error"),  # the same of the wild ones
+    ("i8", "gaps"),  # after which the same id came back
     ("f8", "left", "right"),  # the furthest that a box's centre has been
     ("f8", "returns", "exits"),  # of late, those who were lost and came back, or did not
     ("i8", *REPAIRS),  # counts
@@ -112,7 +115,8 @@ def extend(s: State, tracklet: Record, at: Floats, scale: float) -> bool:
 @step
 def is_rough(feed: Record) -> bool:
     """Whether a feed of points jumps so often that a jump says nothing of who is who."""
-    return feed.axes == 2 and feed.wild_share > ROUGH_SHARE
+    limit = ROUGH_SHARE_WITH_GAPS if feed.gaps >= GAPS_SEEN else ROUGH_SHARE
+    return feed.axes == 2 and feed.wild_share > limit
 
 
 @step
