@@ -42,7 +42,7 @@ MORE_RULES = (
 
 def endless_lobby(fps: float) -> Iterator[Message]:
     stretch = list(simulate("lobby", fps=fps, seconds=STRETCH_SECONDS, faults=1).frames())
-    people = 1 + max(np.max(frame.ids, initial=0) for frame in stretch)
+    people = 1 + max(np.asarray(frame.ids).max(initial=0) for frame in stretch)
     rng = np.random.default_rng(0)
     for lap in count():
         for frame in stretch:
