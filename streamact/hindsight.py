@@ -6,15 +6,17 @@ from itertools import count
 
 from streamact.activity.hindsight.explanation import Export
 from streamact.activity.hindsight.leaves import LeafFinder, Track
+from streamact.activity.hindsight.mending import Recording
 from streamact.activity.hindsight.parse import parse
+from streamact.activity.publish.stage import ActivityStage
 from streamact.activity.recogniser import Recogniser
 from streamact.activity.tree import COLUMNS, Activity
 from streamact.config.grammar import ROOT
 from streamact.config.site import Site
-from streamact.core.arrays import Ints
+from streamact.core.event_log import EventLog
 from streamact.core.frame import Frame
 from streamact.core.message import Message
-from streamact.core.sighting import Sighting
+from streamact.core.sighting import GONE
 from streamact.tracking.adapters import message_of
 from streamact.tracking.stage import follow
 
@@ -40,18 +42,17 @@ def explain(
 
     def messages() -> Iterator[Message]:
         for message in map(message_of, frames):
-            states.append({name: [""] * len(message.ids) for name in COLUMNS})
+            states.append({name: [""] * len(message.ids) for name in (*COLUMNS, "person")})
             undecided[id(message)] = message, states[-1]
             yield message
 
-    top: list[Activity] = []
-    runs = [_Run(site, seed)]
-    for sighting, after_reset, rows, _ in follow(messages(), site, feed):
-        if after_reset:
-            runs.append(_Run(site, seed))
-        runs[-1].observe(sighting, [(slots, undecided.pop(id(m))[1]) for m, slots in rows])
-    for run in runs:
-        top += run.finish(numbers)
+    runs: list[tuple[Recording, list[States]]] = []  # between resets of the clock
+    for step in follow(messages(), site, feed):
+        if step.after_reset or not runs:
+            runs.append((Recording(), []))
+        runs[-1][0].add(step.sighting, [slots for _, slots in step.rows])
+        runs[-1][1].extend(undecided.pop(id(message))[1] for message, _ in step.rows)
+    top = [activity for run in runs for activity in _explain_run(*run, site, seed, numbers)]
     members = tuple(dict.fromkeys(member for activity in top for member in activity.members))
     since = min((activity.since for activity in top), default=0.0)
     until = max((a.until for a in top if a.until is not None), default=since)
@@ -59,31 +60,26 @@ def explain(
     return Explanation(root, states)
 
 
-class _Run:
-    """The frames between two resets of the clock. No activity spans two runs."""
+def _explain_run(
+    recording: Recording, states: list[States], site: Site, seed: int, numbers: count[int]
+) -> tuple[Activity, ...]:
+    """Fill in the states of each message, and return the activities below the root."""
+    log = EventLog("")
+    finder = LeafFinder(ActivityStage(log, Recogniser.for_site(site, seed), site.engine.proposals))
+    seen: list[tuple[float, list[Track | None], list[str]]] = []
+    for sighting, rows in recording.play():
+        log.t = sighting.t
+        finder.observe(sighting)
+        log.drain()
+        for slots in (own.tolist() for own in rows):
+            names = ["" if slot == GONE else sighting.people[slot].name for slot in slots]
+            seen.append((sighting.t, list(map(finder.track_in.get, slots)), names))
+    finder.finish(sighting)
 
-    def __init__(self, site: Site, seed: int) -> None:
-        self._finder = LeafFinder(Recogniser.for_site(site, seed), site.engine.proposals)
-        self._grammar = site.grammar
-        self._seen: list[tuple[float, list[Track | None], States]] = []
-        self._last: Sighting | None = None
-
-    def observe(self, sighting: Sighting, rows: list[tuple[Ints, States]]) -> None:
-        self._finder.observe(sighting)
-        for slots, states in rows:
-            tracks = list(map(self._finder.track_in.get, slots.tolist()))
-            self._seen.append((sighting.t, tracks, states))
-        self._last = sighting
-
-    def finish(self, numbers: count[int]) -> tuple[Activity, ...]:
-        """Fill in the states of each frame, and return the activities below the root."""
-        if self._last is None:
-            return ()
-        self._finder.finish(self._last)
-        root, paths = parse(self._finder.leaves, self._grammar)
-        export = Export(root, paths, self._finder.times, self._grammar, numbers)
-        for t, tracks, states in self._seen:
-            if tracks:
-                columns = zip(*[export.cells(track, t) for track in tracks], strict=True)
-                states |= zip(COLUMNS, map(list, columns), strict=True)
-        return export.activities
+    root, paths = parse(finder.leaves, site.grammar)
+    export = Export(root, paths, finder.times, site.grammar, numbers)
+    for own, (t, tracks, names) in zip(states, seen, strict=True):
+        if tracks:
+            columns = zip(*[export.cells(track, t) for track in tracks], strict=True)
+            own |= dict(zip(COLUMNS, map(list, columns), strict=True), person=names)
+    return export.activities

@@ -6,24 +6,21 @@ from typing import Self
 
 import numpy as np
 
-from streamact.activity.evidence.affinity import HISTORY, weigh_pairs
-from streamact.activity.evidence.approach import APPROACH, weigh_approaches
+from streamact.activity.evidence.affinity import HISTORY
+from streamact.activity.evidence.approach import APPROACH
 from streamact.activity.evidence.base_rates import AREA, MAX_AREAS
 from streamact.activity.evidence.candidates import mark_wanted, set_aside
-from streamact.activity.evidence.formations.detect import find_formations
 from streamact.activity.evidence.formations.file import FILE_LINK
 from streamact.activity.evidence.formations.records import FORMED
-from streamact.activity.evidence.formations.shapes import find_shapes
 from streamact.activity.evidence.formations.trail import TRAIL_RECORD
 from streamact.activity.evidence.motion import FEED, TRACK, track_motion
-from streamact.activity.evidence.neighbours import SURROUNDINGS, relink
+from streamact.activity.evidence.neighbours import SURROUNDINGS
 from streamact.activity.evidence.observed import OBSERVED
 from streamact.activity.evidence.tables import Evidence
 from streamact.activity.evidence.tracks import end_tracks, hand_over, run_detectors
 from streamact.activity.grammar import TICK_SECONDS, states
+from streamact.activity.inference.advance import advance
 from streamact.activity.inference.sampler import MOVES, sample
-from streamact.activity.inference.schedule import plan
-from streamact.activity.inference.slide import seed, slide
 from streamact.activity.parameters import Parameters, build_model, default_parameters
 from streamact.activity.window import (
     ALL,
@@ -38,9 +35,9 @@ from streamact.activity.window import (
 )
 from streamact.config.grammar import GRAMMAR, Grammar
 from streamact.config.site import Site
-from streamact.core.arrays import Floats, Ints, grown
-from streamact.core.records import Record
-from streamact.core.sighting import Sighting
+from streamact.core.arrays import AnyArray, Floats, Ints, grown
+from streamact.core.records import NOBODY, Record
+from streamact.core.sighting import GONE, Sighting
 
 EARLY = 0.23  # a frame this share of a tick too early still counts, so that jitter skips none
 BY_ROW = (OBSERVED, SURROUNDINGS, APPROACH, FORMED, TRAIL_RECORD)  # in the order of Evidence
@@ -65,14 +62,16 @@ class Recogniser:
         self.evidence = Evidence._make([*tables, np.zeros(MAX_AREAS, AREA)])
         self.tracks: Record = np.zeros(0, TRACK)
         self.t = 0.0  # of the newest tick
+        self.ticks = self.ticks_due = 0  # in the window so far, and yet to be added
         self.idle = True  # nobody is in view, so no tick is to come
         self.aside = 0  # people whom `follow_only` keeps out of the window
+        self._models = np.array([model])  # a kernel takes an array far faster than a record
         self._feed: Record = np.zeros(1, FEED)
         for name in ("agility", "smoothing_seconds", "noise_gain"):
             self._feed[name] = model[name]
         self._epoch: float | None = None
         self._now = self._origin = 0.0
-        self._ticks = 0  # since the origin
+        self._phase = 0  # ticks since the origin
         self._newcomers = 0
 
     @classmethod
@@ -80,78 +79,61 @@ class Recogniser:
         fitted = site.engine.model
         return cls(seed, fitted.parameters() if fitted else None, site.grammar)
 
-    def detect(self, sighting: Sighting) -> dict[int, tuple[float, str]]:
-        """Take in a frame. Returns the rows of those who have ended: when last seen, and why."""
+    def detect(self, sighting: Sighting) -> None:
+        """Take in a frame."""
         if len(self.tracks) < len(sighting.is_person):
             self.tracks = grown(self.tracks, len(sighting.is_person))
         if self._epoch is None:
-            self._epoch = self.window.chain["epoch"] = sighting.t
+            self._epoch = self.window.chain["epoch"] = float(sighting.t)
         # Whole microseconds since the first frame, so that a clock's origin changes no digit.
         self._now = round((sighting.t - self._epoch) * 1e6) / 1e6
         if len(sighting.handovers):
             hand_over(self.tracks, sighting.handovers, self._now)
-        left = self._end(sighting) if len(sighting.ended) else {}
+        if len(sighting.ended):
+            ends = sighting.ended, sighting.handovers, sighting.last_seen, self._epoch
+            self.idle |= end_tracks(self.tracks, self.evidence.observed, *ends)
         frame = sighting.slots, sighting.xy, sighting.noise, sighting.is_person
-        seen = track_motion(self.tracks, self._feed, self._now, *frame)
-        self._newcomers += len(sighting.born) + len(sighting.handovers)
+        seen, new = track_motion(self.tracks, self._feed, self._now, *frame)
+        self._newcomers += new + len(sighting.handovers)
         if self.idle and seen:  # after an empty scene, ticks fall in step with the frames anew
-            self.idle, self._origin, self._ticks = False, self._now, -1
+            self.idle, self._origin, self._phase = False, self._now, -1
+        if not self.idle:
+            self.ticks_due = floor((self._now - self._origin) / TICK_SECONDS + EARLY) - self._phase
         if self.ticks_due > 0:
-            run_detectors(self.tracks, self.window.model, self._now)
-        return left
+            run_detectors(self.tracks, self._models, self._now)
 
-    @property
-    def ticks_due(self) -> int:
-        if self.idle:
-            return 0
-        return floor((self._now - self._origin) / TICK_SECONDS + EARLY) - self._ticks
-
-    def follow_only(self, profiles: Floats, edge: float, groups: Ints) -> list[int]:
-        """Want those who fit a profile, and set the others aside if their x is past `edge`.
-
-        `groups` has each row's published group. Returns the rows of those who leave the window.
-        """
-        mark_wanted(self.tracks, groups, profiles, self._now)
-        rows, observed = np.empty(len(self.tracks), np.int64), self.evidence.observed
-        gone, back, self.aside = set_aside(self.tracks, observed, self._now, edge, rows)
+    def follow_only(self, profiles: Floats, edge: float, group_sizes: AnyArray) -> None:
+        """Want those who fit a profile, and set the others aside if their x is past `edge`."""
+        mark_wanted(self.tracks, group_sizes, profiles, self._now)
+        back, self.aside = set_aside(self.tracks, self.evidence.observed, self._now, edge)
         self._newcomers += back
-        return list(rows[:gone].tolist())
 
     def slides(self) -> Iterator[None]:
         """Slide the window up to the last frame, pausing at each tick for the caller to revise."""
-        if (due := self.ticks_due) <= 0:
-            return
-        self._ticks += due
-        for tick in range(self._ticks - min(due, LENGTH) + 1, self._ticks + 1):
+        due, self.ticks_due = self.ticks_due, 0
+        self._phase += due
+        for tick in range(self._phase - min(due, LENGTH) + 1, self._phase + 1):
             t = self._origin + tick * TICK_SECONDS
-            self.t = float(self.window.chain["epoch"]) + t
+            self.t, self.ticks = (self._epoch or 0.0) + t, self.ticks + 1
             self._make_room()
-            w, evidence = self.window, self.evidence
-            slide(w, evidence, self.tracks, t)
-            relink(w, evidence.observed, evidence.surroundings, evidence.areas)
-            find_formations(w, evidence, *find_shapes(w, evidence))
-            weigh_pairs(w, evidence)
-            weigh_approaches(w, evidence)
-            seed(w, evidence.observed)
+            advance(self.window, self.evidence, self.tracks, t)
             yield
 
     def revise(self, proposals: int, thorough: bool = False) -> None:
         """Run the chain on from the tree that it has."""
-        sample(self.window, *plan(self.window, self.evidence, proposals, thorough))
+        sample(self.window, self.evidence, proposals, thorough)
+
+    def rows_of(self, slots: Ints) -> Ints:
+        """Return NOBODY for those who are not in the window."""
+        if not len(self.tracks):
+            return np.full(len(slots), NOBODY)
+        known = self.tracks["live"][slots] & (slots != GONE)
+        return np.where(known, self.tracks["row"][slots], NOBODY)
 
     def move_counts(self) -> dict[str, tuple[int, int]]:
         chain = self.window.chain
         counts = zip(chain["proposed"].tolist(), chain["accepted"].tolist(), strict=True)
         return dict(zip(MOVES, counts, strict=True))
-
-    def _end(self, sighting: Sighting) -> dict[int, tuple[float, str]]:
-        slots, rows = sighting.ended, np.empty_like(sighting.ended)
-        self.idle |= end_tracks(self.tracks, self.evidence.observed, slots, rows)
-        only_someone_else = set(sighting.handovers[:, 0].tolist())
-        ends = zip(rows.tolist(), slots.tolist(), sighting.last_seen[slots].tolist(), strict=True)
-        return {
-            row: (t, "merged" if slot in only_someone_else else "left") for row, slot, t in ends
-        }
 
     def _make_room(self) -> None:
         """Kernels cannot grow arrays. Links that find no room are made a tick later."""

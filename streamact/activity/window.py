@@ -35,7 +35,7 @@ PERSON = record(
     # What the posterior reads, which only `evidence` writes.
     ("i4", "measured"),  # the ticks that count in the Gaussian process
     ("i8", "cell", "target"),  # in the sums, and the row that they head for or NOBODY
-    ("f8", "log_approach", "log_pass"),
+    ("f8", "log_approach", "log_pass", "ring_size"),
     (("i4", MAX_LINKS), "links", "neighbours"),
     # The sampler's own: a share of the log posterior, what an undo restores, quotas and tallies.
     ("?", "scored", "edited", "saved_approaching"),
@@ -62,6 +62,7 @@ SUMS = record((("f8", 4), "of"))
 
 CHAIN = record(
     ("i8", "tick", "editable", "rows", "pairs", "areas", "cells", "edited_rows", "edited_pairs"),
+    ("i8", "events"),  # the highest index that publishing has given out
     ("i8", "free_row", "free_pair"),  # where the search for an unused one resumes
     ("u8", "random"),
     ("f8", "temperature", "epoch"),
@@ -106,6 +107,12 @@ def start_sums(w: Window, owner: Record) -> None:
         owner.cell = w.chain.cells
     for column in range(4):
         sums_at(w, owner, 1).of[column] = 0.0
+
+
+@step
+def is_turn_of(w: Window, index: int) -> bool:
+    """Spread work that need not be done at every tick evenly over the ticks."""
+    return (w.chain.tick + index) % w.model.search_ticks == 0
 
 
 @step

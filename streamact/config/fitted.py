@@ -22,20 +22,20 @@ class Affinity(Section):
     """The weights of a logistic model of whether two neighbours are together."""
 
     constant: Weight
-    relative_speed: Weight
-    clustered: Weight  # by DBSCAN
-    mean_gap: Weight
-    mean_clustered: Weight
-    stayed: Weight  # the time that they have spent side by side
-    entry_gap: Weight  # between the times at which they came into view
+    separating: Weight  # how fast they draw apart
+    mean_clustered: Weight  # by DBSCAN
+    mean_gap: Weight  # between them, or the longer step by way of someone in between
+    mean_isolation: Weight  # how far each is from their nearest neighbour
+    shared_time: Weight  # the share of their time in view that they have been neighbours
+    newcomer: Weight  # one has just come into view
     crossers: Weight  # neighbours who go another way
     local_spacing: Weight  # what is usual among companions there
-    # The rest count only while both stand.
-    standing_in_traffic: Weight
+    # These count while they move,
+    stayed: Weight  # the time that they have spent side by side
+    entry_gap: Weight  # between the times at which they came into view
+    # and these while they stand.
     standing_close: Weight
-    standing_packed: Weight  # among many others, where closeness says less
-    standing_stayed: Weight
-    standing_entry_gap: Weight
+    standing_remote: Weight  # their gap, against those to their nearest neighbours
     just_arrived: Weight
 
 

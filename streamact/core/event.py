@@ -20,6 +20,7 @@ FEED_LABELS = (
     "two_trackers",
     "never_seen",
 )
+SURE = 0.8  # An event is updated when its p rises to this, which is what a rule asks by default.
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)  # from the least urgent to the most
 
 

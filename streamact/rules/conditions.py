@@ -13,6 +13,7 @@ import numpy as np
 from streamact.config.grammar import GAITS
 from streamact.config.rules import PERSON, Rule
 from streamact.core.arrays import Bools, Floats, Ints
+from streamact.core.event import SURE
 from streamact.core.limits import SLOWEST_MOVING
 from streamact.core.records import NOBODY
 from streamact.rules.matches import NOTHING, Match, Matches
@@ -21,7 +22,6 @@ from streamact.rules.places.stage import Place
 from streamact.rules.subjects import Events, Everyone, Subjects
 from streamact.rules.wording import Wording
 
-SURE = 0.8  # the probability that a rule with no `for_seconds` asks of the models
 _WHOLE = "all"  # the key of a match that is about a count, not about each person
 _NO_FILTERS = {"name", "feed", "severity", "zone", "line", "direction", "hours", "days"}
 _NO_FILTERS |= {"min_people", "max_people", "for_seconds", "gap_seconds", "cooldown_seconds"}

@@ -1,12 +1,12 @@
 """The posterior, written tick by tick straight from docs/models.md."""
 
 from itertools import combinations, product
-from math import exp, lgamma, log
+from math import dist, exp, lgamma, log
 
 import numpy as np
 from scipy import stats
 
-from streamact.activity.grammar import TICK_SECONDS
+from streamact.activity.grammar import STAND, TICK_SECONDS
 
 
 def partitions(items):
@@ -30,7 +30,7 @@ def all_ticks(rows, states):
 
 def log_tick(run, age, leaves):
     """All that depends on one tick alone."""
-    model, people, score = run.window.model, run.people[-1 - age], 0.0
+    model, people, score = run.window.model, run.observed[-1 - age], 0.0
     for rows, state in leaves:
         gait = model["gait"][state]
         for row in rows:
@@ -60,6 +60,50 @@ def log_step(run, age, earlier, later):
     return score - regrouped * model["regroup_cost"] / 2
 
 
+def log_shape(run, age, leaf, row):
+    """One person's share of a leaf's ring or rank, for each tick, as the leaf stood at `age`."""
+    model, (rows, state) = run.window.model, leaf
+    if (size := len(rows)) == 1:
+        return 0.0
+    centre, (own,) = _positions(run, age, list(rows)).mean(axis=0), _positions(run, age, [row])
+
+    def student(deviations):
+        return stats.t.logpdf(deviations, 3) - stats.t.logpdf(0, 3)
+
+    if model["gait"][state] != STAND:
+        if row not in run.present(age + 1):
+            return 0.0
+        step = own - _positions(run, age + 1, [row])[0]
+        behind = (centre - own) @ step / (np.hypot(*step) + 0.05)
+        fit = student(behind / (model["rank_scale"] @ (1, size)))
+        return model["rank_power"] * (fit + model["rank_gain"] * (size - 1) / size)
+
+    wider = run.people[-1]["ring_size"][row]
+    radius = wider * (model["ring_margin"] + model["ring_radius"] @ (1, size))
+    scale = wider * (model["ring_scale"] @ (1, size))
+    outsiders = [
+        other
+        for other in set(run.present(age)) - rows
+        if run.are_linked(row, other, age)
+        and dist(_positions(run, age, [other])[0], centre) < radius
+        and speed_evidence(model, run.observed[-1 - age][other])[STAND] > -1
+    ]
+    gain = model["ring_gain"] @ (size - 1, size > 2)
+    whole = gain - model["outsider_cost"] * len(outsiders)
+    return model["ring_power"] * (student((dist(own, centre) - radius) / scale) + whole / size)
+
+
+def log_formations(run, tree):
+    score, latest = 0.0, {}
+    for age, leaves in enumerate(tree[::-1]):
+        for leaf in leaves:
+            for row in leaf[0]:
+                if row not in latest or latest[row][0] != leaf:
+                    latest[row] = leaf, log_shape(run, age, leaf, row)
+                score += latest[row][1]
+    return score
+
+
 def log_forecast(run, leaves, approaching):
     model, people, score = run.window.model, run.people[-1], 0.0
     for rows, state in leaves:
@@ -76,7 +120,7 @@ def log_posterior(run, tree, approaching=frozenset()):
     score = sum(log_tick(run, age, leaves) for age, leaves in enumerate(newest_first))
     for age in range(len(tree) - 1):
         score += log_step(run, age, newest_first[age + 1], newest_first[age])
-    return score + log_forecast(run, tree[-1], approaching)
+    return score + log_formations(run, tree) + log_forecast(run, tree[-1], approaching)
 
 
 def speed_evidence(model, person):
@@ -103,7 +147,7 @@ def _carried(model, odds):
 
 
 def _positions(run, age, rows):
-    people = run.people[-1 - age]
+    people = run.observed[-1 - age]
     return np.column_stack([people["x"][rows], people["y"][rows]])
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from streamact import Engine, Frame, explain
-from streamact.activity.window import LENGTH, MAX_LINKS
+from streamact.activity.window import LENGTH
 from streamact.service.overload.needs import budget_for
 from tests.activity.windows import Run
 from tests.engine.feeds import check_life_cycle, pick, play, site
@@ -23,10 +23,9 @@ def crush(people, side, seconds=16):
 
 
 @pytest.mark.parametrize(("people", "side"), [(1000, 0.0), (300, 1.0), (400, 10.0)])
-def test_a_crush_is_read_as_groups_of_bounded_size(people, side):
+def test_a_crush_is_one_crowd(people, side):
     events, _ = play(crush(people, side))
-    sizes = [len(event.members) for event in pick(events, type="group")]
-    assert 2 < max(sizes) <= MAX_LINKS + 1
+    assert max(len(event.members) for event in pick(events, label="CROWD")) > 0.9 * people
     walkers = {id for event in pick(events, label="WALK") for id in event.members}
     assert len(walkers) >= people
 
@@ -49,8 +48,16 @@ def test_the_tree_stays_valid_as_a_crush_is_set_aside_and_taken_back(seed):
 
 def test_a_crush_can_be_explained():
     frames = list(crush(100, 2.0))
-    sightings = Counter(id for frame in frames for id in frame.ids.tolist())
-    assert set(explain(frames).tree.members) >= {id for id, n in sightings.items() if n > 2}
+    explanation = explain(frames)
+    sightings = Counter(name for states in explanation.states for name in states["person"])
+    placed = {
+        name
+        for states in explanation.states
+        for name, gait in zip(states["person"], states["gait"], strict=True)
+        if gait
+    }
+    assert placed >= {name for name, n in sightings.items() if name and n > 2}
+    assert "CROWD" in {activity.label for activity in explanation.tree.children}
 
 
 @pytest.mark.parametrize("people", [3, 6, 10])

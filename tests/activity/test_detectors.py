@@ -6,11 +6,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.cluster import DBSCAN
 
-from streamact.activity.evidence.dbscan import RADIUS, carry_identities, dbscan
+from streamact.activity.evidence.dbscan import RADIUS, dbscan
 from streamact.activity.evidence.gait import PRIOR, SWITCHES_PER_SECOND, filter_gait
 from streamact.activity.grammar import TICK_SECONDS
 from streamact.activity.parameters import build_model, default_parameters
+from streamact.core.jit import kernel
 from tests.activity import naive
+
+
+@kernel
+def compiled_dbscan(points):
+    return dbscan(points, RADIUS)
 
 
 def clusters(labels):
@@ -31,21 +37,7 @@ def test_dbscan_equals_scikit_learns(seed, people, size, spread_of_velocity, ori
     places = origin + rng.uniform(-size, size, (people, 2))
     points = np.hstack([places, rng.normal(0, spread_of_velocity, (people, 2))])
     theirs = DBSCAN(RADIUS, min_samples=2, algorithm="kd_tree").fit_predict(points)
-    assert clusters(dbscan(points, RADIUS)) == clusters(theirs)
-
-
-@pytest.mark.parametrize(
-    ("roots", "before", "after"),
-    [
-        ([0, 0, 0], [5, 5, -1], [5, 5, 5]),  # someone joins
-        ([0, 0, 2], [5, 5, 5], [5, 5, -1]),  # someone leaves
-        ([0, 0, 0, 0, 0], [6, 6, 5, 5, 5], [5, 5, 5, 5, 5]),  # the larger absorbs the smaller
-        ([0, 0, 2, 2, 2], [5, 5, 5, 5, 5], [10, 10, 5, 5, 5]),  # the larger part carries on
-        ([0, 0], [5, 6], [10, 10]),  # no majority
-    ],
-)
-def test_a_cluster_keeps_the_identity_of_its_majority(roots, before, after):
-    assert carry_identities(np.array(roots), np.array(before), 10).tolist() == after
+    assert clusters(compiled_dbscan(points)) == clusters(theirs)
 
 
 @pytest.mark.parametrize("seed", range(5))

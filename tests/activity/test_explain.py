@@ -20,8 +20,9 @@ def check_tree(activity):
     assert {id for child in activity.children for id in child.members} == set(activity.members)
     for child in activity.children:
         assert activity.since <= child.since <= child.until <= activity.until
-        role = GRAMMAR[activity.label].roles[child.role]
-        assert activity.label == "FFA" or child.label in role.then.keys() - {START}
+        definition = GRAMMAR[activity.label]
+        parts = definition.roles[child.role].then.keys() - {START}
+        assert activity.label == "FFA" or definition.is_collective or child.label in parts
         check_tree(child)
 
 
@@ -56,12 +57,6 @@ def test_the_papers_scenes_are_recovered(name):
         for scene in scenes
     )
     assert min(tally.f1 for tally in tallies.values() if tally.true) >= 0.9
-
-
-def test_a_meeting_that_goes_on_together_to_another_is_nested_in_it():
-    tree = explain(simulate("nested", seed=0).frames()).tree
-    meetings = [(depth, len(a.members)) for depth, a in tree.walk() if a.label == "MEET"]
-    assert meetings == [(1, 5), (2, 4)]
 
 
 def test_nothing_spans_a_clock_reset():

@@ -2,58 +2,36 @@
 
 from dataclasses import replace
 
-import numba
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from streamact.activity.inference.draws import below
-from streamact.activity.inference.edits import settle
-from streamact.activity.inference.posterior import log_share
-from streamact.activity.inference.sampler import MOVES, propose, revise
+from streamact.activity.inference.posterior import log_posterior, log_share
+from streamact.activity.inference.sampler import MOVES
 from streamact.activity.window import LENGTH
 from streamact.config.grammar import GRAMMAR
 from streamact.core.frame import Frame
 from tests.activity import naive
+from tests.activity.chains import (
+    ANY_MOVE,
+    AS_PLANNED,
+    DROPPED,
+    HONEST,
+    REPLANNED,
+    TILTED,
+    run_chains,
+)
 from tests.activity.windows import milling, run_of
 
 TICKS = 3
-HONEST, TILTED, DROPPED = range(3)
-ANY_MOVE = -1
 SYMMETRIC = ("birth_death", "shift", "forecast")  # there is no ratio to drop
 SIGNIFICANCE = 1e-4
 
 
-@numba.njit
-def run_chain(w, move, fault, steps, trees, restart):
-    """Replace each tree with the one that the chain reaches, from it or from the one before.
-
-    A tree is a row of bit masks: each person's for each state, each pair's, and the forecast.
-    """
-    chain = w.chain
-    for tree in trees:
-        if restart:
-            for row in range(3):
-                for state in range(4):
-                    w.people[row].doing[state] = tree[4 * row + state]
-                w.pairs[row].together = tree[12 + row]
-            w.people[0].approaching = tree[15]
-            for row in range(3):
-                w.people[row].share = log_share(w, row)
-        for _ in range(steps):
-            row = below(chain, chain.rows)
-            if w.people[row].present:
-                ratio = propose(w, row, below(chain, len(MOVES)) if move == ANY_MOVE else move)
-                if fault != HONEST and ratio > -np.inf:
-                    ratio = ratio + 1.0 if fault == TILTED else 0.0
-                settle(w, ratio)
-        for row in range(3 if len(tree) else 0):
-            for state in range(4):
-                tree[4 * row + state] = w.people[row].doing[state]
-            tree[12 + row] = w.pairs[row].together
-            tree[15] = w.people[0].approaching
+def run_chain(run, *arguments):
+    run_chains(run.window, run.recogniser.evidence, *arguments)
 
 
 def masks_of(run, leaves, age, approaching=False):
@@ -77,13 +55,27 @@ def small_scene():
         Frame(0.4, [1, 2, 3], [[0.15, 0.0], [0.1, 0.9], [0.9, 0.3]]),
         Frame(0.8, [1, 2, 3], [[0.35, 0.0], [0.25, 0.8], [0.9, 0.35]]),
     ]
-    weights = 0.25 * run_of([]).window.model["affinity"]
-    run = run_of(frames, grammar=brief, regroup_cost=0.5, speed_power=0.25, affinity=weights)
+    loose = {"regroup_cost": 0.5, "speed_power": 0.12, "affinity_power": (0.25, 0.25)}
+    run = run_of(frames, grammar=brief, ring_power=0.15, rank_power=0.15, **loose)
     for people in (run.window.people, run.people[-1]):
         people["target"][:3] = [2, -1, -1]
         people["log_approach"][0], people["log_pass"][0] = np.log([0.75, 0.25])
-    revise(run.window, 0, False)
     return run
+
+
+def shapes_of(run, ticks, row):
+    """A person's share of the rings and ranks in every tree, with an axis for each tick."""
+    numbers, total, later, score = {}, 0.0, -1, 0.0
+    for age, options in enumerate(ticks):
+        leaves = [next((leaf for leaf in tick if row in leaf[0]), None) for tick in options]
+        shape = [-1 if axis == age else 1 for axis in range(TICKS)]
+        now = np.reshape([numbers.setdefault(leaf, len(numbers)) for leaf in leaves], shape)
+        fresh = {
+            leaf: naive.log_shape(run, age, leaf, row) if leaf else 0.0 for leaf in set(leaves)
+        }
+        score = np.where(now == later, score, np.reshape([fresh[leaf] for leaf in leaves], shape))
+        total, later = total + score, now
+    return total
 
 
 @pytest.fixture(scope="module")
@@ -97,6 +89,7 @@ def exact():
         for age in range(TICKS - 1)
     ]
     score = (np.add.outer(own[0], own[1]) + steps[0])[:, :, None] + steps[1] + own[2]
+    score += sum(shapes_of(run, ticks, row) for row in range(3))
     now, last, first = ([masks_of(run, leaves, age) for leaves in ticks[age]] for age in range(3))
     masks = np.array(now)[:, None, None] + np.array(last)[:, None] + np.array(first)
 
@@ -133,7 +126,7 @@ def agreement_after(exact, move, fault):
     trees, chance = exact
     before = np.random.default_rng(0).choice(len(trees), 40_000, p=chance)
     moved = trees[before]
-    run_chain(small_scene().window, MOVES.index(move), fault, 15, moved, True)
+    run_chain(small_scene(), move, fault, 15, moved, True)
     after = places_of(exact, moved)
     up, down = (chance[after] > chance[before]).sum(), (chance[after] < chance[before]).sum()
     assert up + down > 200
@@ -142,13 +135,25 @@ def agreement_after(exact, move, fault):
 
 def test_the_chain_finds_the_exact_posterior_from_one_start(exact):
     visited = np.empty((5000, 16), np.int64)
-    run_chain(small_scene().window, ANY_MOVE, HONEST, 1000, visited, False)
+    run_chain(small_scene(), ANY_MOVE, HONEST, 1000, visited, False)
     assert agreement(exact[1], places_of(exact, visited)) > SIGNIFICANCE
 
 
 @pytest.mark.parametrize("move", MOVES)
 def test_frequencies_match_the_exact_posterior(exact, move):
-    assert agreement_after(exact, move, HONEST) > SIGNIFICANCE
+    assert agreement_after(exact, MOVES.index(move), HONEST) > SIGNIFICANCE
+
+
+def test_the_schedulers_mixture_of_moves_keeps_the_posterior(exact):
+    assert agreement_after(exact, AS_PLANNED, HONEST) > SIGNIFICANCE
+
+
+def test_a_schedule_planned_from_each_tree_still_finds_the_marginals(exact):
+    """Planning from the tree in hand is not exact, so this bounds the error that it leaves."""
+    trees, chance = exact
+    visited = trees[np.random.default_rng(0).choice(len(trees), 10_000, p=chance)]
+    run_chain(small_scene(), REPLANNED, HONEST, 48, visited, True)
+    assert (visited & 1).mean(axis=0) == pytest.approx(chance @ (trees & 1), abs=0.05)
 
 
 @pytest.mark.parametrize(
@@ -157,7 +162,7 @@ def test_frequencies_match_the_exact_posterior(exact, move):
     + [(move, DROPPED) for move in MOVES if move not in SYMMETRIC],
 )
 def test_a_broken_ratio_fails_that_test(exact, move, fault):
-    assert agreement_after(exact, move, fault) < SIGNIFICANCE
+    assert agreement_after(exact, MOVES.index(move), fault) < SIGNIFICANCE
 
 
 @settings(max_examples=15, deadline=None, derandomize=True)
@@ -168,9 +173,11 @@ def test_every_move_and_every_slide_leaves_a_valid_tree(seed, people, size):
     run.window.chain["temperature"] = 8.0  # so that nearly every possible proposal is accepted
     for tick, frame in enumerate(milling(rng, people, LENGTH + 15, size)):
         run.push(frame)
-        assert np.isfinite(revise(run.window, 0, False))
-        run_chain(run.window, tick % len(MOVES), HONEST, 60, np.empty((1, 0), np.int64), False)
+        run.window.people["scored"] = False
+        assert np.isfinite(log_posterior(run.window))
+        run_chain(run, tick % len(MOVES), HONEST, 60, np.empty((1, 0), np.int64), False)
         if tick % 3 == 0:
             run.tree()
-        kept = run.window.people["share"][run.window.people["present"] != 0].sum()
-        assert revise(run.window, 0, False) == pytest.approx(kept)
+        assert np.isfinite(log_posterior(run.window))
+        for row in np.flatnonzero(run.window.people["scored"] & (tick % 9 == 0)):
+            assert run.window.people["share"][row] == pytest.approx(log_share(run.window, row))

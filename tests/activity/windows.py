@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from streamact.activity.grammar import TICK_SECONDS
-from streamact.activity.parameters import default_parameters
 from streamact.activity.recogniser import Recogniser
 from streamact.activity.window import LENGTH
 from streamact.config.grammar import GRAMMAR
@@ -24,6 +23,7 @@ class Run:
     recogniser: Recogniser
     tracking: Tracking = field(default_factory=lambda: Tracking(0.5))
     people: list = field(default_factory=list)
+    observed: list = field(default_factory=list)
     pairs: list = field(default_factory=list)
 
     @property
@@ -35,6 +35,8 @@ class Run:
         for _ in self.recogniser.slides():
             people, pairs, _, chain, _ = self.window
             self.people = [*self.people, people[: chain["rows"]].copy()][-LENGTH - 2 :]
+            observed = self.recogniser.evidence.observed[: chain["rows"]].copy()
+            self.observed = [*self.observed, observed][-LENGTH - 2 :]
             self.pairs = [*self.pairs, pairs[: chain["pairs"]].copy()][-LENGTH - 2 :]
 
     @property
@@ -48,6 +50,10 @@ class Run:
     def links(self):
         pairs = self.window.pairs[: self.window.chain["pairs"]]
         return {frozenset((int(p["a"]), int(p["b"]))): p for p in pairs if p["a"] != NOBODY}
+
+    def are_linked(self, a, b, age):
+        pair = self.links().get(frozenset((a, b)))
+        return pair is not None and bool(pair["span"] >> age & 1)
 
     def tree(self):
         """Read the tree, checking on the way that it is a valid one."""
@@ -79,7 +85,7 @@ class Run:
 
 
 def run_of(frames, seed=0, grammar=GRAMMAR, **changed):
-    run = Run(Recogniser(seed, {**default_parameters(), **changed}, grammar))
+    run = Run(Recogniser(seed, changed, grammar))
     for frame in frames:
         run.push(frame)
     return run
@@ -98,17 +104,13 @@ def milling(rng, people, ticks, size=2.0):
 
 
 def random_tree(rng, run):
-    links, group, state, tree = run.links(), {}, {}, []
-
-    def linked(a, b, age):
-        return frozenset((a, b)) in links and links[frozenset((a, b))]["span"] >> age & 1
-
+    group, state, tree = {}, {}, []
     for age in reversed(range(run.ticks)):
         bands = {}
         for row in run.present(age):
             if row not in group or rng.random() < 0.15:
                 group[row] = int(rng.integers(3))
-            fits = all(linked(row, mate, age) for mate in bands.get(group[row], ()))
+            fits = all(run.are_linked(row, mate, age) for mate in bands.get(group[row], ()))
             bands.setdefault(group[row] if fits else -1 - row, []).append(row)
         for label in bands:
             if label not in state or rng.random() < 0.2:

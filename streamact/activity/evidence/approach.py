@@ -9,10 +9,10 @@ from streamact.activity.evidence.formations.records import FILE, MASS
 from streamact.activity.evidence.observed import is_standing
 from streamact.activity.evidence.tables import Evidence
 from streamact.activity.grammar import STAND
-from streamact.activity.window import LENGTH, Window
+from streamact.activity.window import LENGTH, Window, is_turn_of
 from streamact.config.fitted import Approach
 from streamact.core.arrays import Floats
-from streamact.core.jit import kernel, step
+from streamact.core.jit import allocating_step, step
 from streamact.core.records import NOBODY, Record, record
 from streamact.core.spatial_hash import Grid, bucket, empty_grid, insert, length
 
@@ -29,7 +29,9 @@ TRIAL_COURSE, TRIAL_SECONDS, TRIAL_TICKS = 0.3, 2.0, 25  # when a trial begins, 
 ARRIVED_WITHIN, STOPPED_ABOVE = 2.0, 0.9  # metres, and the gait detector's belief
 QUIET_TRIALS = 3.0
 # After so many failures in a row an area forecasts nothing, until someone does arrive there.
-MOST_FAILURES, MUTED_ODDS = 3, -3.0
+MOST_FAILURES, MUTED_ODDS = 3, -4.0
+# Below these odds, someone among more people than this looks for a target only now and then.
+HOPELESS_ODDS, FEW_PEOPLE = -3.5, 10
 
 APPROACH = record(  # by row
     ("f8", "pace"),  # m/s: the speed that they lately kept
@@ -41,7 +43,7 @@ APPROACH = record(  # by row
 )
 
 
-@kernel
+@allocating_step
 def weigh_approaches(w: Window, evidence: Evidence) -> None:
     rows = w.chain.rows
     targets, motion = empty_grid(rows, HORIZON), np.zeros((rows, 4))
@@ -56,8 +58,13 @@ def weigh_approaches(w: Window, evidence: Evidence) -> None:
             motion[row, 2], motion[row, 3] = own.vx * moves, own.vy * moves
     for row in range(rows):
         person, own, approach = w.people[row], evidence.observed[row], evidence.approaches[row]
-        person.target = NOBODY
+        target, person.target = person.target, NOBODY
         if own.slot == NOBODY:
+            continue
+        approach.pace = max(length(own.smooth_vx, own.smooth_vy), PACE_RETENTION * approach.pace)
+        hopeless = target == NOBODY or person.log_approach < HOPELESS_ODDS
+        is_busy = evidence.areas[own.area].people > FEW_PEOPLE
+        if hopeless and is_busy and person.present > 1 and not is_turn_of(w, row):
             continue
         if person.present == 1:
             approach.pace = approach.course = 0.0
@@ -84,10 +91,8 @@ def _aim(
     model: Record, own: Record, approach: Record, targets: Grid, motion: Floats
 ) -> tuple[int, float]:
     """Return the target most nearly on a collision course, and how far ahead they are."""
-    speed = length(own.smooth_vx, own.smooth_vy)
-    approach.pace = max(speed, PACE_RETENTION * approach.pace)
     # Walkers pass each other all day. Only one who slows down may mean to stop for the other.
-    slows = speed < model.slowing * approach.pace
+    slows = length(own.smooth_vx, own.smooth_vy) < model.slowing * approach.pace
     target, best, aim, ahead, closing = NOBODY, LEAST_MERIT, 0.0, 0.0, 1.0
     for around in range(9 if own.has_velocity and length(own.vx, own.vy) > MIN_SPEED else 0):
         candidate = targets.first[bucket(targets, own.x, own.y, around)]

@@ -4,7 +4,7 @@ An area is founded wherever someone appears far from all others. Unlike a grid's
 move and turn with the scene, and a crowd far away has areas of its own.
 """
 
-from math import log
+from math import exp, log
 
 from streamact.core.jit import step
 from streamact.core.records import NOBODY, Record, record
@@ -14,6 +14,7 @@ RADIUS = 20.0  # metres
 # Each rate starts at a usual value, which counts as so many samples, and forgets past its memory.
 USUAL_SPACING, SPACING_PRIOR, SPACING_MEMORY = log(0.8), 30.0, 2000.0
 USUAL_TRAFFIC, TRAFFIC_PRIOR, TRAFFIC_MEMORY = 0.7, 20.0, 3000.0
+USUAL_ROOM, ROOM_PRIOR, ROOM_MEMORY = log(0.7), 20.0, 3000.0
 JITTER_PRIOR, JITTER_MEMORY = 3.0, 500.0
 USUAL_ARRIVAL_RATE, ARRIVAL_PRIOR, ARRIVAL_MEMORY = 0.4, 2.0, 60.0
 
@@ -21,6 +22,8 @@ AREA = record(
     ("f8", "x", "y"),
     ("i8", "tick", "people"),  # when anyone was last here, and how many
     ("f8", "spacing", "spacing_weight"),  # log metres between companions
+    ("f8", "room", "room_weight"),  # log metres from one who stands in company to the nearest
+    ("f8", "ring_size"),  # how much wider than usual that makes a ring
     ("f8", "traffic", "traffic_weight", "log_traffic"),  # neighbours who go another way
     ("f8", "jitter", "jitter_weight"),  # (m/s)²
     (("f8", 2), "arrival_rate", "trials"),  # at someone who stands, and at someone oncoming
@@ -35,6 +38,7 @@ def locate(areas: Record, chain: Record, observed: Record) -> None:
     area = areas[observed.area]
     if area.tick != chain.tick:
         area.tick, area.people, area.log_traffic = chain.tick, 0, log(0.1 + area.traffic)
+        area.ring_size = exp(area.room - USUAL_ROOM)
     area.people += 1
 
 
@@ -62,6 +66,7 @@ def _nearest_or_new(areas: Record, chain: Record, observed: Record) -> int:
     for kind in range(2):
         area.arrival_rate[kind], area.trials[kind] = USUAL_ARRIVAL_RATE, ARRIVAL_PRIOR
     area.traffic, area.traffic_weight = USUAL_TRAFFIC, TRAFFIC_PRIOR
+    area.room, area.room_weight, area.tick = USUAL_ROOM, ROOM_PRIOR, NOBODY
     area.jitter, area.jitter_weight = 0.0, JITTER_PRIOR
     return index
 
@@ -71,6 +76,13 @@ def learn_spacing(area: Record, log_distance: float) -> None:
     """Note how far apart two people are who have kept in step for a while."""
     area.spacing_weight = min(area.spacing_weight + 1, SPACING_MEMORY)
     area.spacing += (log_distance - area.spacing) / area.spacing_weight
+
+
+@step
+def learn_room(area: Record, log_nearest: float) -> None:
+    """Note how much room someone leaves who stands by others."""
+    area.room_weight = min(area.room_weight + 1, ROOM_MEMORY)
+    area.room += (log_nearest - area.room) / area.room_weight
 
 
 @step

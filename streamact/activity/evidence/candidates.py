@@ -4,11 +4,12 @@ import numpy as np
 
 from streamact.activity.evidence.dbscan import dbscan
 from streamact.activity.evidence.motion import has_velocity
+from streamact.activity.evidence.observed import SET_ASIDE
 from streamact.activity.evidence.tracks import release
-from streamact.core.arrays import Floats, Ints
+from streamact.core.arrays import AnyArray, Floats
 from streamact.core.budget import ANY_GAIT
 from streamact.core.jit import kernel, step
-from streamact.core.records import NOBODY, Record
+from streamact.core.records import Record
 
 # Generous, since the sampler still has the last word: people who keep in step may be far apart.
 LEAST_BELIEF = 0.3
@@ -17,9 +18,11 @@ LINGER_SECONDS = 3.0
 
 
 @kernel
-def mark_wanted(tracks: Record, groups: Ints, profiles: Floats, t: float) -> None:
-    """Mark everyone who fits a profile as wanted for a while."""
-    published = _published_sizes(tracks, groups)  # what has been announced must not be cut short
+def mark_wanted(tracks: Record, group_sizes: AnyArray, profiles: Floats, t: float) -> None:
+    """Mark everyone who fits a profile as wanted for a while.
+
+    `group_sizes` is by row, as published, since what has been announced must not be cut short.
+    """
     points, slots = np.empty((len(tracks), 4)), np.empty(len(tracks), np.int64)
     for profile in profiles:
         n = 0
@@ -36,21 +39,8 @@ def mark_wanted(tracks: Record, groups: Ints, profiles: Floats, t: float) -> Non
         for k in range(n):
             sizes[clusters[k]] += 1
         for k in range(n):
-            if max(sizes[clusters[k]], published[slots[k]]) >= company:
+            if max(sizes[clusters[k]], group_sizes[tracks[slots[k]].row]) >= company:
                 tracks[slots[k]].wanted_until = t + LINGER_SECONDS
-
-
-@kernel
-def _published_sizes(tracks: Record, groups: Ints) -> Ints:
-    """Return, by slot, the size of the group that each track is published in."""
-    own, sizes = np.full(len(tracks), NOBODY), np.zeros(len(groups) + 1, np.int64)
-    for slot, track in enumerate(tracks):
-        if track.live and track.row != NOBODY:
-            own[slot] = groups[track.row]
-            sizes[own[slot]] += own[slot] != NOBODY
-    for slot in range(len(tracks)):
-        own[slot] = sizes[own[slot]]
-    return own
 
 
 @step
@@ -64,23 +54,18 @@ def _fits(track: Record, profile: Floats) -> bool:
 
 
 @kernel
-def set_aside(
-    tracks: Record, observed: Record, t: float, edge: float, rows: Ints
-) -> tuple[int, int, int]:
+def set_aside(tracks: Record, observed: Record, t: float, edge: float) -> tuple[int, int]:
     """Keep the unwanted whose x is past `edge` out of the window, and let all others in.
 
-    Returns how many have just left it, whose rows are in `rows`, how many come back, and how many
-    are now aside.
+    Returns how many come back, and how many are now aside.
     """
-    gone = back = aside = 0
+    back = aside = 0
     for track in tracks:
         if not track.live:
             continue
         was_aside, track.aside = track.aside, t > track.wanted_until and track.motion.x > edge
         back += was_aside and not track.aside
         aside += track.aside
-        if track.aside and track.row != NOBODY:
-            rows[gone] = track.row
-            gone += 1
-            release(track, observed)
-    return gone, back, aside
+        if track.aside:
+            release(track, observed, SET_ASIDE, track.motion.t)
+    return back, aside

@@ -1,11 +1,11 @@
-"""The group detector: DBSCAN on position and velocity, with identities carried by majority."""
+"""The group detector: DBSCAN on position and velocity."""
 
 from math import sqrt
 
 import numpy as np
 
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import kernel, step
+from streamact.core.jit import allocating_step, step
 from streamact.core.records import NOBODY
 from streamact.core.spatial_hash import bucket, empty_grid, insert
 
@@ -35,7 +35,7 @@ def _distance(points: Floats, a: int, b: int) -> float:
     return sqrt(squared)
 
 
-@kernel
+@allocating_step
 def dbscan(points: Floats, radius: float) -> Ints:
     """Label each of the (n, 4) points with the first point of its cluster.
 
@@ -70,42 +70,3 @@ def dbscan(points: Floats, radius: float) -> Ints:
     for point in range(n):
         parent[point] = parent[parent[point]]
     return parent
-
-
-@kernel
-def carry_identities(roots: Ints, before: Ints, unused: int) -> Ints:
-    """Give each cluster the identity that most of its members had, or else a new one.
-
-    `before` is each point's last identity, and no identity from `unused` on has been given out.
-    When a cluster splits, its largest part keeps the identity.
-    """
-    n = len(roots)
-    candidate, lead = np.full(n, NOBODY), np.zeros(n, np.int64)
-    size, votes = np.zeros(n, np.int64), np.zeros(n, np.int64)
-    for point in range(n):  # Boyer and Moore's majority vote
-        root = roots[point]
-        if lead[root] == 0:
-            candidate[root] = before[point]
-        lead[root] += 1 if candidate[root] == before[point] else -1
-    for point in range(n):
-        size[roots[point]] += 1
-        votes[roots[point]] += candidate[roots[point]] == before[point]
-
-    claims = empty_grid(n, 1.0)
-    for root in range(n):
-        if size[root] < 2 or 2 * votes[root] <= size[root]:
-            candidate[root] = NOBODY
-        if candidate[root] != NOBODY:
-            rival = claims.first[bucket(claims, float(candidate[root]), 0.0, 0)]
-            while rival != NOBODY and candidate[rival] != candidate[root]:
-                rival = claims.next[rival]
-            insert(claims, root, float(candidate[root]), 0.0)
-            if rival != NOBODY:
-                candidate[rival if votes[root] > votes[rival] else root] = NOBODY
-
-    identities = np.full(n, NOBODY)
-    for point in range(n):
-        root = roots[point]
-        if size[root] >= 2:
-            identities[point] = unused + root if candidate[root] == NOBODY else candidate[root]
-    return identities

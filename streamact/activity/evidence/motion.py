@@ -46,9 +46,9 @@ FEED = record(
 @kernel
 def track_motion(
     tracks: Record, feeds: Record, t: float, slots: Ints, xy: Floats, noise: Floats, human: Bools
-) -> int:
-    """Take in a frame, and return how many people it shows."""
-    feed, seen = feeds[0], 0
+) -> tuple[int, int]:
+    """Take in a frame, and return how many people it shows, and how many of them are new."""
+    feed, seen, new = feeds[0], 0, 0
     for k in range(len(slots)):
         track = tracks[slots[k]]
         motion = track.motion
@@ -57,13 +57,14 @@ def track_motion(
         seen += 1
         across = _note_error(motion, noise[k, 0], noise[k, 1], noise[k, 2])
         if not track.live:
+            new += 1
             begin(track, t)
             _start_filter(feed, motion, t, xy[k, 0], xy[k, 1], across)
         elif t > motion.t:
             seconds = t - motion.t
             _filter(feed, motion, t, xy[k, 0], xy[k, 1], across)
             _check_speed(feed, motion, seconds)
-    return seen
+    return seen, new
 
 
 @step

@@ -1,38 +1,38 @@
 """Links each person with those nearby. Only linked people can be together."""
 
-from math import isnan, log1p, nan
+from math import isnan, log, nan
 
 import numpy as np
 
-from streamact.activity.evidence.base_rates import learn_traffic
+from streamact.activity.evidence.base_rates import learn_room, learn_traffic
 from streamact.activity.evidence.observed import is_standing
-from streamact.activity.window import MAX_LINKS, Window, link_between, other, start_sums
+from streamact.activity.window import MAX_LINKS, Window, is_turn_of, link_between, other, start_sums
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import kernel, step
+from streamact.core.jit import allocating_step, step
 from streamact.core.records import NOBODY, Record, record
 from streamact.core.spatial_hash import Grid, bucket, empty_grid, insert
 
 REACH = 3.5  # metres
+NEAREST_GAP = 0.5  # metres; being nearer says no more
 CLOSE = 1.2  # metres; density is counted within this, and in a crush nobody further is linked
 VELOCITY_SECONDS = 1.5  # turns a difference of velocities into a distance
-# How many neighbours someone looks for. A ring has more members than a rank.
-NEAREST_STANDING, NEAREST_MOVING, NEAREST_PACKED = 12, 6, 5
-PACKED = 7  # close neighbours, which with oneself is about two people to a square metre
+NEAREST_PACKED = 4  # the neighbours whom someone looks for in a crush
+PACKED = 8  # close neighbours, which with oneself is about two people to a square metre
 SCANNED_PER_CELL = 48
-LINGER_TICKS = 2
 
 SURROUNDINGS = record(  # by row
     ("f8", "close"),  # how many people are within CLOSE
-    ("f8", "log_crossers"),  # of the neighbours who go another way
+    ("f8", "log_nearest"),  # of the metres to their nearest neighbour
+    ("f8", "crossers", "log_crossers"),  # the neighbours who go another way
 )
 
 
-@kernel
+@allocating_step
 def relink(w: Window, observed: Record, surroundings: Record, areas: Record) -> None:
     """Link those who have come near, and unlink those who drifted off and were not together."""
     people, chain = w.people, w.chain
     wide, fine = empty_grid(chain.rows, REACH), empty_grid(chain.rows, CLOSE)
-    motion = np.empty((chain.rows, 4))
+    motion = np.empty((chain.rows, 5))  # position, velocity, and whether they are seen
     for row in range(chain.rows):
         if people[row].present & 1:
             own = observed[row]
@@ -41,28 +41,33 @@ def relink(w: Window, observed: Record, surroundings: Record, areas: Record) -> 
                 own.smooth_vx if own.has_velocity else nan,
                 own.smooth_vy,
             )
+            motion[row, 4] = own.seen & 1
             insert(wide, row, own.x, own.y)
             insert(fine, row, own.x, own.y)
 
-    nearest, squared = np.empty(NEAREST_STANDING + 1, np.int64), np.empty(NEAREST_STANDING + 1)
+    nearest, squared = np.empty(MAX_LINKS + 1, np.int64), np.empty(MAX_LINKS + 1)
     for row in range(chain.rows):
         if not people[row].present & 1:
             continue
         own, around = observed[row], surroundings[row]
+        if own.seen & 1 and people[row].present > 1:
+            learn_traffic(areas[own.area], around.crossers)
+            if is_standing(own) and around.log_nearest < log(w.model.apart_from):
+                learn_room(areas[own.area], around.log_nearest)
+        if people[row].present > 0b11 and not is_turn_of(w, row):
+            continue
         packed = people[row].present > 1 and around.close >= PACKED
-        wanted = NEAREST_STANDING if is_standing(own) else NEAREST_MOVING
+        wanted = w.model.nearest_standing if is_standing(own) else w.model.nearest_moving
         wanted = NEAREST_PACKED if packed else wanted
         grid = fine if packed else wide
-        found, crossers, close = _scan(grid, motion, row, wanted, nearest, squared)
-        around.close, around.log_crossers = close, log1p(crossers)
-        if own.seen & 1:
-            learn_traffic(areas[own.area], crossers)
+        found = _scan(grid, motion, row, wanted, nearest, squared, around)
         for k in range(found):
             _link(w, row, nearest[k])
 
+    linger = w.model.search_ticks
     for index in range(chain.pairs):
         pair = w.pairs[index]
-        if pair.a != NOBODY and not pair.together and chain.tick - pair.near_tick > LINGER_TICKS:
+        if pair.a != NOBODY and not pair.together and chain.tick - pair.near_tick > linger:
             _drop(people[pair.a], index)
             _drop(people[pair.b], index)
             pair.a, pair.span, pair.published = NOBODY, 0, False
@@ -70,13 +75,19 @@ def relink(w: Window, observed: Record, surroundings: Record, areas: Record) -> 
 
 @step
 def _scan(
-    grid: Grid, motion: Floats, row: int, wanted: int, nearest: Ints, squared: Floats
-) -> tuple[int, float, int]:
-    """List the nearest in position and velocity. Returns how many, the crossers and the close.
+    grid: Grid,
+    motion: Floats,
+    row: int,
+    wanted: int,
+    nearest: Ints,
+    squared: Floats,
+    surroundings: Record,
+) -> int:
+    """List the nearest in position and velocity, note the surroundings, and return how many.
 
     Crossers are neighbours who go another way: the more of them, the less nearness means.
     """
-    found, crossers, close = 0, 0.0, 0
+    found, crossers, close, least = 0, 0.0, 0, REACH**2
     x, y, vx, vy = motion[row, 0], motion[row, 1], motion[row, 2], motion[row, 3]
     for around in range(9):
         candidate = grid.first[bucket(grid, x, y, around)]
@@ -85,7 +96,8 @@ def _scan(
                 break
             gap = (x - motion[candidate, 0]) ** 2 + (y - motion[candidate, 1]) ** 2
             if gap < REACH**2 and candidate != row:
-                close += gap < CLOSE**2
+                close += gap < CLOSE**2 and motion[candidate, 4] > 0
+                least = min(least, gap)
                 relative = (vx - motion[candidate, 2]) ** 2 + (vy - motion[candidate, 3]) ** 2
                 if not isnan(relative):
                     crossers += relative / (relative + 0.5)
@@ -94,7 +106,9 @@ def _scan(
                     _rank(nearest, squared, found, candidate, gap)
                     found = min(found + 1, wanted)
             candidate = grid.next[candidate]
-    return found, crossers, close
+    surroundings.close, surroundings.log_nearest = close, log(max(least, NEAREST_GAP**2)) / 2
+    surroundings.crossers, surroundings.log_crossers = crossers, log(1 + crossers)
+    return found
 
 
 @step

@@ -7,6 +7,7 @@ from streamact.activity.evidence.motion import UNSEEN_AFTER, has_velocity
 from streamact.activity.grammar import STAND, TICK_SECONDS
 from streamact.activity.window import INNOVATION, RING, Window, add_evidence
 from streamact.config.grammar import GAITS
+from streamact.core.budget import OVERLOAD
 from streamact.core.jit import step
 from streamact.core.records import Record, record
 from streamact.core.spatial_hash import length
@@ -14,6 +15,8 @@ from streamact.core.spatial_hash import length
 FIRST_JITTER = 0.08  # (m/s)²; a track's first velocities are rough whatever the tracker
 GLITCH = 1.5  # metres a second gained in one tick; a Gaussian would read more as running
 THREE_TICKS = 0b111
+REASONS = ("left", "merged", OVERLOAD, "over", "retracted")  # for which people and events end
+LEFT, MERGED, SET_ASIDE, OVER, RETRACTED = range(len(REASONS))
 
 OBSERVED = record(  # by row
     ("f8", "x", "y", "vx", "vy", "smooth_vx", "smooth_vy"),
@@ -21,10 +24,13 @@ OBSERVED = record(  # by row
     ("i8", "seen"),  # a set of ticks
     ("?", "has_velocity", "was_there"),  # was_there: in view when the feed began
     (("f8", len(GAITS)), "belief"),  # the gait detector's
-    ("f8", "born", "error", "speed"),  # seconds since the epoch, metres, and m/s less the jitter
+    ("f8", "born", "age"),  # seconds since the epoch, and since then
+    ("f8", "error", "speed"),  # metres, and m/s less the jitter
     (("f8", 2), "step", "last_step"),  # the last two displacements, as velocities
     (("f8", 2), "last_change"),  # of the step
     ("f8", "reversal"),  # (m/s)²: how far the newest change undid the one before
+    ("f8", "last_seen"),  # once they have left: seconds since the epoch
+    ("i8", "fate"),  # and one of the reasons
 )
 
 
@@ -39,7 +45,7 @@ def observe(w: Window, person: Record, observed: Record, track: Record, t: float
     motion = track.motion
     seen = t - motion.t < UNSEEN_AFTER
     observed.seen |= seen
-    observed.cluster = track.cluster
+    observed.cluster, observed.age = track.cluster, max(t - observed.born, 0.0)
     if not seen and person.present > 1:
         return
     observed.vx, observed.vy, observed.error = motion.vx, motion.vy, motion.error

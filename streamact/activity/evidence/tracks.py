@@ -5,15 +5,17 @@ import numpy as np
 from streamact.activity.evidence.dbscan import RADIUS, VELOCITY_SECONDS, dbscan
 from streamact.activity.evidence.gait import PRIOR, credible_speed, filter_gait
 from streamact.activity.evidence.motion import UNSEEN_AFTER, has_velocity, is_vehicle
-from streamact.core.arrays import Ints
+from streamact.activity.evidence.observed import LEFT, MERGED
+from streamact.core.arrays import Floats, Ints
 from streamact.core.jit import kernel, step
 from streamact.core.records import NOBODY, Record
 
 
 @kernel
-def run_detectors(tracks: Record, model: Record, t: float) -> None:
+def run_detectors(tracks: Record, models: Record, t: float) -> None:
     """Advance each gait filter, and cluster everyone who is seen (Brau et al., section 4.1)."""
-    points, slots, n = np.empty((len(tracks), 4)), np.empty(len(tracks), np.int64), 0
+    points, slots = np.empty((len(tracks), 4)), np.empty(len(tracks), np.int64)
+    model, n = models[0], 0
     for slot in range(len(tracks)):
         track = tracks[slot]
         motion, track.cluster = track.motion, NOBODY
@@ -37,13 +39,16 @@ def run_detectors(tracks: Record, model: Record, t: float) -> None:
 
 
 @kernel
-def end_tracks(tracks: Record, observed: Record, slots: Ints, rows: Ints) -> bool:
-    """Note each one's row in `rows`. Returns whether none is left."""
-    for k in range(len(slots)):
-        track = tracks[slots[k]]
-        rows[k] = track.row if track.live else NOBODY
-        release(track, observed)
-        track.live = False
+def end_tracks(
+    tracks: Record, observed: Record, slots: Ints, handovers: Ints, last_seen: Floats, epoch: float
+) -> bool:
+    """Returns whether none is left. Whoever hands their track over was only someone else."""
+    for slot in slots:
+        fate = LEFT
+        for k in range(len(handovers)):
+            fate = MERGED if handovers[k, 0] == slot else fate
+        release(tracks[slot], observed, fate, last_seen[slot] - epoch)
+        tracks[slot].live = False
     for track in tracks:  # noqa: SIM110
         if track.live:
             return False
@@ -51,10 +56,11 @@ def end_tracks(tracks: Record, observed: Record, slots: Ints, rows: Ints) -> boo
 
 
 @step
-def release(track: Record, observed: Record) -> None:
-    """Take a track out of the window, as if it had left."""
+def release(track: Record, observed: Record, fate: int, last_seen: float) -> None:
+    """Take a track out of the window."""
     if track.live and track.row != NOBODY:
-        observed[track.row].slot, track.row = NOBODY, NOBODY
+        own, track.row = observed[track.row], NOBODY
+        own.slot, own.fate, own.last_seen = NOBODY, fate, last_seen
 
 
 def hand_over(tracks: Record, handovers: Ints, t: float) -> None:

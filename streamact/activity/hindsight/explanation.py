@@ -43,9 +43,10 @@ class Export:
         children = []
         for node in sorted(parent.children, key=lambda node: node.start):
             self._ids[node] = id = f"a{next(self._numbers)}"
-            role = role_of(self._grammar[parent.label], node.label)
+            definition = self._grammar[parent.label]
+            role = role_of(definition, node.label, node.first_leaf.in_front)
             roles = {roles_of.setdefault(track, role) for track in node.tracks}
-            role = roles.pop() if len(roles) == 1 else role
+            role = roles.pop() if len(roles) == 1 and not definition.is_collective else role
             members = tuple(dict.fromkeys(track.id for track in node.tracks))
             below = self._children(node)
             since, until = self._spans[node] = self._span(node)
@@ -87,5 +88,6 @@ class Export:
                 above.append(node)
                 node = node.parent
             labels = "/".join(node.label for node in reversed(above))
-            cells[leaf] = leaf.label, group, labels, self._ids[above[-1]] if above else ""
+            parties = [node for node in above if not self._grammar[node.label].is_collective]
+            cells[leaf] = leaf.label, group, labels, self._ids[parties[-1]] if parties else ""
         return cells

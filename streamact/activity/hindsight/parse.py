@@ -18,10 +18,12 @@ class Node(nesting.Node):
     """Its times are ticks."""
 
     tracks: dict[Track, None] = field(default_factory=dict)  # in order of joining
+    first_leaf: Any = None
 
     def adopt(self, child: Any) -> None:
         super().adopt(child)
         self.tracks |= child.tracks
+        self.first_leaf = self.first_leaf or child.first_leaf
 
 
 Paths = dict[Track, list[Node]]  # each track's leaf nodes, in order
@@ -29,7 +31,13 @@ Paths = dict[Track, list[Node]]  # each track's leaf nodes, in order
 
 def parse(leaves: list[Leaf], grammar: Grammar) -> tuple[Node, Paths]:
     nodes = {
-        leaf: Node(leaf.state.gait, leaf.start, leaf.stop, tracks=dict.fromkeys(leaf.tracks))
+        leaf: Node(
+            leaf.state.gait,
+            leaf.start,
+            leaf.stop,
+            tracks=dict.fromkeys(leaf.tracks),
+            first_leaf=leaf,
+        )
         for leaf in leaves
     }
     tracks = dict.fromkeys(track for leaf in leaves for track in leaf.tracks)
@@ -38,7 +46,8 @@ def parse(leaves: list[Leaf], grammar: Grammar) -> tuple[Node, Paths]:
 
     for track, path in paths.items():
         for earlier, later in pairwise(episode for episode, _ in groupby(path, _top)):
-            earlier.lead_to(later, track)
+            if earlier.first_leaf.collective is later.first_leaf.collective:
+                earlier.lead_to(later, track)
     for node in sorted(activities, key=lambda node: node.stop):
         if is_gathering(grammar, node.label):
             definition = grammar[node.label]
@@ -46,9 +55,14 @@ def parse(leaves: list[Leaf], grammar: Grammar) -> tuple[Node, Paths]:
                 _absorb_wait(node, wait, paths)
 
     root = Node(ROOT, leaves[0].start if leaves else 0, 0)
-    for node in [node for path in paths.values() for node in path]:
-        if (top := _top(node)) is not root:
+    collectives: dict[nesting.Node, Node] = {}
+    for top in dict.fromkeys(_top(node) for path in paths.values() for node in path):
+        if live := top.first_leaf.collective:
+            collectives.setdefault(live, Node(live.label, top.start, top.stop)).adopt(top)
+        else:
             root.adopt(top)
+    for collective in collectives.values():
+        root.adopt(collective)
     return root, paths
 
 
@@ -62,7 +76,8 @@ def _activities(leaves: list[Leaf], nodes: dict[Leaf, Node], grammar: Grammar) -
     """Put each run of leaves that carry one activity on under a node for it.
 
     People join and leave a gathering without ending it. Any other activity ends when its people
-    change, unless that is because someone comes into view or goes out of it.
+    change, unless that is because someone comes into view or goes out of it. Either ends where
+    its people enter a collective activity or leave it.
     """
     enough = {
         leaf: leaf for leaf in leaves if len(leaf.tracks) >= grammar[leaf.state.activity].min_people
@@ -81,7 +96,7 @@ def _activities(leaves: list[Leaf], nodes: dict[Leaf, Node], grammar: Grammar) -
             if before in enough and after in enough and after.state.activity == label:
                 stayed = {t for t in before.tracks if t.leaves[-1] is not before}
                 arrived = {t for t in after.tracks if t.leaves[0] is not after}
-                if gathers[label] or stayed == arrived:
+                if before.collective is after.collective and (gathers[label] or stayed == arrived):
                     enough[first_of(after)] = first_of(before)
 
     activities: dict[Leaf, Node] = {}
@@ -97,7 +112,7 @@ def _absorb_wait(gathering: Node, wait: Any, paths: Paths) -> None:
         gathering.adopt(wait)
     elif gathering.start < wait.stop:
         inside = Node(wait.label, gathering.start, wait.stop, tracks=dict(wait.tracks))
-        wait.stop = gathering.start
+        wait.stop, inside.first_leaf = gathering.start, wait.first_leaf
         gathering.adopt(inside)
         for track in wait.tracks:
             paths[track].insert(paths[track].index(wait) + 1, inside)

@@ -4,11 +4,11 @@ No sum over pairs can say this, since a ring's radius grows with its people and 
 empty. A leaf is judged as it last stood, and that counts for each of its ticks.
 """
 
-from math import log1p
+from math import log
 
 from streamact.activity.grammar import STAND
-from streamact.activity.ticks import has, lowest
-from streamact.activity.window import Window, leaf_edges, position_at, state_at, total
+from streamact.activity.ticks import edges, has, lowest
+from streamact.activity.window import Window, position_at, state_at, state_edges, total
 from streamact.core.jit import step
 from streamact.core.records import Record
 from streamact.core.spatial_hash import length
@@ -19,7 +19,10 @@ FREEDOM = 3.0  # of the Student-t densities, whose tails forgive one person who 
 @step
 def log_formation(w: Window, person: Record, company: int) -> float:
     """Return one person's share. `company` has a bit for each link that is ever together."""
-    score, cuts = 0.0, leaf_edges(w, person)
+    score, cuts, links = 0.0, state_edges(w, person), company
+    while links:
+        cuts |= edges(w.pairs[person.links[lowest(links)]].together)
+        links &= links - 1
     while cuts & (cuts - 1):
         new = lowest(cuts)
         cuts &= cuts - 1
@@ -42,14 +45,17 @@ def log_formation(w: Window, person: Record, company: int) -> float:
 
 @step
 def _log_student(deviations: float) -> float:
-    return -(FREEDOM + 1) / 2 * log1p(deviations**2 / FREEDOM)
+    return -(FREEDOM + 1) / 2 * log(1 + deviations**2 / FREEDOM)
 
 
 @step
 def _log_ring(w: Window, person: Record, age: int, size: int, to_x: float, to_y: float) -> float:
     """Score their distance to the centre, less their share of the outsiders who stand inside."""
     model, outsiders = w.model, 0
-    radius = model.ring_radii[size]
+    radius, scale = (
+        person.ring_size * model.ring_radii[size],
+        person.ring_size * model.ring_scales[size],
+    )
     x, y = position_at(w, person, age)
     for k in range(person.degree):
         pair = w.pairs[person.links[k]]
@@ -58,7 +64,7 @@ def _log_ring(w: Window, person: Record, age: int, size: int, to_x: float, to_y:
             their_x, their_y = position_at(w, outsider, age)
             if (their_x - x - to_x) ** 2 + (their_y - y - to_y) ** 2 < radius**2:
                 outsiders += total(w, outsider, STAND, age, age + 1) > -1
-    fit = _log_student((length(to_x, to_y) - radius) / model.ring_scales[size])
+    fit = _log_student((length(to_x, to_y) - radius) / scale)
     return model.ring_power * (
         fit + model.ring_gains[size] - model.outsider_cost * outsiders / size
     )

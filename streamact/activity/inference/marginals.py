@@ -1,24 +1,33 @@
 """Running marginals of the newest tick, from the chain's samples."""
 
-from math import sqrt, tanh
+from math import exp, sqrt, tanh
 
 from streamact.activity.ticks import count
 from streamact.activity.window import Window, state_at
 from streamact.core.jit import step
-from streamact.core.records import Record
+from streamact.core.records import NOBODY, Record
 
 FEW_SAMPLES = 3.0
 
 
 @step
 def tally(w: Window, person: Record, weight: float) -> None:
+    """Whether they approach is known exactly given the rest, which is steadier than a count."""
+    state, size = state_at(person, 0), 1
+    may_approach, odds = person.target != NOBODY, person.log_approach - person.log_pass
     person.samples += weight
-    person.state_tally[state_at(person, 0)] += weight
-    person.approach_tally += weight * person.approaching
+    person.state_tally[state] += weight
     for k in range(person.degree):
         pair = w.pairs[person.links[k]]
         pair.samples += weight
-        pair.tally += weight * (pair.together & 1)
+        if pair.together & 1:
+            pair.tally += weight
+            if may_approach:
+                companion = w.people[person.neighbours[k]]
+                may_approach, size = companion.target != NOBODY, size + 1
+                odds += companion.log_approach - companion.log_pass
+    if may_approach and w.model.travels[state]:
+        person.approach_tally += weight / (1 + exp(-odds / size))
 
 
 @step
@@ -27,7 +36,9 @@ def average_person(model: Record, person: Record) -> None:
     for state in range(model.states):
         visits, person.state_tally[state] = person.state_tally[state], 0.0
         person.p_state[state] = _blend(person.p_state[state], visits, person.samples, recency)
-    person.p_approach = _blend(person.p_approach, person.approach_tally, person.samples, recency)
+    person.p_approach += model.forecast_recency * (
+        person.approach_tally / person.samples - person.p_approach
+    )
     person.samples = person.approach_tally = 0.0
 
 

@@ -10,8 +10,18 @@ from streamact.activity.inference.formation import log_formation
 from streamact.activity.inference.likelihood import log_likelihood
 from streamact.activity.ticks import count, edges, has, inner_edges, lowest, next_above
 from streamact.activity.window import AFFINITY, CARRIED, Window, other, state_at, sums_at, total
-from streamact.core.jit import step
+from streamact.core.jit import kernel, step
 from streamact.core.records import NOBODY, Record
+
+
+@kernel
+def log_posterior(w: Window) -> float:
+    """Score the whole tree. The sampler never has to."""
+    score = 0.0
+    for row in range(w.chain.rows):
+        if w.people[row].present:
+            score += log_share(w, row)
+    return score
 
 
 @step

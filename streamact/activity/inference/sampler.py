@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from streamact.activity.evidence.tables import Evidence
 from streamact.activity.inference.draws import below, uniform
 from streamact.activity.inference.edits import settle
 from streamact.activity.inference.marginals import average_pair, average_person, tally
@@ -12,6 +13,7 @@ from streamact.activity.inference.moves.relabel import birth_or_death, relabel
 from streamact.activity.inference.moves.sequence import sequence_or_unsequence
 from streamact.activity.inference.moves.shift import shift
 from streamact.activity.inference.moves.transfer import transfer
+from streamact.activity.inference.schedule import plan
 from streamact.activity.ticks import has
 from streamact.activity.window import Window, state_at
 from streamact.core.arrays import Ints
@@ -29,7 +31,7 @@ MOVES = (
 )
 MERGE_SPLIT, TRANSFER, SEQUENCE, RELABEL, BIRTH_DEATH, SHIFT, REDRAW, FORECAST = range(len(MOVES))
 # What to try when a person's company, or their state, is in doubt.
-COMPANY_MOVES = (MERGE_SPLIT,) * 14 + (TRANSFER, SHIFT)
+COMPANY_MOVES = (MERGE_SPLIT,) * 12 + (TRANSFER,) * 3 + (SHIFT,)
 STATE_MOVES = (REDRAW,) * 10 + (SEQUENCE,) * 3 + (RELABEL, BIRTH_DEATH, SHIFT)
 SWEEPS = 2
 
@@ -55,21 +57,28 @@ def propose(w: Window, row: int, move: int) -> float:
 
 
 @kernel
-def sample(w: Window, rows: Ints, starts: Ints) -> None:
-    """Make the proposals that `schedule.plan` has allotted, and update the marginals."""
+def sample(w: Window, evidence: Evidence, budget: int, thorough: bool) -> None:
+    """Make the proposals that `schedule.plan` allots, and update the marginals."""
     people, pairs, chain = w.people, w.pairs, w.chain
-    for row in range(chain.rows):
-        people[row].scored = False
-    for area in range(len(starts) - 1):
-        for sweep in range(SWEEPS):
-            for k in range(starts[area], starts[area + 1]):
-                _visit(w, rows[k], 1.0 + sweep)
+    rows, starts = plan(w, evidence, budget, thorough)
+    run_chain(w, rows, starts)
     for row in range(chain.rows):
         if people[row].present & 1:
             average_person(w.model, people[row])
     for index in range(chain.pairs):
         if pairs[index].span & 1:
             average_pair(w.model, pairs[index])
+
+
+@step
+def run_chain(w: Window, rows: Ints, starts: Ints) -> None:
+    """Sweep over each area's people, with the quotas that they have."""
+    for row in range(w.chain.rows):
+        w.people[row].scored = False
+    for area in range(len(starts) - 1):
+        for sweep in range(SWEEPS):
+            for k in range(starts[area], starts[area + 1]):
+                _visit(w, rows[k], 1.0 + sweep)
 
 
 @step

@@ -6,12 +6,10 @@ from streamact.activity.evidence.tables import Evidence
 from streamact.activity.grammar import STAND
 from streamact.activity.window import Window, state_at
 from streamact.core.arrays import Ints
-from streamact.core.jit import kernel, step
+from streamact.core.jit import allocating_step, step
 from streamact.core.records import NOBODY, Record
 from streamact.core.spatial_hash import in_order_of
 
-# An area with more people shares the budget among them, down to a least share each.
-QUIET_PEOPLE = 6
 LEAST_DOUBT = 0.03
 SURE_ODDS, DOUBTFUL_RANGE = 0.7, 1.5  # log odds: doubt begins at the first and is full this far on
 SURE_BELIEF, UNSURE_BELIEF = 0.95, 0.75
@@ -20,10 +18,10 @@ UNLIKELY_ODDS = -2.0
 MOST_COMPANY, MOST_STATE = 1.5, 0.6  # shares of the budget
 # However small the budget, a gait that the detector rules out must not stand for want of proposals.
 REFUTED_BELOW, LEAST_REMEDY = 0.1, 3.5
-MOST_FORECASTS = 12.0  # a coin needs few throws
+MOST_FORECASTS = 3.0  # a coin needs few throws
 
 
-@kernel
+@allocating_step
 def plan(w: Window, evidence: Evidence, budget: int, thorough: bool) -> tuple[Ints, Ints]:
     """Set everyone's quotas of proposals, which then hold still while the chain runs.
 
@@ -44,7 +42,7 @@ def plan(w: Window, evidence: Evidence, budget: int, thorough: bool) -> tuple[In
     for row in range(w.chain.rows):
         if people[row].present & w.chain.editable:
             areas[row] = observed[row].area
-            crowding = min(QUIET_PEOPLE / evidence.areas[areas[row]].people, 1.0)
+            crowding = min(w.model.quiet_people / evidence.areas[areas[row]].people, 1.0) ** 2
             share = budget * max(crowding, w.model.least_effort)
             _set_quotas(w.model, people[row], observed[row], share, thorough)
     return in_order_of(areas, w.chain.areas)
@@ -85,4 +83,4 @@ def _set_quotas(model: Record, person: Record, own: Record, share: float, thorou
     heading = person.approaching or person.log_approach > UNLIKELY_ODDS
     person.company_quota = share * min(person.doubt / 2, MOST_COMPANY)
     person.state_quota = max(share * state * MOST_STATE, LEAST_REMEDY * refuted)
-    person.forecast_quota = min(2 * share, MOST_FORECASTS) * (heading and person.target != NOBODY)
+    person.forecast_quota = min(share / 4, MOST_FORECASTS) * (heading and person.target != NOBODY)

@@ -2,23 +2,23 @@
 
 from streamact.activity.evidence.base_rates import learn_jitter, locate
 from streamact.activity.evidence.motion import is_vehicle
-from streamact.activity.evidence.observed import observe, predict_hidden, weigh_speed
+from streamact.activity.evidence.observed import LEFT, observe, predict_hidden, weigh_speed
 from streamact.activity.evidence.tables import Evidence
 from streamact.activity.evidence.tracks import release
 from streamact.activity.window import ALL, MAX_STATES, Window, link_between, start_sums, state_at
-from streamact.core.jit import kernel, step
+from streamact.core.jit import step
 from streamact.core.records import NOBODY, Record
 
 TWO_TICKS = 0b11
 
 
-@kernel
+@step
 def slide(w: Window, evidence: Evidence, tracks: Record, t: float) -> None:
     """Add the tick at time `t`, at which everyone carries on as they were."""
     observed = evidence.observed
     for track in tracks:
         if is_vehicle(track.motion):
-            release(track, observed)
+            release(track, observed, LEFT, track.motion.t)
     _age(w, observed)
     for slot in range(len(tracks)):
         track = tracks[slot]
@@ -33,12 +33,13 @@ def slide(w: Window, evidence: Evidence, tracks: Record, t: float) -> None:
                 predict_hidden(w, observed, row)
             locate(evidence.areas, w.chain, own)
             area = evidence.areas[own.area]
+            person.ring_size = area.ring_size
             if person.measured & TWO_TICKS == TWO_TICKS:
                 learn_jitter(area, own.reversal)
             weigh_speed(w, person, own, tracks[own.slot].motion, area.jitter)
 
 
-@kernel
+@step
 def seed(w: Window, observed: Record) -> None:
     """Let DBSCAN place the newcomers, and call off the forecasts that have lost their target."""
     for row in range(w.chain.rows):

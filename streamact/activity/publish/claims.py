@@ -1,125 +1,74 @@
-"""From summaries on people to claims about groups and activities."""
+"""From groups, meetings and formations to claims: what the open events should now say."""
 
-from collections import defaultdict, namedtuple
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from math import inf
-from typing import Any, Literal
+from math import exp, floor, log
 
-from streamact.activity.grammar import TICK_SECONDS
-from streamact.activity.publish.summary import SUMMARY
-from streamact.activity.recogniser import Recogniser
-from streamact.config.grammar import is_gathering
-from streamact.core.records import NOBODY
-from streamact.core.sighting import Person
+import numpy as np
 
-Summary = Any
-summary_from = namedtuple("Summary", SUMMARY.names or ())._make  # type: ignore[attr-defined]
-Point = tuple[float, float]
-
-# A person is in at most one claim of each layer. The first three nest, outermost first.
-GATHERING, ACTIVITY, GAIT, GROUP = LAYERS = range(4)
-
-
-@dataclass(slots=True, eq=False)
-class Claim:
-    label: str
-    p: float
-    people: list[Summary]
-    rows: list[int]
-    members: tuple[Person, ...]
-    position: Point
-    phase: Literal["forming", "gathered"] | None = None
-    eta: float | None = None
+from streamact.activity.evidence.tables import Evidence
+from streamact.activity.publish.collectives import claim_collectives, find_collectives
+from streamact.activity.publish.meetings import claim_meetings, find_meetings
+from streamact.activity.publish.records import (
+    ACTIVITY,
+    CLAIM,
+    COLLECTIVE,
+    FORMING,
+    GAIT,
+    GATHERING,
+    GROUP,
+    LAYERS,
+    Groups,
+    Ledger,
+)
+from streamact.activity.window import Window
+from streamact.core.arrays import Ints
+from streamact.core.jit import allocating_step, step
+from streamact.core.records import NOBODY, Record
 
 
-def claims_by_layer(
-    recogniser: Recogniser, summaries: Iterable[Summary], persons: Sequence[Person]
-) -> list[list[Claim]]:
-    groups: dict[int, list[Summary]] = defaultdict(list)
-    meetings: dict[int, list[list[Summary]]] = defaultdict(list)
-    for summary in summaries:
-        if summary.slot != NOBODY:
-            groups[summary.group].append(summary)
+@allocating_step
+def make_claims(
+    w: Window, evidence: Evidence, ledger: Ledger, groups: Groups, new_tick: bool
+) -> tuple[Record, Ints]:
+    """Return the claims, each after those that enclose it, and the rows that they refer to."""
+    people, model = len(groups.members), w.model
+    claims, members = np.empty(LAYERS * people, CLAIM), np.empty(3 * people, np.int64)
+    for k in range(people):
+        members[k] = groups.members[k]
+    definitions = find_collectives(w, evidence, ledger, groups)
+    count = claim_collectives(w, evidence, groups, definitions, claims, members, people)
+    meetings = find_meetings(w, evidence, ledger.people, groups, new_tick)
+    count = claim_meetings(w, evidence, ledger.people, groups, meetings, claims, count, members)
 
-    layers: list[list[Claim]] = [[] for _ in LAYERS]
-    for group in groups.values():
-        first = group[0]
-        meetings[first.meeting].append(group)
-        who = group, *_named(group, persons), (first.x, first.y)
-        if len(group) > 1:
-            layers[GROUP].append(Claim("GROUP", first.p_company, *who))
-        if first.state != NOBODY:
-            activity, gait = recogniser.states[first.state]
-            layers[GAIT].append(Claim(gait, first.p_gait, *who))
-            enough = len(group) >= recogniser.grammar[activity].min_people
-            if enough and not first.gathers:
-                layers[ACTIVITY].append(Claim(activity, first.p_activity, *who))
-    for meeting in meetings.values():
-        if len(meeting) > 1 or len(meeting[0]) > 1:
-            layers[GATHERING] += _gathering(recogniser, meeting, persons)
-    return layers
-
-
-def _gathering(
-    recogniser: Recogniser, meeting: list[list[Summary]], persons: Sequence[Person]
-) -> list[Claim]:
-    """It is where its largest standing group is, or else where its people's paths cross."""
-    standing = [group for group in meeting if group[0].gathers]
-    if not standing and len(meeting) == 1:
-        return []
-    people = sorted([summary for group in meeting for summary in group])
-    who = people, *_named(people, persons)
-    core = max(standing, key=len, default=[])
-    label = recogniser.states[core[0].state].activity if core else _forecast_label(recogniser)
-    if len(core) > 1:
-        p = round(core[0].p_activity * core[0].p_company, 3)
-        return [Claim(label, p, *who, (core[0].x, core[0].y), "gathered")]
-    approacher = max((v for v in people if v.is_approaching), key=lambda v: v.p_approach)
-    place = (core[0].x, core[0].y) if core else (approacher.goal_x, approacher.goal_y)
-    return [
-        Claim(
-            label,
-            approacher.p_approach,
-            *who,
-            place,
-            "forming",
-            round(recogniser.t + approacher.eta, 2),
-        )
-    ]
+    for root in range(w.chain.rows):
+        group, first = groups.summaries[root], groups.starts[root]
+        if group.size and group.state != NOBODY:
+            if group.size >= model.min_people[group.state] and not model.gathers[group.state]:
+                label = model.activity[group.state]
+                count += _claim(claims[count], ACTIVITY, label, group.p_activity, group, first)
+            label = model.gait[group.state]
+            count += _claim(claims[count], GAIT, label, group.p_gait, group, first)
+        if group.size > 1:
+            count += _claim(claims[count], GROUP, 0, group.p_company, group, first)
+    return claims[:count], members
 
 
-def _forecast_label(recogniser: Recogniser) -> str:
-    return next(label for label in recogniser.grammar if is_gathering(recogniser.grammar, label))
+@step
+def _claim(claim: Record, layer: int, label: int, p: float, group: Record, first: int) -> int:
+    claim.layer, claim.label, claim.p, claim.phase = layer, label, p, 0
+    claim.first, claim.last, claim.x, claim.y = first, first + group.size, group.x, group.y
+    return 1
 
 
-def _named(
-    people: list[Summary], persons: Sequence[Person]
-) -> tuple[list[int], tuple[Person, ...]]:
-    if len(people) == 1:  # by far the commonest
-        return [people[0].row], (persons[people[0].slot],)
-    return [v.row for v in people], tuple([persons[v.slot] for v in people])
+@step
+def calibrated(model: Record, claim: Record) -> float:
+    """Turn the chain's marginal into the chance that a labeller would agree, by Platt scaling."""
+    if claim.layer == COLLECTIVE or claim.phase == FORMING:
+        return rounded(claim.p)
+    is_company = claim.layer == GROUP or claim.layer == GATHERING
+    platt = model.group_calibration if is_company else model.state_calibration
+    return rounded(1 / (1 + exp(-platt[0] * log((claim.p + 0.01) / (1.01 - claim.p)) - platt[1])))
 
 
-def seconds_held(layer: int, people: list[Summary]) -> float:
-    """How long the chain's tree has borne a new claim out."""
-    longest = 0
-    for v in people:
-        ticks = (v.company & v.activity, v.activity, v.gait, v.company)[layer]
-        unbroken = (ticks ^ (ticks + 1)).bit_length() - 1
-        if layer in (ACTIVITY, GAIT) and v.regrouped < unbroken:
-            unbroken = v.regrouped
-        if unbroken > longest:
-            longest = unbroken
-    return longest * TICK_SECONDS
-
-
-def seconds_since_held(layer: int, people: list[Summary]) -> float:
-    """How long ago the tree last bore a lapsed claim out. Infinite if not within the window."""
-    ages = []
-    for v in people:
-        # A journey that ends in standing ended when the standing began.
-        journey = v.was_activity & ~v.gait if v.gathers else v.was_activity
-        if ticks := (v.company & v.was_activity, journey, v.was_gait, v.company)[layer]:
-            ages.append((ticks & -ticks).bit_length() - 1)
-    return max(ages) * TICK_SECONDS if ages else inf
+@step
+def rounded(value: float) -> float:
+    return floor(value * 1000 + 0.5) / 1000

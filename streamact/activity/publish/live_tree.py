@@ -20,7 +20,7 @@ def live_tree(event_log: EventLog, announced: Iterable[Announced], grammar: Gram
 
     def export(node: Announced, parent: Event | None) -> Activity:
         event = node.last_event or event_log.open[node.id]
-        finished = [child for child in node.children if child.stop > child.since]
+        finished = [child for child in node.children if child.stop > _since(child)]
         children = tuple([export(child, event) for child in (*finished, *open_in.get(node.id, ()))])
         in_front = parent is not None and parent.members[0] in event.members
         role = role_of(grammar[parent.label if parent else ROOT], event.label, in_front)
@@ -32,3 +32,7 @@ def live_tree(event_log: EventLog, announced: Iterable[Announced], grammar: Gram
     members = tuple(member for activity in top for member in activity.members)
     since = min((activity.since for activity in top), default=event_log.t)
     return Activity("root", ROOT, None, members, since, children=top)
+
+
+def _since(finished: Announced) -> float:
+    return finished.last_event.since if finished.last_event else inf

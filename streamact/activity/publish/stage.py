@@ -1,42 +1,49 @@
 """The engine's stage for groups and activities."""
 
-from collections.abc import Collection
-from itertools import pairwise
+from collections.abc import Callable, Collection
+from functools import cache
+from itertools import product
 from math import inf
 
 import numpy as np
 
-from streamact.activity.publish.announcer import Announcer, Left
-from streamact.activity.publish.claims import GROUP, claims_by_layer, summary_from
-from streamact.activity.publish.collective_events import CollectiveEvents
-from streamact.activity.publish.collectives import find_collectives
-from streamact.activity.publish.consensus import changed_people
-from streamact.activity.publish.groups import find_groups
+from streamact.activity.grammar import TICK_SECONDS
+from streamact.activity.publish.announcer import Announced, Announcer
+from streamact.activity.publish.changes import find_changes
 from streamact.activity.publish.live_tree import live_tree
-from streamact.activity.publish.summary import PUBLISHED
+from streamact.activity.publish.records import (
+    COLLECTIVE,
+    EVENT,
+    GAIT,
+    GROUP,
+    LAYERS,
+    PUBLISHED,
+    Ledger,
+)
 from streamact.activity.recogniser import Recogniser
 from streamact.activity.tree import COLUMNS, Activity
-from streamact.core.arrays import Ints, grown
-from streamact.core.budget import OVERLOAD, Profile
+from streamact.config.grammar import GAITS, ROOT
+from streamact.core.arrays import AnyArray, Ints, grown
+from streamact.core.budget import Profile
 from streamact.core.event_log import EventLog
-from streamact.core.records import NOBODY, Record
+from streamact.core.records import NOBODY
 from streamact.core.sighting import Sighting
+
+_GAIT_CELLS = np.array(["", *GAITS], object)
 
 
 class ActivityStage:
     def __init__(self, event_log: EventLog, recogniser: Recogniser, proposals: int) -> None:
-        self._breadth = 1.0
-        self._profiles = np.empty((0, len(Profile._fields)))
         self.recogniser = recogniser
         self.proposals = proposals
+        self._breadth = 1.0
+        self._profiles = np.empty((0, len(Profile._fields)))
         self._event_log = event_log
         self._announcer = Announcer(event_log, recogniser.grammar)
-        self._collectives = CollectiveEvents(event_log, recogniser.grammar)
-        self._published: Record = np.zeros(0, PUBLISHED)
-        self._left: Left = {}
-        # By row, and brought up to date only when asked for. The last row is nobody's.
-        self._cells = np.full((1, len(COLUMNS)), "", object)
-        self._restated: set[int] = set()
+        self._ledger = Ledger(np.zeros(1, PUBLISHED), np.zeros(1, EVENT))
+        self._sighting: Sighting | None = None
+        self._has_leavers = False  # whose events are still open
+        self._cells: AnyArray | None = None  # by row, made when asked for
 
     def follow(self, profiles: Collection[Profile], breadth: float) -> None:
         """Follow those who fit a profile, and a share of everyone else."""
@@ -44,75 +51,100 @@ class ActivityStage:
         self._profiles = np.array([*profiles], np.float64).reshape(-1, len(Profile._fields))
 
     def detect(self, sighting: Sighting) -> None:
-        if left := self.recogniser.detect(sighting):
-            self._left |= left
+        self._sighting = sighting
+        self._has_leavers |= len(sighting.ended) > 0
+        self.recogniser.detect(sighting)
 
-    def revise(self, sighting: Sighting) -> None:
-        recogniser, ticked = self.recogniser, False
-        if (self._breadth < 1 or recogniser.aside) and recogniser.ticks_due > 0:
-            edge, groups = _edge(sighting, self._breadth), self._published["group"].copy()
-            rows = recogniser.follow_only(self._profiles, edge, groups)
-            self._left |= dict.fromkeys(rows, (recogniser.t, OVERLOAD))
-        for _ in recogniser.slides():
-            recogniser.revise(self.proposals)
-            ticked = True
-        if ticked or (self._left and recogniser.idle):
-            self._announce(sighting, ticked)
-
-    def _announce(self, sighting: Sighting, ticked: bool) -> None:
-        w, evidence, collectives = (
-            self.recogniser.window,
-            self.recogniser.evidence,
-            self._collectives,
-        )
-        if len(self._published) < len(w.people):
-            self._published = grown(self._published, len(w.people))
-        group, state = find_groups(w, evidence, self._published, ticked)
-        found, rows = find_collectives(w, evidence, self._published, group, state)
-        if len(found) or collectives.open:
-            collectives.announce(found, rows, evidence.observed["slot"], sighting.people)
-        summaries, bounds = changed_people(w, evidence, self._published, group, state, ticked)
-        for start, stop in pairwise(bounds.tolist()):
-            if people := {v.row: v for v in map(summary_from, summaries[start:stop].tolist())}:
-                claims = claims_by_layer(self.recogniser, people.values(), sighting.people)
-                self._announcer.reconcile(people, claims, self._left, collectives.open)
-                self._restated.update(people)
-        collectives.end_lapsed(self._left)
-        self._left = {}
+    def revise(self, sighting: Sighting, after_tick: Callable[[], None] | None = None) -> None:
+        recogniser = self.recogniser
+        if recogniser.ticks_due > 0:
+            if self._breadth < 1 or recogniser.aside:
+                sizes = self._ledger.events["size"][self._ledger.people["events"][:, GROUP]]
+                recogniser.follow_only(self._profiles, _edge(sighting, self._breadth), sizes)
+            for _ in recogniser.slides():
+                recogniser.revise(self.proposals)
+                if after_tick:
+                    after_tick()
+            self._announce(sighting, new_tick=True)
+        elif self._has_leavers and recogniser.idle:
+            self._announce(sighting, new_tick=False)
 
     def close(self, reason: str) -> None:
-        self._restated.update(*self._announcer.layers, self._announcer.collective_of)
-        self._announcer.close(reason)
-        self._collectives.close(reason)
+        if sighting := self._sighting:
+            if self._has_leavers:
+                self._announce(sighting, new_tick=False)
+            self._announcer.close(reason, sighting.last_seen)
+        for table in self._ledger:
+            table.view(np.uint8).fill(0)
+        self._cells = None
 
     def columns(self, slots: Ints) -> dict[str, list[str]]:
-        tracks = self.recogniser.tracks
-        if len(self._cells) <= len(self.recogniser.window.people):
-            self._cells = grown(self._cells, len(self.recogniser.window.people) + 1, "")
-        while self._restated:
-            row = self._restated.pop()
-            self._cells[row] = self._cells_of(row)
-        rows = np.where(tracks["live"][slots], tracks["row"][slots], NOBODY)
-        return dict(zip(COLUMNS, self._cells[rows].T.tolist(), strict=True))
+        if self._cells is None:
+            self._cells = self._cells_by_row()
+        cells = self._cells[:, self.recogniser.rows_of(slots)]
+        return dict(zip(COLUMNS, cells.tolist(), strict=True))
 
-    def _cells_of(self, row: int) -> tuple[str, ...]:
-        gathering, activity, gait, group = [layer.get(row) for layer in self._announcer.layers]
-        path = (self._announcer.collective_of.get(row), gathering, activity)
-        party = gathering or activity
-        return (
-            gait.label if gait else "",
-            group.id if group else "",
-            "/".join([above.label for above in path if above]),
-            party.id if party else "",
-        )
+    def beliefs(self, rows: Ints) -> dict[str, AnyArray]:
+        """Return the group and gait of some rows, each with the p that is yet to be calibrated."""
+        indexes = self._ledger.people["events"][rows]
+        group, gait = (self._ledger.events[indexes[:, layer]] for layer in (GROUP, GAIT))
+        return {
+            "said_group": indexes[:, GROUP],
+            "p_group": group["p"],
+            "said_gait": np.where(gait["size"], gait["label"], NOBODY),
+            "p_gait": gait["p"],
+        }
+
+    def collectives(self) -> dict[int, tuple[Announced, bool]]:
+        """Return, by row, the collective activity that each is in, and whether at its front."""
+        indexes, events = self._ledger.people["events"][:, COLLECTIVE], self._ledger.events
+        return {
+            row: (self._announcer.open[indexes[row]], events["first_member"][indexes[row]] == row)
+            for row in np.flatnonzero(indexes).tolist()
+        }
 
     def tree(self) -> Activity:
-        layers = (self._collectives.open, *self._announcer.layers[:GROUP])
-        announced = (node for layer in layers for node in layer.values())
-        return live_tree(self._event_log, announced, self.recogniser.grammar)
+        return live_tree(self._event_log, self._announcer.open.values(), self.recogniser.grammar)
 
     def move_counts(self) -> dict[str, tuple[int, int]]:
         return self.recogniser.move_counts()
+
+    def _announce(self, sighting: Sighting, new_tick: bool) -> None:
+        recogniser, announcer = self.recogniser, self._announcer
+        window, t = recogniser.window, self._event_log.t
+        if len(self._ledger.people) <= (rows := len(window.people)):
+            # Each row may end an event in every layer and start another. The last row is nobody's.
+            published, events = self._ledger
+            self._ledger = Ledger(grown(published, rows + 1), grown(events, 2 * LAYERS * rows + 1))
+            announcer.ids = grown(announcer.ids, len(self._ledger.events), "")
+            self._cells = None
+        changes = find_changes(window, recogniser.evidence, self._ledger, t, new_tick)
+        endings, claims, slots, episodes = changes
+        self._has_leavers = False
+        if len(endings):
+            announcer.end(endings)
+            self._cells = None
+        if len(claims):
+            people = [sighting.people[slot] for slot in slots.tolist()]
+            announcer.state(claims, people, recogniser.t - recogniser.ticks * TICK_SECONDS)
+            self._cells = None
+        if len(episodes):
+            announcer.nest(episodes)
+
+    def _cells_by_row(self) -> AnyArray:
+        events, ids = self._ledger.people["events"].T, self._announcer.ids
+        labels = self._ledger.events["label"][events]
+        _, gathering, activity, gait, group = events
+        gaits = _GAIT_CELLS[np.where(gait, labels[GAIT] + 1, 0)]
+        paths = _paths(tuple(self.recogniser.grammar))[*labels[:GAIT]]
+        return np.stack([gaits, ids[group], paths, ids[np.where(gathering, gathering, activity)]])
+
+
+@cache
+def _paths(labels: tuple[str, ...]) -> AnyArray:
+    """Tabulate the `activities` cell by a label for each layer. The root stands for none."""
+    paths = ["/".join(filter(ROOT.__ne__, path)) for path in product(labels, repeat=GAIT)]
+    return np.array(paths, object).reshape([len(labels)] * GAIT)
 
 
 def _edge(sighting: Sighting, share: float) -> float:

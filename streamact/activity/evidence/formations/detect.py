@@ -7,26 +7,33 @@ from streamact.activity.evidence.formations.file import find_files, note_step
 from streamact.activity.evidence.formations.mass import find_masses
 from streamact.activity.evidence.formations.records import FILE, MASS, RING, TRAIL
 from streamact.activity.evidence.formations.ring import find_rings
+from streamact.activity.evidence.formations.shapes import find_shapes
 from streamact.activity.evidence.formations.trail import FURTHEST, find_trails
+from streamact.activity.evidence.neighbours import PACKED
 from streamact.activity.evidence.tables import Evidence
 from streamact.activity.window import LENGTH, Window
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import kernel, step
+from streamact.core.jit import allocating_step, step
 from streamact.core.records import NOBODY, Record
 from streamact.core.spatial_hash import empty_grid
 
 PRIORITY = (RING, MASS, FILE, TRAIL)
+# A few who stroll behind one another are no file. Until they stand in line, each counts for this.
+STROLLER = 0.4
+# A mass must have a filled middle, or rings that stand back to back would be one.
+IN_THE_THICK, ON_THE_EDGE = 1.6, 0.6
 
 
-@kernel
-def find_formations(w: Window, evidence: Evidence, shapes: Record, members: Ints) -> None:
+@allocating_step
+def find_formations(w: Window, evidence: Evidence) -> None:
+    shapes, members = find_shapes(w, evidence)
     rows, formed = w.chain.rows, evidence.formed
     roots, strength = np.empty((len(PRIORITY), rows), np.int64), np.zeros((len(PRIORITY), rows))
     for row in range(rows):
         for k in range(len(PRIORITY)):
             roots[k, row] = row
         if w.people[row].present == 1:
-            _begin(formed[row], evidence.observed[row])
+            _begin(formed[row], evidence.observed[row], w.chain.tick)
         if w.people[row].present & 1:
             formed[row].ahead = NOBODY
             note_step(formed[row], evidence.observed[row], w.chain.tick)
@@ -37,8 +44,11 @@ def find_formations(w: Window, evidence: Evidence, shapes: Record, members: Ints
 
     kinds = np.full(rows, NOBODY)
     for k, kind in enumerate(PRIORITY):
-        sizes, lowest = np.zeros(rows, np.int64), np.full(rows, rows)
-        _count(w, kind, kinds, roots[k], strength[k], sizes)
+        sizes, lowest = np.zeros(rows), np.full(rows, rows)
+        for row in range(rows):  # nobody joins a formation while hidden
+            if strength[k, row] and formed[row].kind != kind:
+                strength[k, row] *= evidence.observed[row].seen & 1
+        _count(w, formed, kind, kinds, roots[k], strength[k], sizes)
         for row in range(rows):
             if kinds[row] == NOBODY and strength[k, row]:
                 root = root_of(roots[k], row)
@@ -48,26 +58,32 @@ def find_formations(w: Window, evidence: Evidence, shapes: Record, members: Ints
                     formed[row].strength = strength[k, row]
     for row in range(rows):
         if formed[row].kind != kinds[row]:
-            formed[row].kind, formed[row].joined = kinds[row], w.chain.tick
+            formed[row].kind, formed[row].joined = kinds[row], formed[row].hurried
         if kinds[row] == NOBODY:
             formed[row].root = row
 
 
 @step
-def _begin(formed: Record, observed: Record) -> None:
+def _begin(formed: Record, observed: Record, tick: int) -> None:
     formed.kind, formed.anchor_x, formed.anchor_y = NOBODY, observed.x, observed.y
-    formed.heading_x = formed.heading_y = formed.facing_x = formed.facing_y = 0.0
-    formed.stepped = formed.lined_up = -LENGTH
+    formed.on_ring = formed.heading_x = formed.heading_y = formed.facing_x = formed.facing_y = 0.0
+    formed.stepped, formed.lined_up, formed.hurried = -LENGTH, -LENGTH, tick
 
 
 @step
-def _count(w: Window, kind: int, kinds: Ints, roots: Ints, strength: Floats, sizes: Ints) -> None:
+def _count(
+    w: Window, formed: Record, kind: int, kinds: Ints, roots: Ints, strength: Floats, sizes: Floats
+) -> None:
     """Count each formation's people. In a file, friends who walk together count as one."""
     for row in range(w.chain.rows):
         if kinds[row] == NOBODY and strength[row]:
-            person, root, counts = w.people[row], root_of(roots, row), True
+            person, root, counts = w.people[row], root_of(roots, row), 1.0
+            if kind == FILE and formed[row].kind != FILE and formed[row].lined_up != w.chain.tick:
+                counts = STROLLER
+            if kind == MASS and formed[row].kind != MASS:
+                counts = IN_THE_THICK if formed[row].close >= PACKED else ON_THE_EDGE
             for k in range(person.degree if kind == FILE else 0):
                 near = person.neighbours[k]
                 if near < row and root_of(roots, near) == root:
-                    counts &= not w.pairs[person.links[k]].came_together
+                    counts *= not w.pairs[person.links[k]].came_together
             sizes[root] += counts

@@ -1,6 +1,6 @@
 """A file: people who stand in a line, or move up behind one another."""
 
-from math import inf
+from math import inf, sqrt
 
 from streamact.activity.evidence.dbscan import unite
 from streamact.activity.evidence.formations.records import FILE
@@ -19,7 +19,9 @@ LINK_METRES, STRETCH_METRES = 1.6, 2.4  # to become neighbours in a file, and to
 BEHIND, ALIGNED, ASKEW = 0.88, 0.75, 0.45  # cosines
 LINE_WIDTH, LINE_RATIO = 0.33, 0.2  # a line's deviation across, in metres and to that along it
 # A short row may be friends abreast, unless they came along it. A long one needs less proof.
-SHORTEST_UNPROVEN, LONG_LINE = 5, 6
+SHORTEST_UNPROVEN, LONG_LINE, MOSTLY = 5, 6, 0.6
+TAUT = 0.18  # metres across; a long line this straight needs none
+LEAST_SPACING = 0.45  # metres of line for each person; any less is two rows who face each other
 RATE, JOINS_ABOVE, LEAVES_BELOW = 0.2, 0.75, 0.3
 
 FILE_LINK = record(("f4", "strength"), ("?", "holds"))  # by pair
@@ -29,6 +31,8 @@ FILE_LINK = record(("f4", "strength"), ("?", "holds"))  # by pair
 def note_step(formed: Record, observed: Record, tick: int) -> None:
     dx, dy = observed.x - formed.anchor_x, observed.y - formed.anchor_y
     moved = length(dx, dy)
+    if observed.speed > FASTEST:
+        formed.hurried = tick
     if observed.seen & 1 and moved > STEP_METRES + 2 * observed.error:
         formed.anchor_x, formed.anchor_y, formed.stepped = observed.x, observed.y, tick
         formed.heading_x = formed.facing_x = dx / moved
@@ -64,8 +68,8 @@ def find_files(
         forward = ux * (own.facing_x + theirs.facing_x) + uy * (own.facing_y + theirs.facing_y)
         slow = max(length(a.smooth_vx, a.smooth_vy), length(b.smooth_vx, b.smooth_vy)) < FASTEST
         in_file = slow and _are_in_file(own, theirs, abs(forward) / 2, link.holds, tick)
-        lined_up = in_file and own.lined_up == theirs.lined_up == tick  # which needs less waiting
-        link.strength += RATE * (1 + lined_up) * (in_file - link.strength)
+        is_plain = not slow or (in_file and own.lined_up == theirs.lined_up == tick)
+        link.strength += RATE * (1 + is_plain) * (in_file - link.strength)
         link.holds = link.strength > (LEAVES_BELOW if link.holds else JOINS_ABOVE)
         if link.holds:
             unite(roots, pair.a, pair.b)
@@ -102,15 +106,17 @@ def _line_direction(formed: Record, shape: Record, members: Ints, tick: int) -> 
     """Return which way along its axis a chain faces, or 0 if it is no line of people who wait."""
     if not shape.wide < min(LINE_WIDTH, LINE_RATIO * shape.long):
         return 0
-    size, unmoved, forward, either_way, vote = shape.last - shape.first, 0, 0.0, 0.0, 0.0
+    size, unmoved, forward, vote = shape.last - shape.first, 0, 0.0, 0.0
+    if sqrt(12 / (size**2 - 1)) * shape.long < LEAST_SPACING:
+        return 0
     for k in range(shape.first, shape.last):
         own = formed[members[k]]
         along = own.heading_x * shape.axis_x + own.heading_y * shape.axis_y
         unmoved += own.heading_x == own.heading_y == 0
-        forward, either_way = forward + along, either_way + abs(along)
+        forward += along
         vote += along / (MOVING_UP_TICKS + tick - own.stepped)
     if size >= LONG_LINE:
-        if either_way + unmoved < ASKEW * size:
+        if shape.wide > TAUT and abs(forward) + unmoved < MOSTLY * size:
             return 0
     elif abs(forward) + unmoved * (size >= SHORTEST_UNPROVEN) < BEHIND * size:
         return 0

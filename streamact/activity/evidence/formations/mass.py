@@ -13,7 +13,7 @@ from streamact.core.records import Record
 from streamact.core.spatial_hash import length
 
 RATE = 0.3  # of the running mean for each tick, so that streams which cross are no mass
-LOOSENING = 2.0  # the close neighbours that a core may lose before it stops being one
+LOOSENING = 2.5  # the close neighbours that a core may lose before it stops being one
 EDGE_METRES = 1.6  # how far someone on its edge may then drift from a core
 
 

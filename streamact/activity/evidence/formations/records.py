@@ -12,7 +12,8 @@ FORMED = record(  # by row
     ("i8", "kind"),  # one of the formations, or NOBODY
     ("i8", "root"),  # the lowest row in the same formation
     ("i8", "ahead"),  # the row that they are directly behind, or NOBODY
-    ("i8", "joined"),  # the tick since which they have been in a formation of this kind
+    ("i8", "hurried"),  # the last tick at which they walked too fast for a queue
+    ("i8", "joined"),  # what that was when they joined the formation, so when their wait began
     ("f8", "strength"),  # of the evidence for it, from 0 to 1
     ("f8", "close", "on_ring"),  # running means: close neighbours, and standing on a large ring
     ("f8", "anchor_x", "anchor_y"),  # where their last step ended
@@ -24,10 +25,10 @@ FORMED = record(  # by row
 
 @step
 def are_pressed(a: Record, b: Record, dx: float, dy: float) -> bool:
-    """Whether a crowd or a queue explains why two people are near, unless they queue abreast."""
+    """Whether a formation explains why two people are near. Those abreast in a file chose to be."""
     if a.kind == MASS or b.kind == MASS:
         return True
-    if a.kind != FILE and b.kind != FILE:
+    if a.kind != FILE and b.kind != FILE and not (a.kind == TRAIL and a.root == b.root):
         return False
     along = abs(dx * a.facing_x + dy * a.facing_y) + abs(dx * b.facing_x + dy * b.facing_y)
     distance = length(dx, dy)

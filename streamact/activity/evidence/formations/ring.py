@@ -17,6 +17,7 @@ from streamact.core.spatial_hash import length
 
 FEWEST, FEWEST_KEPT = 10, 8  # to become a large ring, and to stay one
 THICKNESS, LOPSIDED, MIDDLE = 0.2, 0.7, 0.55  # shares of the radius; a half circle just passes
+FIRST_THICKNESS = 0.12  # A new ring must be rounder, or it may be several small ones.
 SPEAKERS_IN = 20  # one in so many may stand in the middle, and always one
 RATE, JOINS_ABOVE, LEAVES_BELOW = 0.35, 0.7, 0.2
 
@@ -40,8 +41,8 @@ def find_rings(
 
     for row in range(w.chain.rows):
         if w.people[row].present & 1:
-            own, rate = formed[row], RATE if w.people[row].present > 1 else 1.0
-            own.on_ring += rate * (strength[row] - own.on_ring)
+            own = formed[row]
+            own.on_ring += RATE * (strength[row] - own.on_ring)
             is_on = own.on_ring > (LEAVES_BELOW if own.kind == RING else JOINS_ABOVE)
             strength[row] = own.on_ring * is_on
             if is_on and own.kind == RING and strength[own.root]:
@@ -59,8 +60,9 @@ def _is_ring(evidence: Evidence, shape: Record, members: Ints) -> bool:
         share = _from_centre(shape, evidence.observed[members[k]]) / shape.radius
         inside += share < MIDDLE
         squares += (share - 1) ** 2 * (share >= MIDDLE)
-    enough = size - inside >= (FEWEST_KEPT if 2 * kept > size else FEWEST)
-    hollow = inside <= max(size // SPEAKERS_IN, 1) and sqrt(squares / size) < THICKNESS
+    fewest, thickness = (FEWEST_KEPT, THICKNESS) if 2 * kept > size else (FEWEST, FIRST_THICKNESS)
+    enough = size - inside >= fewest
+    hollow = inside <= max(size // SPEAKERS_IN, 1) and sqrt(squares / size) < thickness
     return enough and hollow and shape.lopsided < LOPSIDED * shape.radius
 
 

@@ -8,7 +8,7 @@ from streamact.activity.evidence.dbscan import root_of, unite
 from streamact.activity.evidence.tables import Evidence
 from streamact.activity.window import Window
 from streamact.core.arrays import Ints
-from streamact.core.jit import kernel, step
+from streamact.core.jit import allocating_step, step
 from streamact.core.records import NOBODY, Record, record
 from streamact.core.spatial_hash import in_order_of, length
 
@@ -23,7 +23,7 @@ SHAPE = record(
 )
 
 
-@kernel
+@allocating_step
 def find_shapes(w: Window, evidence: Evidence) -> tuple[Record, Ints]:
     """Return each chain's shape, and the rows sorted by chain."""
     rows, observed = w.chain.rows, evidence.observed
@@ -48,7 +48,8 @@ def find_shapes(w: Window, evidence: Evidence) -> tuple[Record, Ints]:
 
 @step
 def is_still(observed: Record) -> bool:
-    return observed.slot != NOBODY and observed.smooth_vx**2 + observed.smooth_vy**2 < STILL**2
+    is_slow = observed.smooth_vx**2 + observed.smooth_vy**2 < STILL**2
+    return is_slow and observed.has_velocity and observed.slot != NOBODY
 
 
 @step

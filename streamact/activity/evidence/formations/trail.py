@@ -19,6 +19,7 @@ ON_PATH, MATCHED_METRES = 1.0, 3  # how near the path one must be, now and so fa
 SCANNED_PER_CELL = 24
 # Evidence is in radians. A right angle gives about 1.2, so two corners of a corridor are too few.
 WEAVING, SEARCH_ABOVE = 0.25, 0.25
+WEAVING_PER_METRE = 1.6  # of the error in a position
 SHARED_STOP, JOINS_ABOVE, LEAVES_BELOW, MOST = 0.7, 2.6, 0.7, 4.0
 RETENTION = 0.99  # for each metre
 MOST_MISSES, MOST_TICKS_NEAR, STOP_TICKS = 3, 12, 12
@@ -92,7 +93,7 @@ def _lay_point(trail: Record, own: Record) -> bool:
 @step
 def _weigh_point(grid: Grid, observed: Record, trails: Record, row: int) -> None:
     trail, own = trails[row], observed[row]
-    turn = _turn(trail) * (length(own.smooth_vx, own.smooth_vy) > SLOWEST_MOVING)
+    turn = _turn(trail, own.error) * (length(own.smooth_vx, own.smooth_vy) > SLOWEST_MOVING)
     if trail.leader != NOBODY:
         trail.misses = 0 if _is_on_path(trail, trails[trail.leader]) else trail.misses + 1
         if trail.misses > MOST_MISSES:
@@ -131,12 +132,12 @@ def _point(trail: Record, back: int) -> tuple[float, float]:
 
 
 @step
-def _turn(trail: Record) -> float:
+def _turn(trail: Record, error: float) -> float:
     """Chords of two metres see each corner twice, so half of their angle counts."""
     (x0, y0), (x1, y1), (x2, y2) = _point(trail, 0), _point(trail, 2), _point(trail, 4)
     lengths = length(x0 - x1, y0 - y1) * length(x1 - x2, y1 - y2)
     cosine = ((x0 - x1) * (x1 - x2) + (y0 - y1) * (y1 - y2)) / (lengths + 1e-6)
-    return max(acos(cosine) - WEAVING, 0.0) / 2
+    return max(acos(cosine) - max(WEAVING, WEAVING_PER_METRE * error), 0.0) / 2
 
 
 @step
