@@ -6,23 +6,20 @@ The dense form has a row for each person at each tick of the window, and is fact
 every proposal. Only that factorisation and its solve are timed, not the building of the matrix.
 """
 
-from collections import deque
-
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from benchmarks.activity.labelled import follow
-from benchmarks.harness import cpu_seconds, crowd
-from streamact.activity.parameters import default_parameters
+from benchmarks.activity.warm_start import just_slid
+from benchmarks.harness import cpu_seconds
 from streamact.activity.window import LENGTH
 
 
 def proposal_seconds(people: int) -> float:
     """A whole proposal: drawing it, scoring the prior and likelihood, and keeping or undoing it."""
-    ((_, stage, _),) = deque(follow(crowd(people, 20).frames(), default_parameters()), maxlen=1)
-    window = stage.recogniser.window
+    recogniser = next(just_slid(people, seed=0))
+    window = recogniser.window
     before = window.chain["proposed"].sum()
-    seconds, _ = cpu_seconds(lambda: stage.recogniser.revise(20_000, True))
+    seconds, _ = cpu_seconds(lambda: recogniser.revise(20_000, True))
     return seconds / (window.chain["proposed"].sum() - before)
 
 

@@ -1,8 +1,8 @@
 """Plots how often open events are right, against the probability that they carry.
 
-python -m benchmarks.activity.reliability FITS docs/calibration.png SCENE...
+python -m benchmarks.activity.reliability FITS docs/figures/calibration.png SCENE...
 
-Each scene is read under the weights that left its site out, as in `benchmarks.activity.left_out`.
+FITS is the folder of `benchmarks.activity.fit --left-out`, so no scene judges its own fit.
 """
 
 import sys
@@ -13,22 +13,24 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.special import expit
 
-from benchmarks.activity.examples import Examples, collect_claims, joined
+from benchmarks.activity.fit import gather
 from benchmarks.activity.labelled import load_scene
-from benchmarks.activity.left_out import parameters_without
+from streamact.config.fitted import load_model
 from streamact.core.arrays import Floats
+from streamact.tools.fitting.estimate import CALIBRATIONS
+from streamact.tools.fitting.examples import Examples
 
 BINS = 5
 
 
 def curve(sites: list[Examples]) -> tuple[Floats, Floats]:
     """Return the mean p and the share that is right in bins of equal weight, all sites alike."""
-    features, right = joined(sites)
+    _, odds, right = Examples.joined(sites)
     weight = np.concatenate([np.full(len(s.answers), 1 / len(s.answers)) for s in sites])
-    order = np.argsort(features[:, 0], kind="stable")
+    order = np.argsort(odds, kind="stable")
     bins = np.minimum(weight[order].cumsum() / len(sites) * BINS, BINS - 1).astype(int)
     said, seen, mass = (
-        np.bincount(bins, (weight * values)[order]) for values in (expit(features[:, 0]), right, 1)
+        np.bincount(bins, (weight * values)[order]) for values in (expit(odds), right, 1)
     )
     return said / mass, seen / mass
 
@@ -36,12 +38,19 @@ def curve(sites: list[Examples]) -> tuple[Floats, Floats]:
 def plot(fits: Path, out: Path, *folders: Path) -> None:
     claims: dict[str, dict[str, list[Examples]]] = defaultdict(lambda: defaultdict(list))
     for scene in map(load_scene, folders):
-        for kind, found in collect_claims(scene, parameters_without(scene, fits)).items():
-            claims[kind][scene.site].append(found)
-    groups = {site: joined(parts) for site, parts in claims["group"].items()}
+        model = load_model(fits / f"{scene.site}.toml")
+        examples = gather([scene], model)[scene.site]
+        for kind in CALIBRATIONS:
+            if len((found := examples[kind]).t):
+                odds = found.features @ getattr(model, kind)
+                claims[kind][scene.site].append(found._replace(features=odds))
+    groups, gaits = (
+        {site: Examples.joined(parts) for site, parts in claims[kind].items()}
+        for kind in CALIBRATIONS
+    )
     lines = [(f"groups, {site}", [found], 0.8) for site, found in groups.items()]
     lines.append(("groups, all sites", list(groups.values()), 3.0))
-    lines.append(("gaits", [joined(parts) for parts in claims["state"].values()], 3.0))
+    lines.append(("gaits", list(gaits.values()), 3.0))
 
     figure = Figure(figsize=(5.6, 5), layout="constrained")
     axes = figure.subplots()

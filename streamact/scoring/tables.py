@@ -10,6 +10,7 @@ from streamact.activity.tree import COLUMNS
 from streamact.config.grammar import GAITS
 from streamact.core.errors import Refusal
 from streamact.core.frame import Frame
+from streamact.core.message import Message
 from streamact.io.tables.cells import MISSING, parse_id
 from streamact.io.tables.delimited import read_table
 from streamact.io.tables.times import parse_time
@@ -39,7 +40,7 @@ def read_states(path: Path | str) -> pl.DataFrame:
 
 
 def states_table(
-    frames: Iterable[Frame], states: Iterable[Mapping[str, Sequence[Any]]]
+    frames: Iterable[Frame | Message], states: Iterable[Mapping[str, Sequence[Any]]]
 ) -> pl.DataFrame:
     """Make one table of frames and what `Engine.states()` gave after each of them."""
     columns: dict[str, list[Any]] = {name: [] for name in ("t", "id", *COLUMNS)}
@@ -87,6 +88,25 @@ def side_by_side(
             "both must come from the same tracks, with the same ids and clock"
         )
     return rows
+
+
+def with_labels(rows: pl.DataFrame, truth: pl.DataFrame | None) -> pl.DataFrame:
+    """Give rows of `t`, `id` and `feed` the nearest true `group` and `gait`, or else nulls."""
+    wanted = ("group", "gait")
+    if truth is not None:
+        keys = ["id", "feed"] if "feed" in truth.columns else ["id"]
+        labelled = [column for column in wanted if column in truth.columns]
+        truth = truth if "feed" in keys else truth.with_columns(feed=pl.lit(""))
+        rows = rows.sort("t", maintain_order=True).join_asof(
+            _tidy(truth, labelled, "truth", ()).select("t", *keys, *labelled),
+            on="t",
+            by=keys,
+            strategy="nearest",
+            tolerance=TOLERANCE_SECONDS,
+            check_sortedness=False,
+        )
+    missing = [column for column in wanted if column not in rows.columns]
+    return rows.with_columns(pl.lit(None, pl.String).alias(column) for column in missing)
 
 
 def _tidy(

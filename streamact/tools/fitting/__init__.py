@@ -1,0 +1,1 @@
+"""Fits the activity model to labelled tracks, for `streamact fit` and the defaults alike."""
