@@ -32,7 +32,8 @@ plans = [
 rules = [
     { name = "gathering", activity = "MEET", zone = "lounge", min_people = 3, for_seconds = 5 },
     { name = "entry", line = "door", severity = "critical" },
-    { name = "outage", silent_seconds = 1, feed = "flaky", severity = "info" },
+    { name = "outage", silent_seconds = 1, feed = "unix", severity = "info" },
+    { name = "stall", silent_seconds = 1, feed = "stopped", severity = "info" },
 ]
 engine = { silence_seconds = 600 }
 

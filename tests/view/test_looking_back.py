@@ -7,7 +7,6 @@ import time
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-import pytest
 from playwright.sync_api import expect
 
 from streamact import Frame
@@ -81,14 +80,16 @@ def test_the_history_has_pages_and_filters_that_outlive_a_reload(page, service):
     expect(rows).to_have_count(50)
 
 
-@pytest.mark.parametrize("clock", [lambda: 0, time.time], ids=["stopped", "unix"])
-def test_an_outage_lasts_as_long_as_it_did(page, service, clock):
-    service.send([Frame(clock())], feed="flaky")
-    page.visit("flaky", "&source=flaky")
-    expect(page("#feeds button", has_text="flaky")).to_contain_text("silent")
-    link = page("#history .open a").get_attribute("href")
-    service.send([Frame(clock() + 0.1)], feed="flaky")
-    expect(page(f"#history [href='{link}']")).to_contain_text(re.compile(r"lasted [1-9]\d* s"))
+def test_an_outage_lasts_as_long_as_it_did(page, service):
+    clocks = {"stopped": lambda: 0, "unix": time.time}
+    for feed, clock in clocks.items():
+        service.send([Frame(clock())], feed=feed)
+    page.visit("unix", "&severity=info")
+    expect(page("#feeds button", has_text="unix")).to_contain_text("silent")
+    for feed, clock in clocks.items():
+        link = page("#history .open a", has_text=feed).get_attribute("href")
+        service.send([Frame(clock() + 0.1)], feed=feed)
+        expect(page(f"#history [href='{link}']")).to_contain_text(re.compile(r"lasted [1-9]\d* s"))
 
 
 def test_the_page_and_its_history_outlive_a_crash(page, service):

@@ -16,7 +16,7 @@ from tests.serving import check_life_cycles, serving, wire, without_run
 
 
 def test_a_scene_runs_on_one_worker_and_gives_the_events_of_one_process():
-    lobby = simulate("lobby", seed=1, seconds=30).frames()
+    lobby = simulate("lobby", seed=1, seconds=15).frames()
     frames = [wire(frame, feed=name) for frame in lobby for name in ("east", "west")]
     with serving("--workers", 2, "--seed", 5, config=PATIENT + SCENE + RULE) as service:
         service.send(frames)

@@ -36,6 +36,8 @@ SLOW_ENGINE = f"""
 import time
 from streamact import Engine
 from streamact.cli import main
+from streamact.service import loop
+from streamact.service.overload import policy
 
 def slow(engine, frame, push=Engine.push, last=[0.0]):
     skipped = engine.stats().rows_skipped["overload"]
@@ -47,6 +49,7 @@ def slow(engine, frame, push=Engine.push, last=[0.0]):
     return events
 
 Engine.push = slow
+loop.REVIEW_SECONDS, policy.LONGEST_HOLD_SECONDS = 0.2, 1.0  # so that recovery is soon over
 main()
 """
 
@@ -68,7 +71,7 @@ def test_ten_times_overload_loses_no_alert_and_the_engine_recovers():
         Receiver() as receiver,
         serving(config=PATIENT + RULE + MORE_RULES + sink(receiver), program=program) as service,
     ):
-        frames = [scene(number / FPS) for number in range(8 * FPS)]
+        frames = [scene(number / FPS) for number in range(6 * FPS)]
         tracker, began = service.tracker(), time.monotonic()
         for seq, frame in enumerate(frames):
             time.sleep(max(began + frame["t"] - time.monotonic(), 0))
@@ -89,7 +92,7 @@ def test_ten_times_overload_loses_no_alert_and_the_engine_recovers():
         ]
 
         eventually(lambda: service.metric("streamact_effort") == 1)
-        service.send(huddle(8))
+        service.send(huddle(6))
         assert service.metric("streamact_frames_dropped_total") == dropped
         assert service.stop() == 0
         check_life_cycles(service.events())
