@@ -40,6 +40,8 @@ from streamact.service.overload.policy import MAX_LAG_WITH_RULES
 CROWDED_FROM, CROWDED_UNTIL, SECONDS = 20, 80, 120
 WATCHED = 6
 CLEAR_SECONDS = 3.0
+# Each has a seed and added noise. The last is a control, to show what another seed alone changes.
+REPLAYS = ((0, 0.0), (1, NOISE), (2, NOISE), (3, 0.0))
 PLACES = """
 zones = [{ name = "bay", polygon = [[0, 0], [6, 0], [6, 6], [0, 6]] }]
 lines = [{ name = "door", points = [[3, -5], [3, 5]] }]
@@ -94,10 +96,11 @@ def is_announced(alert: Alert, events: list[dict[str, Any]]) -> bool:
     )
 
 
-def replayed(frames: list[Frame], routes: RouteModel, site: Site, seed: int) -> list[Alert]:
-    """Seed 0 is the feed as it is. Others also draw more of the tracker's noise."""
+def replayed(
+    frames: list[Frame], routes: RouteModel, site: Site, seed: int, noise: float
+) -> list[Alert]:
     engine, rng = Engine(routes, site, seed), np.random.default_rng(seed)
-    shaken = (Frame(f.t, f.ids, rng.normal(np.asarray(f.xy), NOISE * bool(seed))) for f in frames)
+    shaken = (Frame(f.t, f.ids, rng.normal(np.asarray(f.xy), noise)) for f in frames)
     events = [e for frame in shaken for e in engine.push(frame) if e.type == "alert"]
     return alerts_in(events + [e for e in engine.close() if e.type == "alert"])
 
@@ -178,10 +181,10 @@ def _play_simulated(
     return heard
 
 
-def report(site: Site, replays: list[list[Alert]], served: Served) -> None:
+def report(site: Site, replays: list[list[Alert]], control: list[Alert], served: Served) -> None:
     head = ["rule", "clear alerts", "raised", "missed unannounced"]
-    head += ["all alerts", "raised", "missed unannounced", "in no replay"]
-    print_table(head, [_row(rule.name, replays, served) for rule in site.rules])
+    head += ["all alerts", "raised", "missed unannounced", "in no replay", "the control's"]
+    print_table(head, [_row(rule.name, replays, control, served) for rule in site.rules])
     events = [event for feed in served for event in feed]
     delays = [e["delay"] for e in events if e["type"] == "alert" and _crowded(e["t"])]
     median, worst = np.percentile(delays, [50, 100])
@@ -195,7 +198,7 @@ def _crowded(t: float) -> bool:
     return CROWDED_FROM <= t < CROWDED_UNTIL
 
 
-def _row(rule: str, replays: list[list[Alert]], served: Served) -> list[str]:
+def _row(rule: str, replays: list[list[Alert]], control: list[Alert], served: Served) -> list[str]:
     due = [alert for alert in replays[0] if alert.rule == rule and _crowded(alert.start)]
     sent = [[alert for alert in alerts_in(events) if alert.rule == rule] for events in served]
     counts = []
@@ -209,8 +212,9 @@ def _row(rule: str, replays: list[list[Alert]], served: Served) -> list[str]:
         total = len(alerts) * len(served)
         counts += [total, total - len(missed), missed.count(False)]
     # Rules are taken back after the overload, so what is raised then is checked too.
-    later = [alert for feed in sent for alert in feed if alert.start >= CROWDED_FROM]
-    counts.append(sum(not any(map(alert.among, replays)) for alert in later))
+    for feeds in (sent, [control] * len(served)):
+        later = [a for feed in feeds for a in feed if a.rule == rule and a.start >= CROWDED_FROM]
+        counts.append(sum(not any(map(alert.among, replays)) for alert in later))
     return [rule, *(f"{count:,}" for count in counts)]
 
 
@@ -223,8 +227,8 @@ def main(way: str = "live", overload: str = "10", people: str = "1200") -> None:
         for rules in (RULES, RULES[:4]):
             config.write_text(f"{PLACES}rules = [{', '.join(rules)}]")
             site, model = load_site(config), load_routes(routes)
-            replays = replays or [replayed(frames, model, site, seed) for seed in range(3)]
-            report(site, replays, play(frames, routes, config, float(overload)))
+            replays = replays or [replayed(frames, model, site, *run) for run in REPLAYS]
+            report(site, replays[:-1], replays[-1], play(frames, routes, config, float(overload)))
 
 
 if __name__ == "__main__":

@@ -160,7 +160,13 @@ def test_afterwards_everyone_has_a_gait_again_and_a_route_if_a_rule_kept_routes(
         _, engine = overloaded(frames, site(rule), effort, breadth, (10, 45), 0.4, ROUTES)
         routed = {e["members"][0] for e in engine.state()["open"] if e["type"] == "route"}
         told.append((engine.states()["gait"], routed))
-    assert told[0][0] == told[1][0]
+    # Someone who shuffles forward in a queue may be called either.
+    before = dict(zip(frames[-20].ids, frames[-20].xy, strict=True))
+    for id, xy, full, after in zip(
+        frames[-1].ids, frames[-1].xy, told[0][0], told[1][0], strict=True
+    ):
+        is_plain = id in before and not 0.3 < np.hypot(*xy - before[id]) < 1.8
+        assert after == full if is_plain else bool(after) == bool(full)
     assert (len(told[0][1] & told[1][1]) > len(told[0][1]) / 2) == ("route" in rule)
 
 
