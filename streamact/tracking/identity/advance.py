@@ -54,7 +54,8 @@ def advance(
 @step
 def _add_jitter(feed: Record, tracklet: Record, noise: Floats) -> None:
     if feed.axes == 2:  # A step's error is that of two positions, on two axes.
-        noise[0] = noise[2] = max(feed.noise[0] ** 2, tracklet.error / 4)
+        shown = max(feed.noise[0] ** 2, tracklet.error / 4)
+        noise[0] = noise[2] = min(shown, tracklet.flutter)  # A sharp turn is no jitter.
         return
     of_feet = (feed.noise[1] ** 2 + feed.noise[2] ** 2 / 4) / PERSON_HEIGHT**2
     for k in range(3):

@@ -55,6 +55,7 @@ def cut(
             goes_on = feed.t - tracklet.began < SHORTEST_SECONDS
         if not (goes_on and extend(s, tracklet, at, scale)):
             error = tracklet.error if resumes else max(2 * feed.noise[0] ** 2, feed.step_error**2)
+            flutter = tracklet.flutter if resumes else error
             before = s.current[track] if resumes else NOBODY
             feed.gaps += resumes and tracklet.status == ENDED
             while s.tracklets[unused].status != UNUSED:
@@ -63,7 +64,7 @@ def cut(
             feed.used += 1
             begin(s, tracklet, at, scale)
             tracklet.track, tracklet.is_person = tracks[track].serial, tracks[track].is_person
-            tracklet.before, tracklet.error = before, error
+            tracklet.before, tracklet.error, tracklet.flutter = before, error, flutter
             for axis in range(feed.axes):
                 tracklet.first_guess[axis] = velocity(s.tracklets[before].recent, axis) * resumes
             tracklet.began_at_edge = is_at_edge(s, at[0], scale)

@@ -43,6 +43,8 @@ TRACKLET = record(
     ("f8", "x", "y"),  # its last position on the ground
     ("f8", "scale"),  # metres for each unit of position
     ("f8", "error"),  # the mean square of how far off its steps are predicted, in m²
+    ("f4", "miss_x", "miss_y"),  # of its last step
+    ("f8", "flutter"),  # the mean square of their change, which a smooth curve hardly adds to
     (("f8", AXES), "first_at", "smoothed"),  # its first position, and an estimate of its last
     (("f8", AXES), "first_guess"),  # of its velocity: that of the tracklet before it
     (LINE_FIT, "recent", "first"),  # of its latest seconds and of its first
@@ -80,7 +82,7 @@ def begin(s: State, tracklet: Record, at: Floats, scale: float) -> None:
     tracklet.settled = tracklet.inherited = False
     tracklet.previous = tracklet.next = tracklet.person = tracklet.shown_as = NOBODY
     tracklet.began = tracklet.t = s.feed.t
-    tracklet.scale = scale
+    tracklet.scale, tracklet.miss_x, tracklet.miss_y = scale, 0.0, 0.0
     add_point(tracklet.recent, s.feed.axes, 0.0, s.feed.period, s.feed.t, at)
     add_point(tracklet.first, s.feed.axes, 0.0, s.feed.period, s.feed.t, at)
     for axis in range(s.feed.axes):
@@ -101,6 +103,9 @@ def extend(s: State, tracklet: Record, at: Floats, scale: float) -> bool:
         tracklet.error += ERROR_GAIN * (min(squared, limit) - tracklet.error)
         if squared > limit and not is_rough(s.feed) and s.feed.steps > UNCUT_STEPS:
             return False
+    change = (misses[0] - tracklet.miss_x) ** 2 + (misses[1] - tracklet.miss_y) ** 2
+    tracklet.flutter += ERROR_GAIN * (change - tracklet.flutter)
+    tracklet.miss_x, tracklet.miss_y = misses[0], misses[1]
     lag = 1 - dt / max(min(p.smoothing_seconds, t - tracklet.began), dt)
     for axis in range(min(axes, 3)):
         tracklet.smoothed[axis] = at[axis] - lag * misses[axis]

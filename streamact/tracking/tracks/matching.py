@@ -91,8 +91,8 @@ def match(
                 claimant[slot] = row
 
     continuing = forgotten = 0
-    for slot, row in enumerate(claimant):
-        track = tracks[slot]
+    for slot in range(len(tracks)):
+        track, row = tracks[slot], int(claimant[slot])
         if track.live and t - track.t > memory:
             overdue[forgotten] = slot
             forgotten += 1

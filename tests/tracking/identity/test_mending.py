@@ -177,6 +177,11 @@ def test_positions_carry_the_jitter_that_their_feed_has_shown(jitter):
     assert np.sqrt(np.mean(last, axis=(0, 1))) == pytest.approx([jitter, 0, jitter], rel=0.25)
 
 
+def test_a_runner_who_swerves_is_not_taken_to_jitter():
+    frames = film(lambda t: {1: (2 * np.cos(1.6 * t), 2 * np.sin(1.6 * t))}, 30)
+    assert max(sighting.noise.max() for sighting in sightings(frames)) < 0.1**2
+
+
 ROW = st.tuples(st.integers(0, 6), st.floats(-1.5, 1.5), st.floats(-1.5, 1.5))
 SHOT = st.tuples(st.sampled_from([0.04, 0.1, 0.4, 3]), st.integers(1, 8), st.lists(ROW, max_size=6))
 
