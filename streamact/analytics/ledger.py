@@ -17,7 +17,7 @@ from streamact.rules.places.stage import DIRECTIONS, Passage, Place
 
 QUEUE = Place("queue", is_zone=True)  # being in a queue is followed like being in a zone
 
-_DELAY = 8.0  # seconds: longer than anyone stays hidden
+_DELAY = 8.0  # seconds: as long as anyone stays hidden
 _STRAY_SECONDS = 0.5  # of real trackers' tracks that are shorter, 19 in 20 are nobody new
 _RETURN_SECONDS = 2.0  # someone who is back in a zone or queue this soon never left it
 _SAME_VISIT_SECONDS = 15.0  # companions pass one door within this time of each other
