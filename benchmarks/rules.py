@@ -7,6 +7,7 @@ The rules are ten each of ten kinds. The engines take each frame in turn, so a b
 them alike.
 """
 
+import gc
 import sys
 import time
 from typing import Any
@@ -51,6 +52,7 @@ def compare(people: int, covered: float) -> None:
     frames = list(crowd(people, 30).frames())
     site = site_over(frames, covered)
     engines = [Engine(), Engine(config=site), Engine(config=site, interval=60)]
+    gc.freeze()  # A full collection of the frames would be charged to one engine at random.
     spent, alerts = np.zeros(3), 0
     for frame in frames:
         for index, engine in enumerate(engines):

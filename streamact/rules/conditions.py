@@ -33,11 +33,11 @@ class Condition:
     """`topic` is the events that the rule reads, if any, and `area` is its zone's in m²."""
 
     def __init__(self, rule: Rule, topic: Topic | None, zone: Place | None, area: float) -> None:
-        self._rule, self._topic, self._zone = rule, topic, zone
+        self._rule, self.topic, self._zone = rule, topic, zone
         self._wording = Wording(rule, topic, area)
         # With a meeting or a queue, `min_people` is its own size. Otherwise it is a head count.
         is_size = rule.activity not in (None, *GAITS)
-        self._least_size = max(rule.group_size or 1, is_size * (rule.min_people or 0))
+        self.least_size = max(rule.group_size or 1, is_size * (rule.min_people or 0))
         dense = math.ceil(round((rule.min_density or 0) * area, 6))
         self._least = max(dense, 0 if is_size else rule.min_people or 0)
         self._most = math.inf if rule.max_people is None else rule.max_people
@@ -52,23 +52,22 @@ class Condition:
             rule.model_dump(exclude=_NO_FILTERS),
             self._classes,
             self._least_p,
-            self._least_size,
+            self.least_size,
         )
         self._filters_key = repr(choices)
 
     def match(self, everyone: Everyone, matched_before: Container[Hashable]) -> Matches:
         subjects: Subjects = everyone
-        if self._topic and self._is_of_events:
-            subjects = everyone.events(self._topic)
+        if self.topic and self._is_of_events:
+            subjects = everyone.events(self.topic)
             if not subjects.keys:
                 return NOTHING
         rows = subjects.rows_in(self._zone, matched_before)
         if self._most < len(rows) and self._most < self._passing(everyone, subjects)[rows].sum():
             return NOTHING
-        if len(rows) < self._least:
+        if len(rows) < self._least or not (len(rows) or self._counts):
             return NOTHING
-        if len(rows):
-            rows = rows[self._passing(everyone, subjects, must_be_seen=True)[rows]]
+        rows = rows[self._passing(everyone, subjects, must_be_seen=True)[rows]]
         return self._matches(everyone, subjects, rows)
 
     def match_among(self, everyone: Everyone, slots: Ints) -> Matches:
@@ -105,7 +104,7 @@ class Condition:
         rule = self._rule
         if self._classes:
             yield lambda _, subjects: subjects.is_of(self._classes)
-        if self._topic:
+        if self.topic:
             yield self._is_in_event
         if (slowest := rule.min_speed) is not None:
             yield lambda _, subjects: _speed(subjects) - subjects.speed_error >= slowest
@@ -119,10 +118,10 @@ class Condition:
             yield lambda everyone, subjects: self._neighbours(everyone, subjects) == NOBODY
 
     def _is_in_event(self, everyone: Everyone, subjects: Subjects) -> Bools:
-        assert self._topic
-        events = everyone.events(self._topic)
+        assert self.topic
+        events = everyone.events(self.topic)
         table = events.table
-        wanted = (table.p >= self._least_p) & (table.size >= self._least_size)
+        wanted = (table.p >= self._least_p) & (table.size >= self.least_size)
         wanted &= table.is_forming == (self._rule.phase == "forming")
         if self._rule.min_wait_seconds:
             wanted &= events.wait >= self._rule.min_wait_seconds
@@ -165,4 +164,5 @@ class Condition:
 
 
 def _speed(subjects: Subjects) -> Floats:
-    return np.hypot(*subjects.velocity.T)
+    east, north = subjects.velocity.T
+    return np.sqrt(east * east + north * north)

@@ -29,9 +29,11 @@ class EventTable(NamedTuple):
 
 
 class OpenEvents:
-    def __init__(self, log: EventLog, topics: Iterable[Topic]) -> None:
-        self._log = log
-        self._ids: dict[Topic, dict[str, None]] = {topic: {} for topic in topics}
+    """`wanted` pairs each topic with the fewest people that some rule asks of its events."""
+
+    def __init__(self, log: EventLog, wanted: Iterable[tuple[Topic, int]]) -> None:
+        self._log, self._least_size = log, dict(sorted(wanted, reverse=True))
+        self._ids: dict[Topic, dict[str, None]] = {topic: {} for topic in self._least_size}
         self._tables: dict[Topic, EventTable] = {}
         self.read(log.open.values())
 
@@ -41,11 +43,15 @@ class OpenEvents:
                 for topic in [topic for topic, ids in self._ids.items() if event.id in ids]:
                     del self._ids[topic][event.id]
                     self._tables.pop(topic, None)
-            if (topic := (event.type, event.label)) in self._ids:
-                self._tables.pop(topic, None)
-                self._ids[topic][event.id] = None
-                if event.change == "end":
-                    del self._ids[topic][event.id]
+            if (ids := self._ids.get(topic := (event.type, event.label))) is None:
+                continue
+            if event.change != "end" and len(event.persons) >= self._least_size[topic]:
+                ids[event.id] = None
+            elif event.id in ids:
+                del ids[event.id]
+            else:
+                continue
+            self._tables.pop(topic, None)
 
     def __getitem__(self, topic: Topic) -> EventTable:
         # Overload closes an event a while before it says so.

@@ -92,8 +92,9 @@ class RuleStage:
         for each, place in running:
             if place and each.rule.is_instant:
                 self._by_place[self._places.places[place]].append(each)
-        topics = (_topic(each.rule, self._route_names) for each in self._running)
-        self._open_events = OpenEvents(self._log, filter(None, topics))
+        conditions = (each.condition for each in self._running)
+        wanted = [(each.topic, each.least_size) for each in conditions if each.topic]
+        self._open_events = OpenEvents(self._log, wanted)
         self.watches_tracks = bool(running)
         needs_motion = any(each.rule.needs_speeds for each in self._running)
         self._motion = (self._motion or Motion()) if needs_motion else None

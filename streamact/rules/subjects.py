@@ -26,9 +26,9 @@ class ByZone:
     """Rows, grouped by the zone that they are in."""
 
     def __init__(self, rows: Ints, zones: Ints, places: int) -> None:
-        order = np.argsort(zones, kind="stable")
+        order = zones.astype(np.int16).argsort(kind="stable")  # short keys get a radix sort
         self._rows = rows[order]
-        self._starts = np.searchsorted(zones[order], np.arange(places + 1)).tolist()
+        self._starts = [0, *np.bincount(zones, minlength=places).cumsum().tolist()]
 
     def __getitem__(self, zone: Place) -> Ints:
         return self._rows[self._starts[zone.index] : self._starts[zone.index + 1]]
@@ -149,6 +149,8 @@ class Events:
         if zone is None:
             return np.arange(len(self.keys))
         inside, at_the_edge = self._by_zone
+        if not matched_before:
+            return inside[zone]
         kept = [row for row in at_the_edge[zone].tolist() if self.keys[row] in matched_before]
         return np.append(inside[zone], kept) if kept else inside[zone]
 

@@ -1,6 +1,8 @@
 """Rules that need only tracks: stays, head counts and lines."""
 
 import numpy as np
+import math
+
 import pytest
 
 from streamact.core.frame import Frame
@@ -90,12 +92,16 @@ def test_a_reused_id_inherits_no_stay():
 FOUR = {id: (2 * id, 5) for id in range(4)}
 
 
-@pytest.mark.parametrize("away", [{}, {9: (0, -0.5)}], ids=["out of view", "out of the zone"])
-def test_a_head_count_hovering_at_its_limit_is_one_alert(away):
-    frames = film(lambda t: FOUR | ({9: (0, 0.5)} if t % 0.5 < 0.25 else away), 60, fps=20)
+@pytest.mark.parametrize("is_seen_outside", [False, True])
+def test_a_head_count_hovering_at_its_limit_is_one_alert(is_seen_outside):
+    def pacing(t):
+        y = 0.6 * math.cos(2 * t)
+        return FOUR | ({9: (0, y)} if y > 0 or is_seen_outside else {})
+
+    frames = film(pacing, 60, fps=20)
     events, engine = play(frames, site({"zone": "bay", "min_people": 5}))
     assert [e.change for e in events if e.type == "alert"] == ["start", "end"]
-    assert engine.stats().alerts_held_back["r0"] > 50
+    assert engine.stats().alerts_held_back["r0"] == 19
 
 
 def test_a_head_count_ignores_changes_of_id_and_objects():
