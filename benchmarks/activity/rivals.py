@@ -33,7 +33,7 @@ SEEDS = range(3)
 GREEDY = 1e-3  # a temperature
 JOIN_ABOVE, HYSTERESIS = (-0.5, 0.0, 0.5, 1.0, 1.5, 2.0), (0.0, 0.5, 1.0, 2.0)  # log odds
 ABLATIONS: dict[str, Parameters] = {
-    "no ring": {"ring_power": 0.0, "affinity_power": (1.45, 1.45)},
+    "no ring": {"ring_power": 0.0, "affinity_power": (1.3, 1.3)},
     "no rank": {"rank_power": 0.0},
     "no Gaussian process": {"motion_power": 0.0},
     "no restaurant prior": {"seating_power": 0.0},

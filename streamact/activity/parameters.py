@@ -52,7 +52,7 @@ MODEL = record(
     (("f8", 2), "affinity_power", "ring_radius", "ring_gain", "ring_scale", "rank_scale"),
     (("f8", len(affinity.FEATURES)), "affinity"),
     (("f8", len(approach.FEATURES)), "approach"),
-    ("f8", "quiet_people"),
+    ("f8", "quiet_people", "narrowing"),
     ("i8", "search_ticks", "nearest_standing", "nearest_moving"),
     ("f8", "recency", "pair_recency", "forecast_recency", "hysteresis", "join_margin"),
     ("f8", "join_above", "part_below", "firm_above", "forecast_above", "forecast_below"),

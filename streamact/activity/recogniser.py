@@ -145,7 +145,7 @@ class Recogniser:
         self._newcomers = 0
         if len(people) >= rows and len(pairs) >= links:
             return
-        by_row = chain["rows"], max(len(people), rows * 2)
+        by_row = chain["rows"], max(len(people), rows * 3)  # leavers keep rows for a while
         by_pair = chain["pairs"], max(len(pairs), links * 3 // 2)
         sizes = [by_row, by_pair] + [by_row] * len(BY_ROW) + [by_pair] * len(BY_PAIR)
         tables = zip((people, pairs, *self.evidence[:-1]), sizes, strict=True)

@@ -51,9 +51,11 @@ INNOVATION = len(GAITS)  # a person's sums: each gait's speed evidence, then the
 PAIR = record(
     ("i4", "together", "saved_together", "span"),  # span: the ticks at which they are linked
     ("i4", "a", "b", "cell"),
-    ("i8", "near_tick"),
+    ("i1", "unchosen"),  # ticks since either last found the other among their nearest
     ("?", "edited", "published", "came_together"),
-    ("f8", "odds", "doubt"),  # their log odds of being together, and their weight in proposals
+    ("f4", "gap"),  # metres
+    ("f8", "odds"),  # the log odds of their being together
+    ("f4", "doubt"),  # their weight in proposals
     ("f4", "samples", "tally", "p"),
 )
 AFFINITY, INNOVATION_GAP, STRAIN, CARRIED = range(4)  # a pair's sums, and the odds carried in

@@ -77,8 +77,7 @@ def weigh_pairs(w: Window, evidence: Evidence) -> None:
         plain = pair.span > 1 and pair.odds == model.affinity_floor  # plainly strangers
         if are_pressed(evidence.formed[pair.a], evidence.formed[pair.b], a.x - b.x, a.y - b.y):
             # Closeness is forced, so it says nothing. Only those who came together stay so.
-            near = length(a.x - b.x, a.y - b.y) < model.apart_from
-            if not (near and pair.came_together):
+            if not (pair.gap < model.apart_from and pair.came_together):
                 pair.odds = model.affinity_floor
         elif pair.span == 1 or (a.seen & b.seen & 1 and (not plain or is_turn_of(w, index))):
             bridged = _bridged_distance(w, evidence.observed, pair)

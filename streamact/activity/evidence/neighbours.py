@@ -10,9 +10,9 @@ from streamact.activity.window import MAX_LINKS, Window, is_turn_of, link_betwee
 from streamact.core.arrays import Floats, Ints
 from streamact.core.jit import allocating_step, step
 from streamact.core.records import NOBODY, Record, record
-from streamact.core.spatial_hash import Grid, bucket, empty_grid, insert
+from streamact.core.spatial_hash import Grid, bucket, empty_grid, insert, length
 
-REACH = 3.5  # metres
+REACH, LEAST_REACH = 3.5, 2.0  # metres, in a quiet place and in the thick of traffic
 NEAREST_GAP = 0.5  # metres; being nearer says no more
 CLOSE = 1.2  # metres; density is counted within this, and in a crush nobody further is linked
 VELOCITY_SECONDS = 1.5  # turns a difference of velocities into a distance
@@ -61,13 +61,21 @@ def relink(w: Window, observed: Record, surroundings: Record, areas: Record) -> 
         wanted = NEAREST_PACKED if packed else wanted
         grid = fine if packed else wide
         found = _scan(grid, motion, row, wanted, nearest, squared, around)
+        reach = REACH**2 / (1 + w.model.narrowing * around.crossers)
         for k in range(found):
-            _link(w, row, nearest[k])
+            if squared[k] < max(reach, LEAST_REACH**2):
+                _link(w, row, nearest[k])
 
-    linger = w.model.search_ticks
     for index in range(chain.pairs):
         pair = w.pairs[index]
-        if pair.a != NOBODY and not pair.together and chain.tick - pair.near_tick > linger:
+        if pair.a == NOBODY:
+            continue
+        if pair.span & 1:
+            a, b = pair.a, pair.b
+            pair.gap = length(motion[a, 0] - motion[b, 0], motion[a, 1] - motion[b, 1])
+        if pair.unchosen <= w.model.search_ticks:
+            pair.unchosen += 1
+        elif not pair.together:
             _drop(people[pair.a], index)
             _drop(people[pair.b], index)
             pair.a, pair.span, pair.published = NOBODY, 0, False
@@ -136,7 +144,7 @@ def _link(w: Window, a: int, b: int) -> None:
             person = w.people[row]
             person.links[person.degree], person.neighbours[person.degree] = index, other(pair, row)
             person.degree += 1
-    w.pairs[index].near_tick = w.chain.tick
+    w.pairs[index].unchosen = 0
 
 
 @step

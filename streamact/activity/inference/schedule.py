@@ -17,7 +17,7 @@ CLUSTER_DOUBT = 0.1  # where only DBSCAN disagrees
 UNLIKELY_ODDS = -2.0
 MOST_COMPANY, MOST_STATE = 1.5, 0.6  # shares of the budget
 # However small the budget, a gait that the detector rules out must not stand for want of proposals.
-REFUTED_BELOW, LEAST_REMEDY = 0.1, 3.5
+REFUTED_BELOW, LEAST_REMEDY = 0.1, 2.0
 MOST_FORECASTS = 3.0  # a coin needs few throws
 
 

@@ -19,7 +19,7 @@ from streamact.activity.publish.records import (
 )
 from streamact.config.grammar import GAITS, Grammar
 from streamact.core.arrays import Floats, Ints
-from streamact.core.event import Event
+from streamact.core.event import Event, EventType
 from streamact.core.event_log import EventLog
 from streamact.core.records import Record
 from streamact.core.sighting import Person
@@ -70,19 +70,20 @@ class Announcer:
         log, nodes = self._log, self.open
         for claim in claims.tolist():
             layer, label, a, b, phase, index, parent, since, p, x, y, eta, wait, density = claim
-            members, above = tuple(people[a:b]), nodes.get(parent)
-            fields: dict[str, Any] = {"parent": above and above.id}
-            name, node = self._labels[layer][label], nodes.get(index)
+            node, above = nodes.get(index), nodes.get(parent)
+            name, inside = self._labels[layer][label], above and above.id
+            members = tuple(people[a:b]) if b > a else None
             if layer == GATHERING:
-                fields |= self._of_gathering(node, phase, clock + eta)
-            elif layer == COLLECTIVE:
-                fields |= self._of_collective(name, len(members), wait, density)
+                own = self._of_gathering(node, phase, clock + eta)
+            else:
+                own = self._of_collective(name, b - a, wait, density) if layer == COLLECTIVE else {}
             if node:
                 node.above = above
-                log.update(node.id, members or None, p=p, position=(x, y), **fields)
-            else:
-                kind: Any = "group" if layer == GROUP else "activity"
-                id = self.ids[index] = log.start(kind, name, members, since, p, (x, y), **fields)
+                log.update(node.id, members, p=p, position=(x, y), parent=inside, **own)
+            elif members:
+                kind: EventType = "group" if layer == GROUP else "activity"
+                id = log.start(kind, name, members, since, p, (x, y), parent=inside, **own)
+                self.ids[index] = id
                 nodes[index] = Announced(name, since, id=id, layer=layer, above=above)
 
     def nest(self, episodes: Ints) -> None:

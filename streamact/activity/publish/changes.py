@@ -28,7 +28,7 @@ from streamact.core.records import NOBODY, Record
 from streamact.core.spatial_hash import length
 
 # Changes that are worth an update.
-RESTATE_P, RESTATE_ETA, RESTATE_WAIT, RESTATE_DENSITY = 0.25, 1.5, 5.0, 0.3
+RESTATE_P, RESTATE_ETA, RESTATE_WAIT, RESTATE_DENSITY = 0.3, 1.5, 5.0, 0.3
 RESTATE_METRES = (2.0, 0.75)  # by layer: a collective's position, and a meeting's
 
 

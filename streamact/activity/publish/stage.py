@@ -113,26 +113,24 @@ class ActivityStage:
         recogniser, announcer = self.recogniser, self._announcer
         window, t = recogniser.window, self._event_log.t
         if len(self._ledger.people) <= (rows := len(window.people)):
-            # Each row may end an event in every layer and start another. The last row is nobody's.
+            # Each row may end an event in every layer and start another. A spare row is nobody's.
             published, events = self._ledger
             self._ledger = Ledger(grown(published, rows + 1), grown(events, 2 * LAYERS * rows + 1))
             announcer.ids = grown(announcer.ids, len(self._ledger.events), "")
-            self._cells = None
         changes = find_changes(window, recogniser.evidence, self._ledger, t, new_tick)
         endings, claims, slots, episodes = changes
-        self._has_leavers = False
+        self._has_leavers, self._cells = False, None
         if len(endings):
             announcer.end(endings)
-            self._cells = None
         if len(claims):
             people = [sighting.people[slot] for slot in slots.tolist()]
             announcer.state(claims, people, recogniser.t - recogniser.ticks * TICK_SECONDS)
-            self._cells = None
         if len(episodes):
             announcer.nest(episodes)
 
     def _cells_by_row(self) -> AnyArray:
-        events, ids = self._ledger.people["events"].T, self._announcer.ids
+        in_use = self._ledger.people[: self.recogniser.window.chain["rows"] + 1]
+        events, ids = in_use["events"].T, self._announcer.ids
         labels = self._ledger.events["label"][events]
         _, gathering, activity, gait, group = events
         gaits = _GAIT_CELLS[np.where(gait, labels[GAIT] + 1, 0)]

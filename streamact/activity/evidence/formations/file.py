@@ -56,17 +56,18 @@ def find_files(
         pair, link = w.pairs[index], evidence.file_links[index]
         if not pair.span & 1:
             continue
-        if pair.span == 1:
+        gap = pair.gap
+        if pair.span == 1 or gap > (STRETCH_METRES if link.holds else LINK_METRES):
             link.strength, link.holds = 0.0, False
+            if gap > LINK_METRES:
+                continue
         a, b = observed[pair.a], observed[pair.b]
-        gap = length(b.x - a.x, b.y - a.y)
-        if gap > (STRETCH_METRES if link.holds else LINK_METRES):
-            link.strength, link.holds = 0.0, False
+        slow = max(a.smooth_vx**2 + a.smooth_vy**2, b.smooth_vx**2 + b.smooth_vy**2) < FASTEST**2
+        if not slow and link.strength == 0:
             continue
         own, theirs = formed[pair.a], formed[pair.b]
         ux, uy = (b.x - a.x) / gap, (b.y - a.y) / gap
         forward = ux * (own.facing_x + theirs.facing_x) + uy * (own.facing_y + theirs.facing_y)
-        slow = max(length(a.smooth_vx, a.smooth_vy), length(b.smooth_vx, b.smooth_vy)) < FASTEST
         in_file = slow and _are_in_file(own, theirs, abs(forward) / 2, link.holds, tick)
         is_plain = not slow or (in_file and own.lined_up == theirs.lined_up == tick)
         link.strength += RATE * (1 + is_plain) * (in_file - link.strength)

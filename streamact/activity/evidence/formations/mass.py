@@ -10,7 +10,6 @@ from streamact.activity.window import Window
 from streamact.core.arrays import Floats, Ints
 from streamact.core.jit import step
 from streamact.core.records import Record
-from streamact.core.spatial_hash import length
 
 RATE = 0.3  # of the running mean for each tick, so that streams which cross are no mass
 LOOSENING = 2.5  # the close neighbours that a core may lose before it stops being one
@@ -30,7 +29,7 @@ def find_masses(w: Window, evidence: Evidence, roots: Ints, strength: Floats) ->
             formed, rate = evidence.formed[row], RATE if w.people[row].present > 1 else 1.0
             formed.close += rate * (evidence.surroundings[row].close - formed.close)
     for row in range(w.chain.rows):
-        person, formed, own = w.people[row], evidence.formed[row], evidence.observed[row]
+        person, formed = w.people[row], evidence.formed[row]
         if not person.present & 1 or formed.close < PACKED - LOOSENING * (formed.kind == MASS):
             continue
         sure = min(formed.close / (PACKED + LOOSENING), 1.0)
@@ -38,7 +37,6 @@ def find_masses(w: Window, evidence: Evidence, roots: Ints, strength: Floats) ->
         for k in range(person.degree):
             near = person.neighbours[k]
             reach = EDGE_METRES if evidence.formed[near].kind == MASS else CLOSE
-            gap = length(evidence.observed[near].x - own.x, evidence.observed[near].y - own.y)
-            if w.people[near].present & 1 and gap < reach:
+            if w.people[near].present & 1 and w.pairs[person.links[k]].gap < reach:
                 unite(roots, row, near)
                 strength[near] = max(strength[near], sure)

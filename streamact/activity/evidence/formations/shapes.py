@@ -30,10 +30,9 @@ def find_shapes(w: Window, evidence: Evidence) -> tuple[Record, Ints]:
     chains = np.arange(rows)
     for index in range(w.chain.pairs):
         pair = w.pairs[index]
-        if pair.span & 1 and is_still(observed[pair.a]) and is_still(observed[pair.b]):
-            a, b = observed[pair.a], observed[pair.b]
-            if length(a.x - b.x, a.y - b.y) < CHAIN_METRES:
-                unite(chains, pair.a, pair.b)
+        is_near = pair.span & 1 == 1 and pair.gap < CHAIN_METRES
+        if is_near and is_still(observed[pair.a]) and is_still(observed[pair.b]):
+            unite(chains, pair.a, pair.b)
     for row in range(rows):
         chains[row] = root_of(chains, row)
     members, starts = in_order_of(chains, rows)

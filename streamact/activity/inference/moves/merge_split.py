@@ -22,6 +22,7 @@ from streamact.core.jit import step
 from streamact.core.records import NOBODY
 
 ANY_STATE = -1
+LEAN_PER_METRE = 4.0
 
 
 @step
@@ -90,5 +91,7 @@ def _split_chance(w: Window, new: int, old: int) -> float:
 
 @step
 def _lean(w: Window, row: int, leaver: int, stayer: int) -> float:
-    gap = w.pairs[link_between(w, row, leaver)].odds - w.pairs[link_between(w, row, stayer)].odds
-    return 0.5 + 0.48 * gap / sqrt(1 + gap**2)
+    """The chance that someone goes with the leaver: more if nearer, or likelier their companion."""
+    going, staying = w.pairs[link_between(w, row, leaver)], w.pairs[link_between(w, row, stayer)]
+    pull = going.odds - staying.odds + LEAN_PER_METRE * (staying.gap - going.gap)
+    return 0.5 + 0.48 * pull / sqrt(1 + pull**2)
