@@ -20,6 +20,7 @@ from streamact.io.options import TrackOptions
 
 if TYPE_CHECKING:
     from streamact.activity.tree import Activity
+    from streamact.config.grammar import Grammar
 
 
 @click.command()
@@ -73,19 +74,25 @@ def command(
         elif str(states) != "-":
             if len(explanations) > 1:
                 click.echo(f"feed {feed!r}")
-            click.echo("\n".join(_lines(explanation.tree, "", "")))
+            click.echo("\n".join(_lines(explanation.tree, site.grammar)))
 
 
-def _lines(activity: Activity, branch: str, indent: str) -> Iterator[str]:
+def _lines(
+    activity: Activity,
+    grammar: Grammar,
+    branch: str = "",
+    indent: str = "",
+    has_roles: bool = False,
+) -> Iterator[str]:
     """Ids are shown as Python literals, so that no control character reaches the terminal."""
     people = ", ".join(map(repr, activity.members))
     if activity.role is None:
         people = f"{len(activity.members)} people"
-    role = f"  as {activity.role}" if activity.role in ("APPROACHER", "WAITER") else ""
+    role = f"  as {activity.role}" if has_roles else ""
     span = f"{activity.since:.1f} to {activity.until:.1f} s"
     yield f"{branch}{activity.label}  {span}  [{people}]{role}"
     for child in activity.children:
         is_last = child is activity.children[-1]
-        yield from _lines(
-            child, indent + ("└─ " if is_last else "├─ "), indent + ("   " if is_last else "│  ")
-        )
+        branches = ("└─ ", "   ") if is_last else ("├─ ", "│  ")
+        several = len(grammar[activity.label].roles) > 1
+        yield from _lines(child, grammar, indent + branches[0], indent + branches[1], several)

@@ -12,7 +12,8 @@ from streamact.cli.track_options import INPUT
 @click.argument("states", type=INPUT)
 @click.argument("truth", type=INPUT)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with the counts.")
-def command(states: Path, truth: Path, as_json: bool) -> None:
+@click.option("--config", type=INPUT, help="The site file, if it adds activities.")
+def command(states: Path, truth: Path, as_json: bool, config: Path | None) -> None:
     """Measure the --states of `replay` or `explain` against the truth.
 
     TRUTH has the columns t and id, and any of gait, group, activities and party. Only its rows
@@ -20,9 +21,11 @@ def command(states: Path, truth: Path, as_json: bool) -> None:
     """
     import orjson
 
+    from streamact.config.site import Site, load_site
     from streamact.scoring import read_states, score
 
-    tallies = score(read_states(states), read_states(truth))
+    site = load_site(config) if config else Site()
+    tallies = score(read_states(states), read_states(truth), site.grammar)
     rates = {
         name: {"precision": tally.precision, "recall": tally.recall, "f1": tally.f1}
         for name, tally in tallies.items()
