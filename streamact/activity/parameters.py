@@ -34,7 +34,14 @@ MODEL = record(
     (("i8", DEFINITIONS), "collective_formation", "collective_gaits", "collective_people"),
     (("i8", len(FORMATIONS)), "fewest_in", "is_named"),
     # From chosen.toml and fitted.toml, which say what each is.
-    ("f8", "agility", "smoothing_seconds", "noise_gain", "run_margin", "jitter_margin"),
+    (
+        "f8",
+        "agility",
+        "smoothing_seconds",
+        "noise_gain",
+        "run_margin",
+        "jitter_margin",
+    ),
     (("f8", len(GAITS)), "speed_shape", "speed_mean", "group_noise", "own_noise"),
     ("f8", "speed_power", "speed_floor", "motion_power", "inertia", "damping", "spring"),
     ("f8", "regroup_cost", "affinity_floor", "apart_from", "apart_cost", "seating_power"),

@@ -115,22 +115,24 @@ def test_a_reception_is_told_apart_into_its_rings(people, spacing):
     assert pooled(scores)["pairs together"].f1 > 0.85
 
 
-def slalom(speed):
-    """2 keeps to 1's path, 5 m behind, along a line of half circles."""
+def zigzag(speed):
+    """2 keeps to 1's path, 5 m behind, round a corner every 15 m."""
+    corners = np.arange(20)
 
-    def at(metres, radius=2.0):
-        turns, angle = divmod(metres / radius, np.pi)
-        return radius * (2 * turns - np.cos(angle)), radius * np.sin(angle) * (-1) ** turns
+    def at(metres):
+        around = (metres + np.linspace(-2, 2, 9)) / 15  # which rounds the corners off
+        sides = (corners + 1) // 2, corners // 2
+        return [15 * np.interp(around, corners, side).mean() for side in sides]
 
-    return film(lambda t: {1: at(speed * t + 5), 2: at(speed * t)}, 70 / speed)
+    return film(lambda t: {1: at(speed * t + 7), 2: at(speed * t + 2)}, 126 / speed)
 
 
 @pytest.mark.parametrize(
     ("speed", "label", "roles"),
-    [(1.3, "FOLLOW", ("LEADER", "FOLLOWER")), (3.8, "CHASE", ("QUARRY", "PURSUER"))],
+    [(1.3, "FOLLOW", ("LEADER", "FOLLOWER")), (3.6, "CHASE", ("QUARRY", "PURSUER"))],
 )
 def test_a_site_adds_a_chase_which_is_a_follow_at_a_run(speed, label, roles):
-    events, states, tree = read_live(slalom(speed), Site.model_validate(tomllib.loads(CHASE)))
+    events, states, tree = read_live(zigzag(speed), Site.model_validate(tomllib.loads(CHASE)))
     (pursuit,) = tree.children
     assert pursuit.label == label
     assert {(child.members, child.role) for child in pursuit.children} == {

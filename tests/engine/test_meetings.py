@@ -122,3 +122,15 @@ def test_an_open_meeting_never_carries_a_low_probability(seed):
     meetings = pick(events, label="MEET")
     assert {event.phase for event in meetings} == {"forming", "gathered"}
     assert min(event.p for event in meetings) > 0.25
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_group_that_stops_in_a_busy_place_is_soon_a_meeting(seed):
+    """In a crowd each person gets few proposals, and a pause must not last for want of them."""
+
+    def stopping(t):
+        others = {id: (id % 6 * 3 - 8, 5 + id // 6 * 3) for id in range(10, 34)}
+        return others | {id: (SPEED * min(t, 8) - 8, 0.7 * id) for id in range(3)}
+
+    met = pick(play(film(stopping, 20, fps=2.5), seed=seed)[0], label="MEET", phase="gathered")
+    assert met[0].t < 14

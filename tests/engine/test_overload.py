@@ -124,7 +124,7 @@ def test_the_models_work_on_a_tenth_of_the_crowd_and_all_are_still_tracked(crowd
         stats = engine.stats()
         work.append((len(events), sum(proposed for proposed, _ in stats.move_counts.values())))
         assert {person["id"] for person in engine.state()["people"]} >= set(crowd[-4].ids)
-    assert work[1][0] < work[0][0] / 10 and work[1][1] < work[0][1] / 5
+    assert work[1][0] < work[0][0] / 10 and work[1][1] < work[0][1] / 3
     assert stats.rows_skipped["overload"] > 0.85 * 400 * stats.frames
 
 

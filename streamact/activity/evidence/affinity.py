@@ -61,7 +61,8 @@ HISTORY = record(  # by pair
 @step
 def weigh_pairs(w: Window, evidence: Evidence) -> None:
     model = w.model
-    carried_floor = carry(model, model.affinity_floor)
+    pressed = 2 * model.affinity_floor  # low enough to outweigh a ring that they happen to make
+    carried_floor, carried_pressed = carry(model, model.affinity_floor), carry(model, pressed)
     for index in range(w.chain.pairs):
         pair, history = w.pairs[index], evidence.histories[index]
         if not pair.span & 1:
@@ -71,14 +72,16 @@ def weigh_pairs(w: Window, evidence: Evidence) -> None:
         if pair.span == 1:
             carried = 0.0
             _begin(history, a, b)
+        elif pair.odds > model.affinity_floor:
+            carried = carry(model, pair.odds)
         else:
-            carried = carry(model, pair.odds) if pair.odds > model.affinity_floor else carried_floor
+            carried = carried_pressed if pair.odds == pressed else carried_floor
         history.described, history.linked = False, history.linked + TICK_SECONDS
         plain = pair.span > 1 and pair.odds == model.affinity_floor  # plainly strangers
         if are_pressed(evidence.formed[pair.a], evidence.formed[pair.b], a.x - b.x, a.y - b.y):
             # Closeness is forced, so it says nothing. Only those who came together stay so.
             if not (pair.gap < model.apart_from and pair.came_together):
-                pair.odds = model.affinity_floor
+                pair.odds = pressed
         elif pair.span == 1 or (a.seen & b.seen & 1 and (not plain or is_turn_of(w, index))):
             bridged = _bridged_distance(w, evidence.observed, pair)
             _describe(w, evidence, pair, history, bridged, model.search_ticks if plain else 1)

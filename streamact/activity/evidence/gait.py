@@ -19,8 +19,8 @@ def credible_speed(model: Record, motion: Record) -> float:
     speed = length(motion.vx, motion.vy)
     if speed <= BRISK:
         return speed
-    along_error = abs(motion.vx * motion.axis_x + motion.vy * motion.axis_y) / speed
-    return max(speed - model.run_margin * motion.error * along_error, BRISK)
+    along = abs(motion.vx * motion.axis_x + motion.vy * motion.axis_y) / speed
+    return max(speed - model.run_margin * motion.excess_error * along, BRISK)
 
 
 @step

@@ -28,6 +28,7 @@ MOTION = record(
     (("f8", 2), "var_x", "cov_xv", "var_v"),  # along the error's long axis, and across it
     ("f8", "speeding"),  # seconds spent above the speed limit
     ("f8", "error"),  # metres: the standard deviation of a position along the long axis
+    ("f8", "excess_error"),  # the part of that beyond the error across it, as a box's depth has
     ("f8", "axis_x", "axis_y"),
 )
 TRACK = record(  # by slot
@@ -88,12 +89,13 @@ def is_vehicle(motion: Record) -> bool:
 def _note_error(motion: Record, xx: float, xy: float, yy: float) -> float:
     """Find the long axis of a position's error, and return the variance across it."""
     if xy == 0 and xx == yy:
-        motion.error, motion.axis_x, motion.axis_y = sqrt(xx), 1.0, 0.0
+        motion.error, motion.excess_error, motion.axis_x, motion.axis_y = sqrt(xx), 0.0, 1.0, 0.0
         return xx
     half = length((xx - yy) / 2, xy)
     along = (xx + yy) / 2 + half
     x, y = (along - yy, xy) if xx > yy else (xy, along - xx)
     motion.error, motion.axis_x, motion.axis_y = sqrt(along), x / length(x, y), y / length(x, y)
+    motion.excess_error = sqrt(2 * half)
     return along - 2 * half
 
 

@@ -32,7 +32,7 @@ MOVES = (
 MERGE_SPLIT, TRANSFER, SEQUENCE, RELABEL, BIRTH_DEATH, SHIFT, REDRAW, FORECAST = range(len(MOVES))
 # What to try when a person's company, or their state, is in doubt.
 COMPANY_MOVES = (MERGE_SPLIT,) * 12 + (TRANSFER,) * 3 + (SHIFT,)
-STATE_MOVES = (REDRAW,) * 10 + (SEQUENCE,) * 3 + (RELABEL, BIRTH_DEATH, SHIFT)
+STATE_MOVES = (REDRAW,) * 9 + (BIRTH_DEATH,) * 3 + (SEQUENCE,) * 2 + (RELABEL, SHIFT)
 SWEEPS = 2
 
 

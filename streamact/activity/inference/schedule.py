@@ -4,6 +4,7 @@ import numpy as np
 
 from streamact.activity.evidence.tables import Evidence
 from streamact.activity.grammar import STAND
+from streamact.activity.ticks import lowest
 from streamact.activity.window import Window, state_at
 from streamact.core.arrays import Ints
 from streamact.core.jit import allocating_step, step
@@ -18,6 +19,7 @@ UNLIKELY_ODDS = -2.0
 MOST_COMPANY, MOST_STATE = 1.5, 0.6  # shares of the budget
 # However small the budget, a gait that the detector rules out must not stand for want of proposals.
 REFUTED_BELOW, LEAST_REMEDY = 0.1, 2.0
+OVERDUE = -2.5  # Nor must a pause that lasts so long that its log probability is below this.
 MOST_FORECASTS = 3.0  # a coin needs few throws
 
 
@@ -54,7 +56,7 @@ def _doubt(model: Record, pair: Record, a: Record, b: Record, thorough: bool) ->
     doubt = 1.0 * (thorough and (pair.odds > UNLIKELY_ODDS or pair.together != 0))
     if pair.span & 1:
         together = pair.together & 1 == 1
-        if not (together or pair.published or doubt) and pair.odds == model.affinity_floor:
+        if not (together or pair.published or doubt) and pair.odds <= model.affinity_floor:
             return LEAST_DOUBT / 30
         against = -pair.odds if together else pair.odds
         if together != pair.published:
@@ -79,7 +81,8 @@ def _set_quotas(model: Record, person: Record, own: Record, share: float, thorou
         belief = own.belief[model.gait[now]]
         unsure = (SURE_BELIEF - min(person.p_state[now], belief)) / (SURE_BELIEF - UNSURE_BELIEF)
         state = min(max(unsure, 0.0), 1.0) * own.has_velocity + LEAST_DOUBT
-        refuted = belief < REFUTED_BELOW and share > 0
+        overdue = lowest(~person.doing[now]) * model.log_next[now, now] < OVERDUE
+        refuted = (belief < REFUTED_BELOW or overdue) and share > 0
     heading = person.approaching or person.log_approach > UNLIKELY_ODDS
     person.company_quota = share * min(person.doubt / 2, MOST_COMPANY)
     person.state_quota = max(share * state * MOST_STATE, LEAST_REMEDY * refuted)

@@ -15,6 +15,7 @@ from streamact.activity.publish.records import (
     GAIT,
     GATHERING,
     GROUP,
+    NO_EVENT,
     PHASES,
 )
 from streamact.config.grammar import GAITS, Grammar
@@ -89,10 +90,12 @@ class Announcer:
     def nest(self, episodes: Ints) -> None:
         """Note what each person has gone on to, and let gatherings take in the ways to them."""
         joined: dict[Announced, None] = {}
-        for row, index, had_one in episodes.reshape(-1, 3).tolist():
-            before, now = self._episodes.get(row), self.open[index]
-            self._episodes[row] = now
-            if had_one and before and self._log.t - before.stop < PATIENCE_SECONDS:
+        for row, index in episodes.reshape(-1, 2).tolist():
+            before = self._episodes.pop(row, None)
+            if index == NO_EVENT:
+                continue
+            now = self._episodes[row] = self.open[index]
+            if before and self._log.t - before.stop < PATIENCE_SECONDS:
                 _forget_distant_past(before)
                 before.lead_to(now, row)
                 if now.layer == GATHERING:

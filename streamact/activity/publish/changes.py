@@ -172,9 +172,9 @@ def _new_episodes(
 ) -> Ints:
     """Note each person's events, and list those who have begun a journey or a gathering.
 
-    The list has three numbers for each: the row, the event, and whether they had one before.
+    The list has a row and an event for each, and NO_EVENT for those who have left.
     """
-    episodes, count = np.empty(3 * w.chain.rows, np.int64), 0
+    episodes, count = np.empty(2 * w.chain.rows, np.int64), 0
     for row in range(w.chain.rows):
         person = ledger.people[row]
         if not person.is_known:
@@ -183,12 +183,11 @@ def _new_episodes(
             claim = claim_of[row * LAYERS + layer]
             person.events[layer] = NO_EVENT if claim == NOBODY else claims[claim].event
         person.is_known = evidence.observed[row].slot != NOBODY
-        if person.episode != NOBODY and not ledger.events[person.episode].size:
+        if not ledger.events[person.episode].size:
             person.episode = NO_EVENT
         gathers = person.state != NOBODY and w.model.gathers[person.state] == 1
         now = person.events[GATHERING if gathers else ACTIVITY]
-        if now != person.episode and ledger.events[now].came_true:
-            episodes[count], episodes[count + 1] = row, now
-            episodes[count + 2], person.episode = person.episode != NOBODY, now
-            count += 3
+        if not person.is_known or (now != person.episode and ledger.events[now].came_true):
+            episodes[count], episodes[count + 1], person.episode = row, now, now
+            count += 2
     return episodes[:count]

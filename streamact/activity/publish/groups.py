@@ -7,7 +7,7 @@ import numpy as np
 from streamact.activity.evidence.dbscan import root_of, unite
 from streamact.activity.evidence.formations.records import RING
 from streamact.activity.evidence.tables import Evidence
-from streamact.activity.publish.records import SUMMARY, Groups
+from streamact.activity.publish.records import NO_EVENT, SUMMARY, Groups
 from streamact.activity.window import MAX_STATES, Window, other
 from streamact.core.arrays import Floats, Ints
 from streamact.core.jit import allocating_step, step
@@ -76,7 +76,7 @@ def _elect(
         row = groups.members[k]
         old = published[row]
         if not old.is_known:
-            old.is_known, old.state, old.target, old.episode = True, NOBODY, NOBODY, NOBODY
+            old.is_known, old.state, old.target, old.episode = True, NOBODY, NOBODY, NO_EVENT
         if observed[row].seen & 1 and observed[row].has_velocity:
             _vote(w.model, w.people[row], old.state, votes)
         elif old.state != NOBODY and observed[row].has_velocity:
