@@ -1,8 +1,8 @@
 """Rules that need only tracks: stays, head counts and lines."""
 
-import numpy as np
 import math
 
+import numpy as np
 import pytest
 
 from streamact.core.frame import Frame
