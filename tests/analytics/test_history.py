@@ -91,7 +91,7 @@ def test_hours_and_days_are_the_sums_of_their_minutes(tmp_path):
     with closing(Store(tmp_path / FILE_NAME)) as store:
         for some in batched(minutes, 7, strict=False):
             store.write("r", [], [("hall", Records(tallies=list(some)))], NOON)
-    for length, intervals in ((1800, 5), (3600, 3), (DAY, 1)):
+    for length, intervals in ((1800, 5), (3600, 3), (7200, 2), (DAY, 1)):
         with History(tmp_path) as history:
             found = list(history.tallies(Query(interval=length)))
         assert len(found) == 2 * intervals

@@ -17,6 +17,7 @@ from streamact.analytics.history.schema import (
     IS_LONG,
     LONG_SECONDS,
     SCHEMA,
+    SPANS,
     version_of,
 )
 from streamact.analytics.tally import COLUMNS, Tally, by_place
@@ -73,12 +74,12 @@ class History:
     def tallies(self, query: Query) -> Iterator[Tally]:
         """Yield each place's counts, oldest first. A minute that a restart cut in two is whole."""
         since, until = _range(query)
-        first = float(query.page.partition("_")[0]) if query.page else since - LONG_SECONDS
-        where, values = _equal(query, "feed", "place")
-        length = query.interval
-        table = "hours" if length and length % HOUR == 0 else "tallies"
+        length, (where, values) = query.interval, _equal(query, "feed", "place")
+        span = next((span for span in SPANS if length and length % span == 0), None)
+        source = f"sums WHERE ended - began = {span} AND" if span else "tallies WHERE"
+        first = float(query.page.partition("_")[0]) if query.page else since - (span or HOUR)
         rows = self._db.execute(
-            f"""SELECT began, body FROM {table} WHERE began >= ? AND began < ? AND ended > ? {where}
+            f"""SELECT began, body FROM {source} began >= ? AND began < ? AND ended > ? {where}
             ORDER BY began""",
             (first, until, since, *values),
         )

@@ -7,8 +7,9 @@ from streamact.core.errors import Refusal
 
 FILE_NAME = "history.sqlite"
 VERSION = 1
-TABLES = ("events", "clips", "tallies", "hours", "visits", "heat")
-HOUR = 3600  # `hours` has the sum of each hour's `tallies`, so that a week is quick to read
+TABLES = ("events", "clips", "tallies", "sums", "visits", "heat")
+HOUR, DAY = 3600, 86_400
+SPANS = DAY, HOUR  # `sums` adds up the `tallies` of each, so that a week is quick to read
 # A search goes back this far for events that reach into its range. Longer ones have an index.
 LONG_SECONDS = 3600
 IS_LONG = f"(ended IS NULL OR ended - began > {LONG_SECONDS})"
@@ -26,9 +27,9 @@ CREATE INDEX long_events ON events (began) WHERE {IS_LONG};
 CREATE TABLE clips (run TEXT, feed TEXT, id TEXT, stored REAL, zipped BLOB, UNIQUE (run, feed, id));
 CREATE TABLE tallies (feed TEXT, place TEXT, began REAL, ended REAL, stored REAL, body TEXT);
 CREATE INDEX tallies_by_time ON tallies (began, ended, feed, place);
-CREATE TABLE hours (
+CREATE TABLE sums (
     feed TEXT, place TEXT, began REAL, ended REAL, stored REAL, body TEXT, kind TEXT,
-    UNIQUE (began, feed, place, kind));
+    UNIQUE (began, ended, feed, place, kind));
 CREATE TABLE visits (feed TEXT, began REAL, stored REAL, body TEXT);
 CREATE INDEX visits_by_time ON visits (began, feed);
 CREATE TABLE heat (

@@ -10,12 +10,11 @@ from typing import Any
 
 import orjson
 
-from streamact.analytics.history.schema import HOUR, SCHEMA, TABLES, version_of
+from streamact.analytics.history.schema import DAY, HOUR, SCHEMA, SPANS, TABLES, version_of
 from streamact.analytics.tally import Tally, by_place
 from streamact.analytics.visits import Visit
 from streamact.core.event import is_unix_time
 
-_DAY = 86_400
 _ROWS_PER_TRIM = 200
 
 
@@ -85,7 +84,7 @@ class Store:
                 self._write_records(run, feed, some, now)
 
     def expire(self, days: float, now: float) -> None:
-        self._delete_up_to(now - days * _DAY)
+        self._delete_up_to(now - days * DAY)
         self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def trim(self, most_bytes: float) -> None:
@@ -103,8 +102,8 @@ class Store:
             self._db.execute("INSERT OR REPLACE INTO clips VALUES (?, ?, ?, ?, ?)", row)
         tallies = [(feed, t.place, t.start, t.end, now, t.as_dict()) for t in records.tallies]
         self._insert("tallies", tallies)
-        for hour, some in groupby(records.tallies, lambda tally: tally.start // HOUR * HOUR):
-            self._add_to_hour(feed, hour, list(some), now)
+        for span in SPANS:
+            self._add_to_sums(feed, span, records.tallies, now)
         # An engine's names for persons and visits are its own only within one run.
         visits = (
             v._replace(person=f"{run}/{v.person}", visit=f"{run}/{v.visit}") for v in records.visits
@@ -117,12 +116,13 @@ class Store:
                 walking = walking + excluded.walking, standing = standing + excluded.standing""",
         )
 
-    def _add_to_hour(self, feed: str, hour: float, tallies: list[Tally], now: float) -> None:
-        sql = "SELECT json_group_array(json(body)) FROM hours WHERE (began, feed) = (?, ?)"
-        earlier = map(Tally.from_dict, orjson.loads(self._one(sql, hour, feed)))
-        sums = by_place([*earlier, *tallies])
-        rows = [(feed, t.place, hour, hour + HOUR, now, t.as_dict(), t.kind) for t in sums]
-        self._insert("hours", rows, "ON CONFLICT DO UPDATE SET body = excluded.body")
+    def _add_to_sums(self, feed: str, span: int, tallies: list[Tally], now: float) -> None:
+        sql = "SELECT json_group_array(json(body)) FROM sums WHERE (feed, began, ended) = (?, ?, ?)"
+        for start, some in groupby(tallies, lambda tally: tally.start // span * span):
+            earlier = map(Tally.from_dict, orjson.loads(self._one(sql, feed, start, start + span)))
+            sums = by_place([*earlier, *some])
+            rows = [(feed, t.place, start, start + span, now, t.as_dict(), t.kind) for t in sums]
+            self._insert("sums", rows, "ON CONFLICT DO UPDATE SET body = excluded.body")
 
     def _insert(self, into: str, rows: list[tuple[Any, ...]], conflict: str = "") -> None:
         """Insert all rows in one step, since each step has to win the GIL back from the engine."""
