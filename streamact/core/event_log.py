@@ -18,6 +18,7 @@ _ID_PREFIX: dict[EventType, str] = {
 
 # A whole crowd's ends would hold up its alerts, so under overload each frame carries only some.
 _ENDS_PER_FRAME, _SHARE_PER_FRAME = 20, 1 / 40
+_new, _set = object.__new__, object.__setattr__
 
 
 class EventLog:
@@ -29,7 +30,6 @@ class EventLog:
         self.seq = seq
         self.open: dict[str, Event] = {}
         self.people: dict[str, tuple[Person, ...]] = {}  # of each open event, by its id
-        self._ids_of: dict[Person, list[str]] = {}  # the same, the other way round
         self.deferred: deque[tuple[Event, float]] = deque()  # ends yet to be said, with `until`
         self.pending: list[Event] = []
         self._started = seq  # there cannot have been more starts than events
@@ -58,14 +58,14 @@ class EventLog:
             **optional,
         }
         self._attach(id, people)
-        self.open[id] = self._say("start", _named(fields, people))
+        self.open[id] = self._say("start", fields, people)
         return id
 
     def update(self, id: str, people: tuple[Person, ...] | None = None, **changed: Any) -> None:
         if people is not None and people != self.people[id]:
             self._detach(id)
             self._attach(id, people)
-        self.open[id] = self._say("update", _named(vars(self.open[id]) | changed, self.people[id]))
+        self.open[id] = self._say("update", self.open[id].__dict__ | changed, self.people[id])
 
     def end(
         self,
@@ -79,13 +79,12 @@ class EventLog:
         if reason == OVERLOAD:
             self.deferred.append((event, until))
         else:
-            self._end(
-                _named(vars(event) | changed, before if people is None else people), reason, until
-            )
+            changed["reason"], changed["until"] = reason, max(until, event.since)
+            self._say("end", event.__dict__ | changed, before if people is None else people)
 
     def restate_members(self, renamed: Iterable[Person]) -> None:
         """Update the events of people who have new ids. An alert has updates at its own pace."""
-        for id in {id: None for person in renamed for id in self._ids_of.get(person, ())}:
+        for id in {id: None for person in renamed for id in person.events}:
             event = self.open[id]
             if event.type != "alert" and event.members != tuple(p.id for p in self.people[id]):
                 self.update(id)
@@ -96,7 +95,8 @@ class EventLog:
         some = _ENDS_PER_FRAME + int(waiting * _SHARE_PER_FRAME)
         for _ in range(waiting if in_full else min(waiting, some)):
             event, until = self.deferred.popleft()
-            self._end(vars(event).copy(), OVERLOAD, until)
+            ending = {"reason": OVERLOAD, "until": max(until, event.since)}
+            self._say("end", event.__dict__ | ending, None)
 
     def unended(self) -> list[Event]:
         """Return what is open as far as a listener knows."""
@@ -110,32 +110,25 @@ class EventLog:
     def _attach(self, id: str, people: tuple[Person, ...]) -> None:
         self.people[id] = people
         for person in people:
-            self._ids_of.setdefault(person, []).append(id)
+            person.events.append(id)
 
     def _detach(self, id: str) -> tuple[Person, ...]:
         people = self.people.pop(id)
         for person in people:
-            if len(ids := self._ids_of[person]) > 1:
-                ids.remove(id)
-            else:
-                del self._ids_of[person]
+            person.events.remove(id)
         return people
 
-    def _end(self, fields: dict[str, Any], reason: str, until: float) -> None:
-        fields["reason"], fields["until"] = reason, max(until, fields["since"])
-        self._say("end", fields)
-
-    def _say(self, change: Change, fields: dict[str, Any]) -> Event:
-        self.seq += 1
-        fields["change"], fields["t"], fields["seq"] = change, self.t, self.seq
+    def _say(
+        self, change: Change, fields: dict[str, Any], people: tuple[Person, ...] | None
+    ) -> Event:
+        if people and len(people) == 1:  # by far the commonest
+            fields["members"], fields["persons"] = (people[0].id,), (people[0].name,)
+        elif people is not None:
+            fields["members"] = tuple([person.id for person in people])
+            fields["persons"] = tuple([person.name for person in people])
+        fields["seq"] = self.seq = self.seq + 1
+        fields["change"], fields["t"] = change, self.t
         # A frozen record's own constructor sets its fields one slow call at a time.
-        event = object.__new__(Event)
-        object.__setattr__(event, "__dict__", fields)
+        _set(event := _new(Event), "__dict__", fields)
         self.pending.append(event)
         return event
-
-
-def _named(fields: dict[str, Any], people: tuple[Person, ...]) -> dict[str, Any]:
-    fields["members"] = tuple([person.id for person in people])
-    fields["persons"] = tuple([person.name for person in people])
-    return fields

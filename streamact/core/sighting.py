@@ -1,6 +1,6 @@
 """A frame after tracking, in the form that the models and the rules read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from streamact.core.arrays import Bools, Floats, Ints
@@ -11,12 +11,13 @@ GONE = -1
 
 @dataclass(slots=True, eq=False)
 class Person:
-    """Someone who is followed, or an object. Only `tracking` changes these fields."""
+    """Someone who is followed, or an object. Only `tracking` changes these fields, but the last."""
 
     name: str  # never used for anyone else in this feed and run
     id: TrackId  # the tracker's latest id for them, which only events need
     slot: int  # GONE once they have ended
     kind: str = ""  # the tracker's class in lower case, or empty if it gave none
+    events: list[str] = field(default_factory=list)  # the ids of those open, kept by `EventLog`
 
 
 class Sighting(NamedTuple):
