@@ -28,6 +28,7 @@ PACE_RETENTION, COURSE_RATE = 0.97, 0.3  # for each tick
 TRIAL_COURSE, TRIAL_SECONDS, TRIAL_TICKS = 0.3, 2.0, 25  # when a trial begins, and its length
 ARRIVED_WITHIN, STOPPED_ABOVE = 2.0, 0.9  # metres, and the gait detector's belief
 QUIET_TRIALS = 3.0
+ONCOMING = 1  # an index into an area's rates
 # After so many failures in a row an area forecasts nothing, until someone does arrive there.
 MOST_FAILURES, MUTED_ODDS = 3, -4.0
 # Below these odds, someone among more people than this looks for a target only now and then.
@@ -71,7 +72,7 @@ def weigh_approaches(w: Window, evidence: Evidence) -> None:
             approach.trial_target, approach.arrived = NOBODY, -LENGTH
         area = evidence.areas[own.area]
         if not _is_hemmed_in(evidence.formed[row]):
-            person.target, ahead = _aim(w.model, own, approach, targets, motion)
+            person.target, ahead = _aim(w.model, own, approach, area, targets, motion)
             if person.target != NOBODY:
                 crossers = evidence.surroundings[row].log_crossers
                 odds = _log_odds(w.model, approach, area, ahead, crossers)
@@ -88,11 +89,13 @@ def _is_hemmed_in(formed: Record) -> bool:
 
 @step
 def _aim(
-    model: Record, own: Record, approach: Record, targets: Grid, motion: Floats
+    model: Record, own: Record, approach: Record, area: Record, targets: Grid, motion: Floats
 ) -> tuple[int, float]:
     """Return the target most nearly on a collision course, and how far ahead they are."""
-    # Walkers pass each other all day. Only one who slows down may mean to stop for the other.
+    # Walkers pass each other all day. Only one who slows down may mean to stop for the other,
+    # unless most such walkers have stopped here.
     slows = length(own.smooth_vx, own.smooth_vy) < model.slowing * approach.pace
+    slows |= area.arrival_rate[ONCOMING] > 0.5
     target, best, aim, ahead, closing = NOBODY, LEAST_MERIT, 0.0, 0.0, 1.0
     for around in range(9 if own.has_velocity and length(own.vx, own.vy) > MIN_SPEED else 0):
         candidate = targets.first[bucket(targets, own.x, own.y, around)]

@@ -6,11 +6,13 @@ move and turn with the scene, and a crowd far away has areas of its own.
 
 from math import exp, log
 
+from streamact.activity.evidence.observed import is_standing
 from streamact.core.jit import step
 from streamact.core.records import NOBODY, Record, record
 
 MAX_AREAS = 4096
 RADIUS = 20.0  # metres
+STANDER = 0.5  # of a walker, in how busy an area is
 # Each rate starts at a usual value, which counts as so many samples, and forgets past its memory.
 USUAL_SPACING, SPACING_PRIOR, SPACING_MEMORY = log(0.8), 30.0, 2000.0
 USUAL_TRAFFIC, TRAFFIC_PRIOR, TRAFFIC_MEMORY = 0.7, 20.0, 3000.0
@@ -20,7 +22,8 @@ USUAL_ARRIVAL_RATE, ARRIVAL_PRIOR, ARRIVAL_MEMORY = 0.4, 2.0, 60.0
 
 AREA = record(
     ("f8", "x", "y"),
-    ("i8", "tick", "people"),  # when anyone was last here, and how many
+    ("i8", "tick"),  # when anyone was last here
+    ("f8", "people"),  # and how many, of whom those who stand count for less
     ("f8", "spacing", "spacing_weight"),  # log metres between companions
     ("f8", "room", "room_weight"),  # log metres from one who stands in company to the nearest
     ("f8", "ring_size"),  # how much wider than usual that makes a ring
@@ -39,7 +42,7 @@ def locate(areas: Record, chain: Record, observed: Record) -> None:
     if area.tick != chain.tick:
         area.tick, area.people, area.log_traffic = chain.tick, 0, log(0.1 + area.traffic)
         area.ring_size = exp(area.room - USUAL_ROOM)
-    area.people += 1
+    area.people += STANDER if is_standing(observed) else 1.0
 
 
 @step
