@@ -3,7 +3,8 @@
     python -m benchmarks.activity.rivals SCENE...
 
 The first rival has the same fitted pair odds, with a threshold and hysteresis, and joins whoever
-is connected. It gets the thresholds that are best on these very scenes. The second searches the
+is connected. It gets the thresholds that are best on these very scenes, with one of its own for
+people who stand. The second searches the
 same posterior with the same moves and budget, and takes only those that go uphill.
 """
 
@@ -19,6 +20,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from benchmarks.activity.labelled import LabelledScene, load_scene
+from streamact.activity.grammar import STAND
 from streamact.activity.parameters import Parameters
 from streamact.activity.publish.stage import ActivityStage
 from streamact.activity.recogniser import Recogniser
@@ -31,9 +33,10 @@ from streamact.tracking.stage import follow
 
 SEEDS = range(3)
 GREEDY = 1e-3  # a temperature
-JOIN_ABOVE, HYSTERESIS = (-0.5, 0.0, 0.5, 1.0, 1.5, 2.0), (0.0, 0.5, 1.0, 2.0)  # log odds
+# Log odds: the threshold, what is added to it for people who stand, and the hysteresis.
+SETTINGS = list(product((0.0, 0.5, 1.0), (0.0, 1.0, 2.0, 3.0, 4.0), (0.0, 0.5, 1.5)))
 ABLATIONS: dict[str, Parameters] = {
-    "no ring": {"ring_power": 0.0, "affinity_power": (1.3, 1.3)},
+    "no ring": {"ring_power": 0.0, "affinity_power": (1.6, 1.6)},
     "no rank": {"rank_power": 0.0},
     "no Gaussian process": {"motion_power": 0.0},
     "no restaurant prior": {"seating_power": 0.0},
@@ -72,7 +75,7 @@ def sampled(scene: LabelledScene, parameters: Parameters, temperature: float = 1
     return fmean(scores)
 
 
-def thresholded(scene: LabelledScene) -> dict[tuple[float, float], float]:
+def thresholded(scene: LabelledScene) -> dict[tuple[float, ...], float]:
     """A node is a row of the window at one frame."""
     recogniser = Recogniser(0, {"affinity_power": (1.0, 1.0), "affinity_offset": 0.0})
     nodes, links, count = [], [], 0
@@ -80,20 +83,25 @@ def thresholded(scene: LabelledScene) -> dict[tuple[float, float], float]:
         pairs = recogniser.window.pairs
         index = np.flatnonzero(pairs["span"] & 1)
         own = pairs[index]
-        links.append([index, own["span"] == 1, own["odds"], own["a"] + count, own["b"] + count])
+        stands = recogniser.evidence.observed["belief"][:, STAND]
+        both, a, b = stands[own["a"]] * stands[own["b"]], own["a"] + count, own["b"] + count
+        links.append([index, own["span"] == 1, own["odds"], both, a, b])
         nodes.append(recogniser.rows_of(slots) + count)
         count += int(recogniser.window.chain["rows"])
-    index, is_new, odds, a, b = map(np.concatenate, zip(*links, strict=True))
-    table, found = pl.DataFrame({"index": index, "is_new": is_new, "odds": odds}), {}
-    for join, hysteresis in product(JOIN_ABOVE, HYSTERESIS):
-        parts = (pl.col("odds") < join - hysteresis) | pl.col("is_new")
-        state = pl.when(pl.col("odds") > join).then(True).when(parts).then(False)
+    index, is_new, odds, both, a, b = map(np.concatenate, zip(*links, strict=True))
+    table = pl.DataFrame({"index": index, "is_new": is_new, "odds": odds, "standing": both})
+    found: dict[tuple[float, ...], float] = {}
+    for join, more, hysteresis in SETTINGS:
+        lead = pl.col("odds") - join - more * pl.col("standing")
+        state = (
+            pl.when(lead > 0).then(True).when((lead < -hysteresis) | pl.col("is_new")).then(False)
+        )
         on = (
             table.select(state.forward_fill().over("index").fill_null(False)).to_series().to_numpy()
         )
         graph = coo_array((on[on], (a[on], b[on])), shape=(count, count))
         labels = connected_components(graph, directed=False)[1]
-        found[join, hysteresis] = f1(scene, pl.Series(labels[np.concatenate(nodes)]))
+        found[join, more, hysteresis] = f1(scene, pl.Series(labels[np.concatenate(nodes)]))
     return found
 
 
@@ -110,7 +118,7 @@ if __name__ == "__main__":
     show("the sampler", [sampled(scene, {}) for scene in scenes])
     grids = list(map(thresholded, scenes))
     best = max(grids[0], key=lambda setting: sum(grid[setting] for grid in grids))
-    show(f"pair odds: join above {best[0]}, hysteresis {best[1]}", [grid[best] for grid in grids])
+    show(f"pair odds with thresholds {best}", [grid[best] for grid in grids])
     show("greedy search", [sampled(scene, {}, GREEDY) for scene in scenes])
     for name, changed in ABLATIONS.items():
         show(name, [sampled(scene, changed) for scene in scenes])
