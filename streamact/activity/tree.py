@@ -30,7 +30,7 @@ class Activity:
             stack += [(depth + 1, child) for child in reversed(activity.children)]
 
     def as_dict(self) -> dict[str, Any]:
-        fields = {
+        return {
             "id": self.id,
             "label": self.label,
             "role": self.role,
@@ -39,4 +39,3 @@ class Activity:
             "until": self.until,
             "children": [child.as_dict() for child in self.children],
         }
-        return {name: value for name, value in fields.items() if value is not None}

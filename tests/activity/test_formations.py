@@ -84,7 +84,31 @@ def test_a_crowd_tells_its_density():
     grid = {10 * i + j: (i / 2, j / 2) for i in range(10) for j in range(10)}
     (start,) = pick(play(film(lambda t: grid, 5))[0], label="CROWD", change="start")
     assert len(start.members) == 100
-    assert start.density == pytest.approx(4, rel=0.2)  # Those at its edge have fewer neighbours.
+    assert start.density == pytest.approx(4, rel=0.2)
+
+
+def test_twelve_who_fill_the_ground_are_a_crowd():
+    grid = {id: (id % 4 * 0.62, id // 4 * 0.62) for id in range(12)}
+    assert [len(e.members) for e in pick(play(film(lambda t: grid, 10))[0], label="CROWD")][
+        -1
+    ] == 12
+
+
+@pytest.mark.parametrize(
+    ("people", "spacing", "bend"), [(3, 0.8, 99), (8, 1.2, 99), (12, 0.55, 3)], ids=str
+)
+def test_a_short_loose_or_bent_line_that_moves_up_is_a_queue(people, spacing, bend):
+    def moving_up(t):
+        """Every 12 s the first is served and vanishes, and someone appears at the back."""
+        served, seconds = divmod(t, 12)
+        line = {}
+        for place in range(people):
+            metres = spacing * (place + np.clip(1.5 + 0.3 * place - seconds, 0, 1))
+            line[int(served) + place] = min(metres, bend), max(metres - bend, 0)
+        return line
+
+    _, states, _ = read_live(film(moving_up, 70))
+    assert states.filter(pl.col("t") > 30)["activities"].str.starts_with("QUEUE").mean() > 0.8
 
 
 def test_companions_stay_a_group_in_a_queue():
@@ -106,13 +130,17 @@ def test_a_ring_of_any_size_round_a_speaker_is_one_meeting(people):
         assert (largest.label, len(largest.members)) == ("MEET", people)
 
 
-@pytest.mark.parametrize(("people", "spacing"), [(12, 0.8), (20, 1.0), (30, 1.0), (12, 1.3)])
-def test_a_reception_is_told_apart_into_its_rings(people, spacing):
+@pytest.mark.parametrize(
+    ("people", "spacing", "least"),
+    [(12, 0.8, 0.75), (20, 1.0, 0.9), (30, 1.0, 0.9), (12, 1.3, 0.9)],
+)
+def test_a_reception_is_told_apart_into_its_rings(people, spacing, least):
+    """At the closest spacing, rings are as near each other as their own people are."""
     scores = []
     for scene in (simulate("reception", seed, fps=2.5, people=people) for seed in range(10, 14)):
         frames = [Frame(frame.t, frame.ids, frame.xy * spacing) for frame in scene.frames()]
         scores.append(score(read_live(frames)[1], scene.truth))
-    assert pooled(scores)["pairs together"].f1 > 0.85
+    assert pooled(scores)["pairs together"].f1 > least
 
 
 def zigzag(speed):

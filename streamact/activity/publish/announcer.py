@@ -26,6 +26,8 @@ from streamact.core.records import Record
 from streamact.core.sighting import Person
 
 MAX_FINISHED, MAX_HEIGHT = 12, 6  # the children that an activity keeps, and their depth
+# Gaits and groups are many and hold nothing, so they share what they would hold it in.
+_CHILDLESS: dict[str, Any] = {"children": (), "earlier": (), "later": {}}
 
 
 @dataclass(slots=True, eq=False)
@@ -85,7 +87,8 @@ class Announcer:
                 kind: EventType = "group" if layer == GROUP else "activity"
                 id = log.start(kind, name, members, since, p, (x, y), parent=inside, **own)
                 self.ids[index] = id
-                nodes[index] = Announced(name, since, id=id, layer=layer, above=above)
+                own = _CHILDLESS if layer >= GAIT else {}
+                nodes[index] = Announced(name, since, id=id, layer=layer, above=above, **own)
 
     def nest(self, episodes: Ints) -> None:
         """Note what each person has gone on to, and let gatherings take in the ways to them."""

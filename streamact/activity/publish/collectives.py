@@ -129,5 +129,18 @@ def _describe(w: Window, evidence: Evidence, groups: Groups, claim: Record, memb
                 claim.wait = (w.chain.tick - formed.joined) * TICK_SECONDS
             claim.p, witnesses = claim.p + formed.strength, witnesses + 1
     claim.p = claim.p / witnesses if witnesses else groups.summaries[groups.of[front]].p_company
+    if kind == MASS:
+        claim.density = _inner_density(evidence.formed, claim, members)
     if kind in (FILE, TRAIL):
         claim.x, claim.y = evidence.observed[front].x, evidence.observed[front].y
+
+
+@step
+def _inner_density(formed: Record, claim: Record, members: Ints) -> float:
+    """Those on the edge of a mass have few neighbours, so all below its mean are left out."""
+    inner, total = 0, 0.0
+    for k in range(claim.first, claim.last):
+        around = density(formed[members[k]])
+        if around > claim.density - 1e-6:
+            inner, total = inner + 1, total + around
+    return total / inner

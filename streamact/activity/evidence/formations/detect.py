@@ -7,7 +7,7 @@ from streamact.activity.evidence.formations.file import find_files, note_step
 from streamact.activity.evidence.formations.mass import find_masses
 from streamact.activity.evidence.formations.records import FILE, MASS, RING, TRAIL
 from streamact.activity.evidence.formations.ring import find_rings
-from streamact.activity.evidence.formations.shapes import find_shapes
+from streamact.activity.evidence.formations.shapes import find_shapes, is_still
 from streamact.activity.evidence.formations.trail import FURTHEST, find_trails
 from streamact.activity.evidence.neighbours import PACKED
 from streamact.activity.evidence.tables import Evidence
@@ -18,10 +18,11 @@ from streamact.core.records import NOBODY, Record
 from streamact.core.spatial_hash import empty_grid
 
 PRIORITY = (RING, MASS, FILE, TRAIL)
-# A few who stroll behind one another are no file. Until they stand in line, each counts for this.
-STROLLER = 0.4
+# A few who stroll behind one another are no file. Until they stand in line, each counts for less.
+STROLLER, STANDER = 0.4, 0.55
 # A mass must have a filled middle, or rings that stand back to back would be one.
-IN_THE_THICK, ON_THE_EDGE = 1.6, 0.6
+IN_THE_THICK, ON_THE_EDGE = 1.6, 0.7
+PLACE_KEPT_TICKS = 20  # A wait goes on through so short a break, as when someone strides forward.
 
 
 @allocating_step
@@ -48,7 +49,7 @@ def find_formations(w: Window, evidence: Evidence) -> None:
         for row in range(rows):  # nobody joins a formation while hidden
             if strength[k, row] and formed[row].kind != kind:
                 strength[k, row] *= evidence.observed[row].seen & 1
-        _count(w, formed, kind, kinds, roots[k], strength[k], sizes)
+        _count(w, evidence, kind, kinds, roots[k], strength[k], sizes)
         for row in range(rows):
             if kinds[row] == NOBODY and strength[k, row]:
                 root = root_of(roots[k], row)
@@ -57,8 +58,11 @@ def find_formations(w: Window, evidence: Evidence) -> None:
                     kinds[row], formed[row].root = kind, lowest[root]
                     formed[row].strength = strength[k, row]
     for row in range(rows):
-        if formed[row].kind != kinds[row]:
-            formed[row].kind, formed[row].joined = kinds[row], formed[row].hurried
+        formed[row].kind = kinds[row]
+        if kinds[row] == FILE:
+            if w.chain.tick - formed[row].queued > PLACE_KEPT_TICKS:
+                formed[row].joined = formed[row].hurried
+            formed[row].queued = w.chain.tick
         if kinds[row] == NOBODY:
             formed[row].root = row
 
@@ -68,20 +72,28 @@ def _begin(formed: Record, observed: Record, tick: int) -> None:
     formed.kind, formed.anchor_x, formed.anchor_y = NOBODY, observed.x, observed.y
     formed.on_ring = formed.heading_x = formed.heading_y = formed.facing_x = formed.facing_y = 0.0
     formed.stepped, formed.lined_up, formed.hurried = -LENGTH, -LENGTH, tick
+    formed.queued = -LENGTH
 
 
 @step
 def _count(
-    w: Window, formed: Record, kind: int, kinds: Ints, roots: Ints, strength: Floats, sizes: Floats
+    w: Window,
+    evidence: Evidence,
+    kind: int,
+    kinds: Ints,
+    roots: Ints,
+    strength: Floats,
+    sizes: Floats,
 ) -> None:
     """Count each formation's people. In a file, friends who walk together count as one."""
+    formed = evidence.formed
     for row in range(w.chain.rows):
         if kinds[row] == NOBODY and strength[row]:
             person, root, counts = w.people[row], root_of(roots, row), 1.0
             if kind == FILE and formed[row].kind != FILE and formed[row].lined_up != w.chain.tick:
-                counts = STROLLER
+                counts = STANDER if is_still(evidence.observed[row]) else STROLLER
             if kind == MASS and formed[row].kind != MASS:
-                counts = IN_THE_THICK if formed[row].close >= PACKED else ON_THE_EDGE
+                counts = IN_THE_THICK if formed[row].close > PACKED - 0.5 else ON_THE_EDGE
             for k in range(person.degree if kind == FILE else 0):
                 near = person.neighbours[k]
                 if near < row and root_of(roots, near) == root:

@@ -12,13 +12,13 @@ from streamact.core.records import NOBODY, Record, record
 from streamact.core.spatial_hash import length
 
 STEP_METRES = 0.4  # a shorter move tells no heading
-MOVING_UP_TICKS = 8  # how long a step counts as moving up
+MOVING_UP_TICKS = 12  # how long a step counts as moving up
 LONGEST_IDLE_TICKS = 150  # of a file that is not straight and does not move
 FASTEST = 0.9  # m/s; a faster file is only traffic
 LINK_METRES, STRETCH_METRES = 1.6, 2.4  # to become neighbours in a file, and to stay so
-BEHIND, ALIGNED, ASKEW = 0.88, 0.75, 0.45  # cosines
+BEHIND, ALIGNED, ASKEW = 0.88, 0.62, 0.45  # cosines
 LINE_WIDTH, LINE_RATIO = 0.33, 0.2  # a line's deviation across, in metres and to that along it
-# A short row may be friends abreast, unless they came along it. A long one needs less proof.
+# A short row may be friends abreast, unless two came along it. A long one needs less proof.
 SHORTEST_UNPROVEN, LONG_LINE, MOSTLY = 5, 6, 0.6
 TAUT = 0.18  # metres across; a long line this straight needs none
 LEAST_SPACING = 0.45  # metres of line for each person; any less is two rows who face each other
@@ -119,6 +119,9 @@ def _line_direction(formed: Record, shape: Record, members: Ints, tick: int) -> 
     if size >= LONG_LINE:
         if shape.wide > TAUT and abs(forward) + unmoved < MOSTLY * size:
             return 0
-    elif abs(forward) + unmoved * (size >= SHORTEST_UNPROVEN) < BEHIND * size:
+    elif (
+        abs(forward) + unmoved * (size >= SHORTEST_UNPROVEN or abs(forward) > 2 * BEHIND)
+        < BEHIND * size
+    ):
         return 0
     return -1 if vote < 0 else 1

@@ -18,8 +18,8 @@ EDGE_METRES = 1.6  # how far someone on its edge may then drift from a core
 
 @step
 def density(formed: Record) -> float:
-    """Return the people to a square metre around someone. Their own place is left out."""
-    return (formed.close + 0.5) / (pi * CLOSE**2)
+    """Return the people to a square metre around someone."""
+    return (formed.close + 1) / (pi * CLOSE**2)
 
 
 @step
@@ -30,7 +30,9 @@ def find_masses(w: Window, evidence: Evidence, roots: Ints, strength: Floats) ->
             formed.close += rate * (evidence.surroundings[row].close - formed.close)
     for row in range(w.chain.rows):
         person, formed = w.people[row], evidence.formed[row]
-        if not person.present & 1 or formed.close < PACKED - LOOSENING * (formed.kind == MASS):
+        if not person.present & 1 or formed.close < PACKED - (
+            LOOSENING if formed.kind == MASS else 0.5
+        ):
             continue
         sure = min(formed.close / (PACKED + LOOSENING), 1.0)
         strength[row] = max(strength[row], sure)

@@ -13,7 +13,8 @@ FORMED = record(  # by row
     ("i8", "root"),  # the lowest row in the same formation
     ("i8", "ahead"),  # the row that they are directly behind, or NOBODY
     ("i8", "hurried"),  # the last tick at which they walked too fast for a queue
-    ("i8", "joined"),  # what that was when they joined the formation, so when their wait began
+    ("i8", "joined"),  # what that was when they joined a file, so when their wait began
+    ("i8", "queued"),  # the last tick at which they were in a file
     ("f8", "strength"),  # of the evidence for it, from 0 to 1
     ("f8", "close", "on_ring"),  # running means: close neighbours, and standing on a large ring
     ("f8", "anchor_x", "anchor_y"),  # where their last step ended

@@ -51,15 +51,20 @@ def find_rings(
 
 @step
 def _is_ring(evidence: Evidence, shape: Record, members: Ints) -> bool:
-    size, kept, inside, squares = shape.last - shape.first, 0, 0, 0.0
+    size, kept, inside, squares, onward = shape.last - shape.first, 0, 0, 0.0, 0.0
     for k in range(shape.first, shape.last):
         formed = evidence.formed[members[k]]
         if formed.kind == FILE:
             return False
         kept += formed.kind == RING
-        share = _from_centre(shape, evidence.observed[members[k]]) / shape.radius
+        own = evidence.observed[members[k]]
+        dx, dy = own.x - shape.centre_x, own.y - shape.centre_y
+        share = length(dx, dy) / shape.radius
+        onward += (dx * formed.heading_y - dy * formed.heading_x) / shape.radius
         inside += share < MIDDLE
         squares += (share - 1) ** 2 * (share >= MIDDLE)
+    if abs(onward) > size / 2:  # Most have moved up along it, so it is a queue with a bend.
+        return False
     fewest, thickness = (FEWEST_KEPT, THICKNESS) if 2 * kept > size else (FEWEST, FIRST_THICKNESS)
     enough = size - inside >= fewest
     hollow = inside <= max(size // SPEAKERS_IN, 1) and sqrt(squares / size) < thickness

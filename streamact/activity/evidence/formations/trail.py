@@ -22,7 +22,7 @@ WEAVING, SEARCH_ABOVE = 0.25, 0.25
 WEAVING_PER_METRE = 1.6  # of the error in a position
 SHARED_STOP, JOINS_ABOVE, LEAVES_BELOW, MOST = 0.7, 2.6, 0.7, 4.0
 RETENTION = 0.99  # for each metre
-MOST_MISSES, MOST_TICKS_NEAR, STOP_TICKS = 3, 12, 12
+MOST_MISSES, MOST_TICKS_NEAR, STOP_TICKS = 3, 20, 12
 
 TRAIL_RECORD = record(  # by row
     ("i8", "points", "leader"),  # how many have been laid, and a row or NOBODY
@@ -70,7 +70,7 @@ def _keeps_distance(w: Window, evidence: Evidence, trail: Record, row: int) -> b
     trail.ticks_near = trail.ticks_near + 1 if near else 0
     if is_standing(own) and is_standing(leader) and just_stopped and not (near or trail.stopped):
         trail.evidence, trail.stopped = min(trail.evidence + SHARED_STOP, MOST), True
-    patience = MOST_TICKS_NEAR if trail.holds else 1
+    patience = MOST_TICKS_NEAR if trail.evidence > LEAVES_BELOW else 1
     return leader.slot != NOBODY and gap < POINTS and trail.ticks_near < patience
 
 
