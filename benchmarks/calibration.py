@@ -16,7 +16,7 @@ import numpy as np
 from streamact.config.feeds import FeedSettings
 from streamact.config.site import load_site
 from streamact.core.arrays import Floats
-from streamact.core.homography import to_ground
+from streamact.core.geometry.homography import to_ground
 from streamact.core.message import Message
 from streamact.io.files import TrackFile
 from streamact.io.options import ReadOptions

@@ -16,7 +16,7 @@ from scipy.special import logsumexp
 
 from benchmarks.identity.scenes import Scene, identity, load_scene, mend
 from streamact.core.arrays import Bools, Floats
-from streamact.core.jit import kernel
+from streamact.core.compiled.jit import kernel
 from streamact.tracking.identity.advance import Arrays
 from streamact.tracking.identity.evidence import TERM_COUNT, TERMS, terms
 from streamact.tracking.identity.parameters import Parameters, default_parameters

@@ -15,7 +15,7 @@ from streamact.activity.window import MAX_LINKS, MAX_STATES
 from streamact.config.activities import MAX_ACTIVITIES
 from streamact.config.fitted import FittedModel, load_model
 from streamact.config.grammar import FORMATIONS, GAITS, GRAMMAR, Grammar, may_precede
-from streamact.core.records import NOBODY, Record, record
+from streamact.core.compiled.records import NOBODY, Record, record
 
 Parameters = Mapping[str, Any]
 

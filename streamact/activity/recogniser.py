@@ -36,7 +36,7 @@ from streamact.activity.window import (
 from streamact.config.grammar import GRAMMAR, Grammar
 from streamact.config.site import Site
 from streamact.core.arrays import AnyArray, Floats, Ints, grown
-from streamact.core.records import NOBODY, Record
+from streamact.core.compiled.records import NOBODY, Record
 from streamact.core.sighting import GONE, Sighting
 
 EARLY = 0.23  # a frame this share of a tick too early still counts, so that jitter skips none

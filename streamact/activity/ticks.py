@@ -9,7 +9,7 @@ from typing import Any
 from numba import int64
 from numba.extending import intrinsic, overload
 
-from streamact.core.jit import step
+from streamact.core.compiled.jit import step
 
 
 @step

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from streamact.activity.ticks import edges
 from streamact.config.grammar import GAITS
-from streamact.core.jit import step
-from streamact.core.records import NOBODY, Record, record
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import NOBODY, Record, record
 
 LENGTH = 30  # ticks in the window
 ALL = (1 << LENGTH) - 1

@@ -7,8 +7,8 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from streamact.config.grammar import GAITS, GRAMMAR, Formation, Grammar, collective
-from streamact.config.mistakes import likely_fix
-from streamact.config.section import Section
+from streamact.config.validation.mistakes import likely_fix
+from streamact.config.validation.section import Section
 
 MAX_ACTIVITIES = 16
 USUAL_PEOPLE = {d.formation: d.min_people for d in GRAMMAR.values() if d.is_collective}

@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import Field, ValidationInfo, field_validator
 
 from streamact.config.fitted import FittedModel, load_model
-from streamact.config.paths import beside_the_site_file
-from streamact.config.section import Section
+from streamact.config.validation.paths import beside_the_site_file
+from streamact.config.validation.section import Section
 
 
 class EngineSettings(Section):

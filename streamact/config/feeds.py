@@ -6,9 +6,9 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from streamact.config.section import Name, Section
+from streamact.config.validation.section import Name, Section
 from streamact.core.arrays import Floats
-from streamact.core.homography import MOST_PAIRS, facing_the_ground, fit_homography
+from streamact.core.geometry.homography import MOST_PAIRS, facing_the_ground, fit_homography
 from streamact.core.message import folded
 
 Row = tuple[float, float, float]

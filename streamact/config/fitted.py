@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import Field, ValidationError, model_validator
 
-from streamact.config.mistakes import describe
-from streamact.config.section import Section
+from streamact.config.validation.mistakes import describe
+from streamact.config.validation.section import Section
 from streamact.core.errors import Refusal
 
 VERSION = 1

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from streamact.config.hours import Days, Hours
-from streamact.config.section import Name, Section
+from streamact.config.validation.section import Name, Section
 from streamact.core.event import FEED_LABELS, Severity
 from streamact.core.limits import MAX_COORDINATE, MAX_CORNERS
 

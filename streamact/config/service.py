@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from streamact.config.section import Section
+from streamact.config.validation.section import Section
 
 
 class ServiceSettings(Section):

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from streamact.config.paths import SitePath
-from streamact.config.section import Section
+from streamact.config.validation.paths import SitePath
+from streamact.config.validation.section import Section
 from streamact.core.errors import Refusal
 from streamact.core.event import Severity
 

@@ -13,12 +13,12 @@ from streamact.config.feeds import FeedSettings, settings_for
 from streamact.config.fitted import load_model
 from streamact.config.grammar import Grammar
 from streamact.config.hours import TimeZone
-from streamact.config.mistakes import describe
-from streamact.config.references import resolved
 from streamact.config.rules import Line, Rule, Zone
-from streamact.config.section import Section
 from streamact.config.service import ServiceSettings
 from streamact.config.sinks import SinkSettings
+from streamact.config.validation.mistakes import describe
+from streamact.config.validation.references import resolved
+from streamact.config.validation.section import Section
 from streamact.config.view import PageUrl, Plan
 from streamact.core.errors import Refusal
 from streamact.core.limits import MAX_RULES, MAX_SITE_BYTES

@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, model_validator
 
 from streamact.config.feeds import FeedSettings, settings_for
-from streamact.config.paths import SitePath
-from streamact.config.section import Section
+from streamact.config.validation.paths import SitePath
+from streamact.config.validation.section import Section
 from streamact.core.errors import Refusal
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".svg")

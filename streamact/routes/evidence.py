@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import inlined, kernel
+from streamact.core.compiled.jit import inlined, kernel
 from streamact.routes.fields import Fields, Local, density, empty_local, forward, residuals
 from streamact.routes.grid import corners, interpolate
 from streamact.routes.occupancy import ALONG, PRESENT, START, Occupancy

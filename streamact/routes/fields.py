@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamact.core.arrays import AnyArray, Floats, Ints
-from streamact.core.jit import inlined
+from streamact.core.compiled.jit import inlined
 from streamact.routes.grid import Grid
 from streamact.routes.steps import HEADING_X, HEADING_Y, PACE
 

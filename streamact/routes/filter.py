@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streamact.core.arrays import Floats, Ints, grown
-from streamact.core.jit import entry_point, inlined, kernel
+from streamact.core.compiled.jit import entry_point, inlined, kernel
+from streamact.core.compiled.records import Record, record
 from streamact.core.limits import MAX_TRACKS
-from streamact.core.records import Record, record
 from streamact.core.sighting import Sighting
 from streamact.routes.evidence import (
     TERMS,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamact.core.arrays import AnyArray, Bools, Floats
-from streamact.core.jit import inlined, kernel
+from streamact.core.compiled.jit import inlined, kernel
 from streamact.routes.vector import flat
 
 Corners = tuple[tuple[int, int, int, int], tuple[float, float, float, float]]

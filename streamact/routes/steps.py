@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import inlined, kernel
-from streamact.core.records import Record, record
+from streamact.core.compiled.jit import inlined, kernel
+from streamact.core.compiled.records import Record, record
 
 # A step is a row of these. A track's first row is its first sighting, a step of no length.
 # Its motion: where, which way, and the log of its speed over the site's usual speed.

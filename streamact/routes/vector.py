@@ -9,7 +9,7 @@ from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
 
 from streamact.core.arrays import AnyArray
-from streamact.core.jit import inlined
+from streamact.core.compiled.jit import inlined
 
 Singles = NDArray[np.float32]
 

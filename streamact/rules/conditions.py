@@ -13,9 +13,9 @@ import numpy as np
 from streamact.config.grammar import GAITS
 from streamact.config.rules import PERSON, Rule
 from streamact.core.arrays import Bools, Floats, Ints
+from streamact.core.compiled.records import NOBODY
 from streamact.core.event import SURE
 from streamact.core.limits import SLOWEST_MOVING
-from streamact.core.records import NOBODY
 from streamact.rules.matches import NOTHING, Match, Matches
 from streamact.rules.open_events import Topic
 from streamact.rules.places.stage import Place

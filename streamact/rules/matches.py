@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple
 
-from streamact.core.shapes import Point
+from streamact.core.geometry.shapes import Point
 from streamact.core.sighting import Person
 
 

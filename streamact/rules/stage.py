@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamact.config.mistakes import likely_fix
 from streamact.config.rules import Line, Rule, Zone
 from streamact.config.site import Site
+from streamact.config.validation.mistakes import likely_fix
 from streamact.core.budget import OVERLOAD
 from streamact.core.errors import Refusal
 from streamact.core.event import Event

@@ -12,11 +12,11 @@ import numpy as np
 
 from streamact.config.rules import PERSON
 from streamact.core.arrays import Bools, Floats, Ints
-from streamact.core.jit import kernel
-from streamact.core.records import NOBODY
-from streamact.core.shapes import locate
+from streamact.core.compiled.jit import kernel
+from streamact.core.compiled.records import NOBODY
+from streamact.core.compiled.spatial_hash import AROUND, Grid, bucket, empty_grid, insert, length
+from streamact.core.geometry.shapes import locate
 from streamact.core.sighting import GONE, Person, Sighting
-from streamact.core.spatial_hash import AROUND, Grid, bucket, empty_grid, insert, length
 from streamact.rules.motion import Motion
 from streamact.rules.open_events import EventTable, OpenEvents, Topic
 from streamact.rules.places.stage import Place, PlaceStage

@@ -8,9 +8,9 @@ from importlib import import_module
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from streamact.config.mistakes import likely_fix
 from streamact.config.sinks import SinkSettings
 from streamact.config.site import Site
+from streamact.config.validation.mistakes import likely_fix
 from streamact.core.errors import Refusal
 from streamact.core.event import SEVERITIES
 from streamact.core.message import folded

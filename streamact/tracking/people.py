@@ -3,8 +3,8 @@
 import numpy as np
 
 from streamact.core.arrays import Floats, Ints, grown
+from streamact.core.compiled.jit import kernel
 from streamact.core.frame import TrackId
-from streamact.core.jit import kernel
 from streamact.core.sighting import GONE, Person, Sighting
 from streamact.tracking.slots import SlotPool
 

@@ -6,7 +6,7 @@ from streamact.activity.inference.draws import below
 from streamact.activity.inference.edits import settle
 from streamact.activity.inference.sampler import MOVES, propose, run_chain
 from streamact.activity.inference.schedule import plan
-from streamact.core.jit import kernel
+from streamact.core.compiled.jit import kernel
 
 HONEST, TILTED, DROPPED = range(3)
 ANY_MOVE, AS_PLANNED, REPLANNED = -1, -2, -3

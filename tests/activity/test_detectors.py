@@ -10,7 +10,7 @@ from streamact.activity.evidence.dbscan import RADIUS, dbscan
 from streamact.activity.evidence.gait import PRIOR, SWITCHES_PER_SECOND, filter_gait
 from streamact.activity.grammar import TICK_SECONDS
 from streamact.activity.parameters import build_model, default_parameters
-from streamact.core.jit import kernel
+from streamact.core.compiled.jit import kernel
 from tests.activity import naive
 
 

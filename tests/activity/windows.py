@@ -11,8 +11,8 @@ from streamact.activity.grammar import TICK_SECONDS
 from streamact.activity.recogniser import Recogniser
 from streamact.activity.window import LENGTH
 from streamact.config.grammar import GRAMMAR
+from streamact.core.compiled.records import NOBODY
 from streamact.core.frame import Frame
-from streamact.core.records import NOBODY
 from tests.tracking.scenes import Tracking
 
 

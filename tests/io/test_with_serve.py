@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import supervision as sv
 
-from streamact.core.homography import fit_homography
+from streamact.core.geometry.homography import fit_homography
 from tests.io import filming
 from tests.io.helpers import json_lines, pair_walking, run, table
 from tests.manual import examples

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from matplotlib.path import Path
 
 from streamact import Site
-from streamact.core.shapes import index_shapes, locate
+from streamact.core.geometry.shapes import index_shapes, locate
 from tests.engine.feeds import alerts, film, play, site
 from tests.rules.scenes import Bench
 

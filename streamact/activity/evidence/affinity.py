@@ -23,9 +23,9 @@ from streamact.activity.window import (
     sums_at,
 )
 from streamact.config.fitted import Affinity
-from streamact.core.jit import step
-from streamact.core.records import NOBODY, Record, record
-from streamact.core.spatial_hash import length
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import NOBODY, Record, record
+from streamact.core.compiled.spatial_hash import length
 
 FEATURES = tuple(Affinity.model_fields)
 RETENTION = 0.95  # of the running means, from tick to tick

@@ -12,9 +12,9 @@ from streamact.activity.grammar import STAND
 from streamact.activity.window import LENGTH, Window, is_turn_of
 from streamact.config.fitted import Approach
 from streamact.core.arrays import Floats
-from streamact.core.jit import allocating_step, step
-from streamact.core.records import NOBODY, Record, record
-from streamact.core.spatial_hash import Grid, bucket, empty_grid, insert, length
+from streamact.core.compiled.jit import allocating_step, step
+from streamact.core.compiled.records import NOBODY, Record, record
+from streamact.core.compiled.spatial_hash import Grid, bucket, empty_grid, insert, length
 
 FEATURES = tuple(Approach.model_fields)
 HORIZON = 8.0  # metres

@@ -7,8 +7,8 @@ move and turn with the scene, and a crowd far away has areas of its own.
 from math import exp, log
 
 from streamact.activity.evidence.observed import is_standing
-from streamact.core.jit import step
-from streamact.core.records import NOBODY, Record, record
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import NOBODY, Record, record
 
 MAX_AREAS = 4096
 RADIUS = 20.0  # metres

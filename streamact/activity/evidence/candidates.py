@@ -8,8 +8,8 @@ from streamact.activity.evidence.observed import SET_ASIDE
 from streamact.activity.evidence.tracks import release
 from streamact.core.arrays import AnyArray, Floats
 from streamact.core.budget import ANY_GAIT
-from streamact.core.jit import kernel, step
-from streamact.core.records import Record
+from streamact.core.compiled.jit import kernel, step
+from streamact.core.compiled.records import Record
 
 # Generous, since the sampler still has the last word: people who keep in step may be far apart.
 LEAST_BELIEF = 0.3

@@ -5,9 +5,9 @@ from math import sqrt
 import numpy as np
 
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import allocating_step, step
-from streamact.core.records import NOBODY
-from streamact.core.spatial_hash import bucket, empty_grid, insert
+from streamact.core.compiled.jit import allocating_step, step
+from streamact.core.compiled.records import NOBODY
+from streamact.core.compiled.spatial_hash import bucket, empty_grid, insert
 
 RADIUS = 1.2  # metres
 VELOCITY_SECONDS = 2.0  # turns a velocity into a distance

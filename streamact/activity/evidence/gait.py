@@ -4,9 +4,9 @@ from math import exp, log
 
 from streamact.activity.grammar import TICK_SECONDS
 from streamact.core.arrays import Floats
-from streamact.core.jit import step
-from streamact.core.records import Record
-from streamact.core.spatial_hash import length
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import Record
+from streamact.core.compiled.spatial_hash import length
 
 BRISK = 1.8  # m/s
 SWITCHES_PER_SECOND = 0.25

@@ -5,10 +5,10 @@ from math import sqrt
 from streamact.activity.grammar import TICK_SECONDS
 from streamact.config.grammar import GAITS
 from streamact.core.arrays import Bools, Floats, Ints
-from streamact.core.jit import kernel, step
+from streamact.core.compiled.jit import kernel, step
+from streamact.core.compiled.records import NOBODY, Record, record
+from streamact.core.compiled.spatial_hash import length
 from streamact.core.limits import FASTEST_CROWD, SLOWEST_MOVING
-from streamact.core.records import NOBODY, Record, record
-from streamact.core.spatial_hash import length
 
 POSITION_VARIANCE = 0.1**2  # m², of a tick's worth of frames from the best of trackers
 FIRST_VELOCITY_VARIANCE = 2.0**2

@@ -8,9 +8,9 @@ from streamact.activity.evidence.base_rates import learn_room, learn_traffic
 from streamact.activity.evidence.observed import is_standing
 from streamact.activity.window import MAX_LINKS, Window, is_turn_of, link_between, other, start_sums
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import allocating_step, step
-from streamact.core.records import NOBODY, Record, record
-from streamact.core.spatial_hash import Grid, bucket, empty_grid, insert, length
+from streamact.core.compiled.jit import allocating_step, step
+from streamact.core.compiled.records import NOBODY, Record, record
+from streamact.core.compiled.spatial_hash import Grid, bucket, empty_grid, insert, length
 
 REACH, LEAST_REACH = 3.5, 2.0  # metres, in a quiet place and in the thick of traffic
 NEAREST_GAP = 0.5  # metres; being nearer says no more

@@ -8,9 +8,9 @@ from streamact.activity.grammar import STAND, TICK_SECONDS
 from streamact.activity.window import INNOVATION, RING, Window, add_evidence
 from streamact.config.grammar import GAITS
 from streamact.core.budget import OVERLOAD
-from streamact.core.jit import step
-from streamact.core.records import Record, record
-from streamact.core.spatial_hash import length
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import Record, record
+from streamact.core.compiled.spatial_hash import length
 
 FIRST_JITTER = 0.08  # (m/s)²; a track's first velocities are rough whatever the tracker
 GLITCH = 1.5  # metres a second gained in one tick; a Gaussian would read more as running

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from streamact.core.records import Record
+from streamact.core.compiled.records import Record
 
 
 class Evidence(NamedTuple):

@@ -7,8 +7,8 @@ from streamact.activity.evidence.gait import PRIOR, credible_speed, filter_gait
 from streamact.activity.evidence.motion import UNSEEN_AFTER, has_velocity, is_vehicle
 from streamact.activity.evidence.observed import LEFT, MERGED
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import kernel, step
-from streamact.core.records import NOBODY, Record
+from streamact.core.compiled.jit import kernel, step
+from streamact.core.compiled.records import NOBODY, Record
 
 
 @kernel

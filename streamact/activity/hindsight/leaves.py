@@ -14,8 +14,8 @@ from streamact.activity.nesting import Node
 from streamact.activity.publish.stage import ActivityStage
 from streamact.activity.ticks import between
 from streamact.activity.window import LENGTH
+from streamact.core.compiled.records import NOBODY
 from streamact.core.frame import TrackId
-from streamact.core.records import NOBODY
 from streamact.core.sighting import Sighting
 
 TEMPERATURES = (1.0, 0.6, 0.3, 0.1, 0.02)

@@ -7,8 +7,8 @@ from streamact.activity.evidence.neighbours import relink
 from streamact.activity.evidence.tables import Evidence
 from streamact.activity.inference.slide import seed, slide
 from streamact.activity.window import Window
-from streamact.core.jit import kernel
-from streamact.core.records import Record
+from streamact.core.compiled.jit import kernel
+from streamact.core.compiled.records import Record
 
 
 @kernel

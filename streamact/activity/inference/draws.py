@@ -4,8 +4,8 @@ import numpy as np
 
 from streamact.activity.ticks import count, nth
 from streamact.activity.window import Window, total
-from streamact.core.jit import step
-from streamact.core.records import NOBODY, Record
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import NOBODY, Record
 
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
 

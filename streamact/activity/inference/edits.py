@@ -5,8 +5,8 @@ from math import inf, log
 from streamact.activity.inference.draws import uniform
 from streamact.activity.inference.posterior import log_share
 from streamact.activity.window import Window, link_between, other
-from streamact.core.jit import step
-from streamact.core.records import NOBODY
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import NOBODY
 
 
 @step

@@ -9,9 +9,9 @@ from math import log
 from streamact.activity.grammar import STAND
 from streamact.activity.ticks import edges, has, lowest
 from streamact.activity.window import Window, position_at, state_at, state_edges, total
-from streamact.core.jit import step
-from streamact.core.records import Record
-from streamact.core.spatial_hash import length
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import Record
+from streamact.core.compiled.spatial_hash import length
 
 FREEDOM = 3.0  # of the Student-t densities, whose tails forgive one person who stands aside
 

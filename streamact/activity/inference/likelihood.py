@@ -21,8 +21,8 @@ from streamact.activity.window import (
     state_at,
     total,
 )
-from streamact.core.jit import step
-from streamact.core.records import Record
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import Record
 
 
 @step

@@ -4,8 +4,8 @@ from math import exp, sqrt, tanh
 
 from streamact.activity.ticks import count
 from streamact.activity.window import Window, state_at
-from streamact.core.jit import step
-from streamact.core.records import NOBODY, Record
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import NOBODY, Record
 
 FEW_SAMPLES = 3.0
 

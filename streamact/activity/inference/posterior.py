@@ -10,8 +10,8 @@ from streamact.activity.inference.formation import log_formation
 from streamact.activity.inference.likelihood import log_likelihood
 from streamact.activity.ticks import count, edges, has, inner_edges, lowest, next_above
 from streamact.activity.window import AFFINITY, CARRIED, Window, other, state_at, sums_at, total
-from streamact.core.jit import kernel, step
-from streamact.core.records import NOBODY, Record
+from streamact.core.compiled.jit import kernel, step
+from streamact.core.compiled.records import NOBODY, Record
 
 
 @kernel

@@ -17,7 +17,7 @@ from streamact.activity.inference.schedule import plan
 from streamact.activity.ticks import has
 from streamact.activity.window import Window, state_at
 from streamact.core.arrays import Ints
-from streamact.core.jit import kernel, step
+from streamact.core.compiled.jit import kernel, step
 
 MOVES = (
     "merge_split",

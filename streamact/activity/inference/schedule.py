@@ -7,9 +7,9 @@ from streamact.activity.grammar import STAND
 from streamact.activity.ticks import lowest
 from streamact.activity.window import Window, state_at
 from streamact.core.arrays import Ints
-from streamact.core.jit import allocating_step, step
-from streamact.core.records import NOBODY, Record
-from streamact.core.spatial_hash import in_order_of
+from streamact.core.compiled.jit import allocating_step, step
+from streamact.core.compiled.records import NOBODY, Record
+from streamact.core.compiled.spatial_hash import in_order_of
 
 LEAST_DOUBT = 0.03
 SURE_ODDS, DOUBTFUL_RANGE = 0.7, 1.5  # log odds: doubt begins at the first and is full this far on

@@ -6,8 +6,8 @@ from streamact.activity.evidence.observed import LEFT, observe, predict_hidden, 
 from streamact.activity.evidence.tables import Evidence
 from streamact.activity.evidence.tracks import release
 from streamact.activity.window import ALL, MAX_STATES, Window, link_between, start_sums, state_at
-from streamact.core.jit import step
-from streamact.core.records import NOBODY, Record
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import NOBODY, Record
 
 TWO_TICKS = 0b11
 

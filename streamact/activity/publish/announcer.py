@@ -20,9 +20,9 @@ from streamact.activity.publish.records import (
 )
 from streamact.config.grammar import GAITS, Grammar
 from streamact.core.arrays import Floats, Ints
+from streamact.core.compiled.records import Record
 from streamact.core.event import Event, EventType
 from streamact.core.event_log import EventLog
-from streamact.core.records import Record
 from streamact.core.sighting import Person
 
 MAX_FINISHED, MAX_HEIGHT = 12, 6  # the children that an activity keeps, and their depth

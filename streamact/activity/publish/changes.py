@@ -22,10 +22,10 @@ from streamact.activity.publish.records import (
 )
 from streamact.activity.window import Window
 from streamact.core.arrays import Ints
+from streamact.core.compiled.jit import allocating_step, kernel, step
+from streamact.core.compiled.records import NOBODY, Record
+from streamact.core.compiled.spatial_hash import length
 from streamact.core.event import SURE
-from streamact.core.jit import allocating_step, kernel, step
-from streamact.core.records import NOBODY, Record
-from streamact.core.spatial_hash import length
 
 # Changes that are worth an update.
 RESTATE_P, RESTATE_ETA, RESTATE_WAIT, RESTATE_DENSITY = 0.3, 1.5, 5.0, 0.3

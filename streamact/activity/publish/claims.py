@@ -21,8 +21,8 @@ from streamact.activity.publish.records import (
 )
 from streamact.activity.window import Window
 from streamact.core.arrays import Ints
-from streamact.core.jit import allocating_step, step
-from streamact.core.records import NOBODY, Record
+from streamact.core.compiled.jit import allocating_step, step
+from streamact.core.compiled.records import NOBODY, Record
 
 
 @allocating_step

@@ -10,9 +10,9 @@ from streamact.activity.publish.records import COLLECTIVE, Groups, Ledger
 from streamact.activity.window import Window
 from streamact.config.grammar import GAITS
 from streamact.core.arrays import Ints
-from streamact.core.jit import allocating_step, step
-from streamact.core.records import NOBODY, Record
-from streamact.core.spatial_hash import in_order_of
+from streamact.core.compiled.jit import allocating_step, step
+from streamact.core.compiled.records import NOBODY, Record
+from streamact.core.compiled.spatial_hash import in_order_of
 
 GAIT_COLUMNS = len(GAITS) + 1  # the last is for an unknown gait
 

@@ -20,8 +20,8 @@ from streamact.activity.publish.records import (
 from streamact.activity.ticks import edges, inner_edges, lowest
 from streamact.activity.window import ALL, LENGTH, Window
 from streamact.core.arrays import Ints
-from streamact.core.jit import step
-from streamact.core.records import NOBODY, Record
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import NOBODY, Record
 
 QUORUM = (2, 2, 1, 1, 2)  # by layer: the people it takes to carry an event on
 

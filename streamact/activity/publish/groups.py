@@ -10,9 +10,9 @@ from streamact.activity.evidence.tables import Evidence
 from streamact.activity.publish.records import NO_EVENT, SUMMARY, Groups
 from streamact.activity.window import MAX_STATES, Window, other
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import allocating_step, step
-from streamact.core.records import NOBODY, Record
-from streamact.core.spatial_hash import in_order_of
+from streamact.core.compiled.jit import allocating_step, step
+from streamact.core.compiled.records import NOBODY, Record
+from streamact.core.compiled.spatial_hash import in_order_of
 
 HIDDEN_VOTE = 0.01  # someone hidden goes on as they were, unless companions are seen to change
 

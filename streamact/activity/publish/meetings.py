@@ -8,9 +8,9 @@ from streamact.activity.grammar import TICK_SECONDS
 from streamact.activity.publish.records import FORMING, GATHERED, GATHERING, Groups
 from streamact.activity.window import Window, link_between
 from streamact.core.arrays import Ints
-from streamact.core.jit import allocating_step, step
-from streamact.core.records import NOBODY, Record
-from streamact.core.spatial_hash import in_order_of, length
+from streamact.core.compiled.jit import allocating_step, step
+from streamact.core.compiled.records import NOBODY, Record
+from streamact.core.compiled.spatial_hash import in_order_of, length
 
 # Close to their target, people aim beside them and slow down. They get time to be seen as arrived.
 LAST_METRES, GRACE_TICKS = 2.5, 8

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from streamact.core.arrays import Ints
-from streamact.core.records import Record, record
+from streamact.core.compiled.records import Record, record
 
 # A person is in at most one event of each layer. The first four nest, outermost first.
 LAYERS = 5

@@ -25,8 +25,8 @@ from streamact.activity.tree import COLUMNS, Activity
 from streamact.config.grammar import GAITS, ROOT
 from streamact.core.arrays import AnyArray, Ints, grown
 from streamact.core.budget import Profile
+from streamact.core.compiled.records import NOBODY
 from streamact.core.event_log import EventLog
-from streamact.core.records import NOBODY
 from streamact.core.sighting import Sighting
 
 _GAIT_CELLS = np.array(["", *GAITS], object)

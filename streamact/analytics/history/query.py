@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from streamact.config.mistakes import likely_fix
+from streamact.config.validation.mistakes import likely_fix
 from streamact.core.errors import Refusal
 
 MAX_PAGE = 1000

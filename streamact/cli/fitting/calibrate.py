@@ -132,7 +132,7 @@ def _known_distance(text: str) -> KnownDistance:
 def _from_points(path: Path) -> tuple[Floats, list[str]]:
     import numpy as np
 
-    from streamact.core.homography import fit_homography, to_ground
+    from streamact.core.geometry.homography import fit_homography, to_ground
     from streamact.tools.calibration.survey import read_point_pairs
 
     pixels, metres = read_point_pairs(path)

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamact.config.rules import Zone
 from streamact.core.arrays import Floats
-from streamact.core.shapes import index_shapes, locate
+from streamact.core.geometry.shapes import index_shapes, locate
 
 # With x to the east and y to the north.
 COMPASS = ("east", "northeast", "north", "northwest", "west", "southwest", "south", "southeast")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import inlined, kernel
+from streamact.core.compiled.jit import inlined, kernel
 from streamact.routes.fields import FREEDOM, Fields, Local, density, empty_local, forward, residuals
 from streamact.routes.grid import Corners, corners, interpolate
 from streamact.routes.steps import HEADING_X, HEADING_Y, MID_X, MID_Y, PACE, Steps

@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from streamact.core.arrays import AnyArray, Floats, Ints
-from streamact.core.jit import kernel
+from streamact.core.compiled.jit import kernel
 from streamact.routes.grid import Grid
 from streamact.routes.occupancy import ALONG, FLOOR, LAYERS, PRESENT, START
 from streamact.routes.steps import STRIDES_PER_TRACK

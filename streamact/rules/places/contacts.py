@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import kernel, step
-from streamact.core.records import Record, record
-from streamact.core.shapes import (
+from streamact.core.compiled.jit import kernel, step
+from streamact.core.compiled.records import Record, record
+from streamact.core.geometry.shapes import (
     MARGIN,
     Shapes,
     cell_at,

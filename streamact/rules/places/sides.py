@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from streamact.core.jit import step
-from streamact.core.records import NOBODY, Record, record
-from streamact.core.shapes import Shapes, depth, edge
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import NOBODY, Record, record
+from streamact.core.geometry.shapes import Shapes, depth, edge
 
 # A side is INSIDE or OUTSIDE a zone, and LEFT or RIGHT of a line.
 INSIDE = LEFT = 1

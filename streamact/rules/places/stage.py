@@ -8,8 +8,8 @@ import numpy as np
 
 from streamact.config.rules import Line, Zone
 from streamact.core.arrays import Floats, Ints, grown
-from streamact.core.records import NOBODY, Record
-from streamact.core.shapes import index_shapes
+from streamact.core.compiled.records import NOBODY, Record
+from streamact.core.geometry.shapes import index_shapes
 from streamact.core.sighting import Person, Sighting
 from streamact.rules.places.contacts import CHANGE, NO_ROOM, follow_contacts, step_tracks
 from streamact.rules.places.sides import CONTACT, INSIDE, LEFT, OUTSIDE, RIGHT, TRACK

@@ -14,7 +14,7 @@ from scipy.optimize import OptimizeResult, least_squares
 
 from streamact.core.arrays import Floats, Ints
 from streamact.core.errors import Refusal
-from streamact.core.homography import to_ground
+from streamact.core.geometry.homography import to_ground
 from streamact.tools.calibration.boxes import STRIDE_SECONDS, Strides, strides_of
 from streamact.tools.calibration.camera import Camera
 from streamact.tracking.ground.noise import WOBBLE_DOWN

@@ -8,7 +8,7 @@ import polars as pl
 
 from streamact.core.arrays import Floats
 from streamact.core.errors import Refusal
-from streamact.core.homography import MOST_PAIRS, facing_the_ground
+from streamact.core.geometry.homography import MOST_PAIRS, facing_the_ground
 from streamact.io.tables.delimited import read_table
 from streamact.io.tables.text import named, open_text
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from streamact.config.site import Site
 from streamact.core.arrays import Bools, Floats
-from streamact.core.shapes import index_shapes, locate
+from streamact.core.geometry.shapes import index_shapes, locate
 
 
 class Exclusion:

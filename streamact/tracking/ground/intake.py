@@ -8,7 +8,7 @@ import numpy as np
 
 from streamact.config.feeds import FeedSettings
 from streamact.core.arrays import Bools, Floats
-from streamact.core.homography import to_ground
+from streamact.core.geometry.homography import to_ground
 from streamact.core.message import IGNORED, NON_PERSON, SECONDS, BadMessage, Message, class_name
 from streamact.tracking.ground.exclusion import Exclusion
 from streamact.tracking.ground.foot_smoothing import FootSmoother

@@ -3,7 +3,7 @@
 from math import isfinite
 
 from streamact.core.arrays import Floats
-from streamact.core.jit import kernel
+from streamact.core.compiled.jit import kernel
 
 # The standard deviation of a box's foot point, as a share of the box's height.
 WOBBLE_ACROSS, WOBBLE_DOWN = 0.02, 0.03

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamact.core.arrays import Bools, Floats
-from streamact.core.jit import kernel
+from streamact.core.compiled.jit import kernel
 from streamact.core.message import Message
 
 # What sensors put in both coordinates of an empty slot.

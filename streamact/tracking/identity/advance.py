@@ -3,8 +3,8 @@
 from math import inf
 
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import kernel, step
-from streamact.core.records import Record
+from streamact.core.compiled.jit import kernel, step
+from streamact.core.compiled.records import Record
 from streamact.tracking.ground.noise import WOBBLE_DOWN
 from streamact.tracking.identity.cutting import PERSON_HEIGHT, cut
 from streamact.tracking.identity.linking import expire, link

@@ -3,8 +3,8 @@
 import numpy as np
 
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import allocating_step
-from streamact.core.records import NOBODY
+from streamact.core.compiled.jit import allocating_step
+from streamact.core.compiled.records import NOBODY
 
 LEAST_BID = 0.01  # Each bidder ends within this of their best choice at the final prices.
 

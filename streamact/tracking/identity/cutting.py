@@ -5,8 +5,8 @@ from math import sqrt
 import numpy as np
 
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import allocating_step, step
-from streamact.core.records import NOBODY, Record
+from streamact.core.compiled.jit import allocating_step, step
+from streamact.core.compiled.records import NOBODY, Record
 from streamact.tracking.identity.exits import is_at_edge, wait_for
 from streamact.tracking.identity.line_fit import AXES, slope, velocity
 from streamact.tracking.identity.linking import inherit, is_due

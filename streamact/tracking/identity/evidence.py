@@ -6,8 +6,8 @@ has shown. A conditional logit weighs the terms, with separate weights for boxes
 
 from math import log, log1p
 
-from streamact.core.jit import step
-from streamact.core.records import Record
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import Record
 from streamact.tracking.identity.line_fit import slope, velocity
 from streamact.tracking.identity.tracklets import State, is_rough
 

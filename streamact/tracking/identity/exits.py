@@ -7,8 +7,8 @@ never breaks a track, every square is soon an exit.
 
 from math import floor, log
 
-from streamact.core.jit import step
-from streamact.core.records import Record, record
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import Record, record
 from streamact.tracking.identity.line_fit import velocity
 from streamact.tracking.identity.tracklets import State
 

@@ -1,8 +1,8 @@
 """A weighted least-squares line through positions over time, kept as running sums."""
 
 from streamact.core.arrays import Floats
-from streamact.core.jit import step
-from streamact.core.records import Record, record
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import Record, record
 
 AXES = 4
 STEADY_RIDGE = 0.01  # s³; the `tt` of half a second of points

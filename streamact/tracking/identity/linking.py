@@ -9,9 +9,9 @@ from math import exp, inf
 import numpy as np
 
 from streamact.core.arrays import Ints
-from streamact.core.jit import allocating_step, step
-from streamact.core.records import NOBODY, Record
-from streamact.core.spatial_hash import Grid, bucket, empty_grid, insert
+from streamact.core.compiled.jit import allocating_step, step
+from streamact.core.compiled.records import NOBODY, Record
+from streamact.core.compiled.spatial_hash import Grid, bucket, empty_grid, insert
 from streamact.tracking.identity.assignment import assign
 from streamact.tracking.identity.evidence import is_unbroken, log_odds
 from streamact.tracking.identity.exits import learn

@@ -7,8 +7,8 @@ from math import inf
 import numpy as np
 
 from streamact.core.arrays import Ints, grown
+from streamact.core.compiled.records import NOBODY
 from streamact.core.frame import TrackId
-from streamact.core.records import NOBODY
 from streamact.core.sighting import GONE, Sighting
 from streamact.tracking.clock import FIRST_PERIOD
 from streamact.tracking.ground.rows import Rows

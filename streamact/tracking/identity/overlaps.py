@@ -3,9 +3,9 @@
 import numpy as np
 
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import allocating_step, step
-from streamact.core.records import NOBODY
-from streamact.core.spatial_hash import bucket, empty_grid, insert
+from streamact.core.compiled.jit import allocating_step, step
+from streamact.core.compiled.records import NOBODY
+from streamact.core.compiled.spatial_hash import bucket, empty_grid, insert
 
 LEAST_OVERLAP = 0.25
 SCANNED_PER_CELL = 48

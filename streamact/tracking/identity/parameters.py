@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from streamact.core.records import Record, record
+from streamact.core.compiled.records import Record, record
 from streamact.tracking.identity.evidence import TERM_COUNT, TERMS
 from streamact.tracking.identity.line_fit import AXES
 

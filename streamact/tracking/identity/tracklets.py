@@ -8,8 +8,8 @@ from math import sqrt
 from typing import NamedTuple
 
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import step
-from streamact.core.records import NOBODY, Record, record
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import NOBODY, Record, record
 from streamact.tracking.identity.line_fit import AXES, LINE_FIT, STEADY_RIDGE, add_point
 
 UNUSED, ACTIVE, ENDED = range(3)

@@ -8,7 +8,7 @@ from math import inf
 import numpy as np
 
 from streamact.core.arrays import Ints, grown
-from streamact.core.records import NOBODY
+from streamact.core.compiled.records import NOBODY
 from streamact.core.sighting import GONE, Person, Sighting
 from streamact.tracking.clock import FIRST_PERIOD
 from streamact.tracking.people import VACANT, People

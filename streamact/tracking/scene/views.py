@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streamact.core.arrays import Bools, Floats, Ints
-from streamact.core.jit import kernel, step
-from streamact.core.records import NOBODY, Record, record
-from streamact.core.spatial_hash import Grid, bucket, empty_grid, insert
+from streamact.core.compiled.jit import kernel, step
+from streamact.core.compiled.records import NOBODY, Record, record
+from streamact.core.compiled.spatial_hash import Grid, bucket, empty_grid, insert
 from streamact.tracking.identity.assignment import assign
 from streamact.tracking.identity.line_fit import LINE_FIT, add_point, velocity
 

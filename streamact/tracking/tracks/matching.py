@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from streamact.core.arrays import AnyArray, Bools, Floats, Ints
-from streamact.core.jit import kernel, step
+from streamact.core.compiled.jit import kernel, step
+from streamact.core.compiled.records import Record, record
+from streamact.core.compiled.spatial_hash import length
 from streamact.core.limits import MAX_COORDINATE
-from streamact.core.records import Record, record
-from streamact.core.spatial_hash import length
 
 # A row's verdict. The last four start a new track.
 CONTINUES, BAD_POSITION, DUPLICATE, OUTLIER, UNKNOWN, RETURNED, JUMPED, RECLASSED = range(8)

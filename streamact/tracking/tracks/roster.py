@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from streamact.core.arrays import Ints, grown
+from streamact.core.compiled.records import Record
 from streamact.core.frame import TrackId
 from streamact.core.limits import MAX_TRACKS
 from streamact.core.message import Ids
-from streamact.core.records import Record
 from streamact.tracking.ground.rows import Rows
 from streamact.tracking.slots import SlotPool
 from streamact.tracking.tracks import matching

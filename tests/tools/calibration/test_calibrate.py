@@ -6,7 +6,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from streamact.config.site import load_site
-from streamact.core.homography import to_ground
+from streamact.core.geometry.homography import to_ground
 from tests.io import filming
 from tests.io.helpers import refusal, run, saved, table
 

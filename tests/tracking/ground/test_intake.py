@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from streamact.config.feeds import FeedSettings
-from streamact.core.homography import fit_homography, to_ground
+from streamact.core.geometry.homography import fit_homography, to_ground
 from streamact.core.message import BadMessage, Message
 from streamact.simulation import simulate
 from streamact.tracking.ground.intake import Intake

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from benchmarks.identity.scenes import matched_share
 from streamact import Engine, Frame, Site
-from streamact.core.homography import fit_homography
+from streamact.core.geometry.homography import fit_homography
 from streamact.core.message import Message
 from streamact.simulation import simulate
 from streamact.tracking.stage import sightings

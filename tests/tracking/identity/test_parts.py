@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
-from streamact.core.records import NOBODY
+from streamact.core.compiled.records import NOBODY
 from streamact.tracking.identity.assignment import LEAST_BID, assign
 from streamact.tracking.identity.line_fit import LINE_FIT, add_fit, add_point, slope
 from streamact.tracking.identity.overlaps import LEAST_OVERLAP, count_overlaps

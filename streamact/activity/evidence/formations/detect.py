@@ -13,9 +13,9 @@ from streamact.activity.evidence.neighbours import PACKED
 from streamact.activity.evidence.tables import Evidence
 from streamact.activity.window import LENGTH, Window
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import allocating_step, step
-from streamact.core.records import NOBODY, Record
-from streamact.core.spatial_hash import empty_grid
+from streamact.core.compiled.jit import allocating_step, step
+from streamact.core.compiled.records import NOBODY, Record
+from streamact.core.compiled.spatial_hash import empty_grid
 
 PRIORITY = (RING, MASS, FILE, TRAIL)
 # A few who stroll behind one another are no file. Until they stand in line, each counts for less.

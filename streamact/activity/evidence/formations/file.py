@@ -7,9 +7,9 @@ from streamact.activity.evidence.formations.records import FILE
 from streamact.activity.evidence.tables import Evidence
 from streamact.activity.window import Window
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import step
-from streamact.core.records import NOBODY, Record, record
-from streamact.core.spatial_hash import length
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import NOBODY, Record, record
+from streamact.core.compiled.spatial_hash import length
 
 STEP_METRES = 0.4  # a shorter move tells no heading
 MOVING_UP_TICKS = 12  # how long a step counts as moving up

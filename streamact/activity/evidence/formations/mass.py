@@ -8,8 +8,8 @@ from streamact.activity.evidence.neighbours import CLOSE, PACKED
 from streamact.activity.evidence.tables import Evidence
 from streamact.activity.window import Window
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import step
-from streamact.core.records import Record
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import Record
 
 RATE = 0.3  # of the running mean for each tick, so that streams which cross are no mass
 LOOSENING = 2.5  # the close neighbours that a core may lose before it stops being one

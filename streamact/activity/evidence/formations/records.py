@@ -1,9 +1,9 @@
 """What the formation detectors write down."""
 
 from streamact.config.grammar import FORMATIONS
-from streamact.core.jit import step
-from streamact.core.records import Record, record
-from streamact.core.spatial_hash import length
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import Record, record
+from streamact.core.compiled.spatial_hash import length
 
 RING, RANK, FILE, MASS, TRAIL = map(FORMATIONS.index, ("ring", "rank", "file", "mass", "trail"))
 ABREAST_METRES = 1.0

@@ -11,9 +11,9 @@ from streamact.activity.evidence.formations.shapes import is_still
 from streamact.activity.evidence.tables import Evidence
 from streamact.activity.window import Window
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import step
-from streamact.core.records import Record
-from streamact.core.spatial_hash import length
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import Record
+from streamact.core.compiled.spatial_hash import length
 
 FEWEST, FEWEST_KEPT = 10, 8  # to become a large ring, and to stay one
 THICKNESS, LOPSIDED, MIDDLE = 0.2, 0.7, 0.55  # shares of the radius; a half circle just passes

@@ -8,9 +8,9 @@ from streamact.activity.evidence.dbscan import root_of, unite
 from streamact.activity.evidence.tables import Evidence
 from streamact.activity.window import Window
 from streamact.core.arrays import Ints
-from streamact.core.jit import allocating_step, step
-from streamact.core.records import NOBODY, Record, record
-from streamact.core.spatial_hash import in_order_of, length
+from streamact.core.compiled.jit import allocating_step, step
+from streamact.core.compiled.records import NOBODY, Record, record
+from streamact.core.compiled.spatial_hash import in_order_of, length
 
 CHAIN_METRES, STILL = 1.5, 0.4  # and m/s
 FEWEST = 3

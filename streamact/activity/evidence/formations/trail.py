@@ -8,10 +8,10 @@ from streamact.activity.evidence.observed import is_standing
 from streamact.activity.evidence.tables import Evidence
 from streamact.activity.window import Window, link_between
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import step
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import NOBODY, Record, record
+from streamact.core.compiled.spatial_hash import Grid, bucket, insert, length
 from streamact.core.limits import SLOWEST_MOVING
-from streamact.core.records import NOBODY, Record, record
-from streamact.core.spatial_hash import Grid, bucket, insert, length
 
 POINTS = 16  # of each person's path, a metre apart
 FURTHEST, NEAREST = 11.0, 1.7  # metres between the two

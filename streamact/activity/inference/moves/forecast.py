@@ -4,8 +4,8 @@ from math import inf
 
 from streamact.activity.inference.edits import touch
 from streamact.activity.window import Window
-from streamact.core.jit import step
-from streamact.core.records import NOBODY
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import NOBODY
 
 
 @step

@@ -18,8 +18,8 @@ from streamact.activity.inference.edits import (
 from streamact.activity.inference.moves.stretches import draw_stretch, same_states, stretch_chance
 from streamact.activity.ticks import between, has
 from streamact.activity.window import Window, link_between, other, state_at
-from streamact.core.jit import step
-from streamact.core.records import NOBODY
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import NOBODY
 
 ANY_STATE = -1
 LEAN_PER_METRE = 4.0

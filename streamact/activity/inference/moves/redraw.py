@@ -10,8 +10,8 @@ from streamact.activity.inference.draws import uniform
 from streamact.activity.inference.edits import fill_side, set_state
 from streamact.activity.ticks import edges, has, lowest, next_above
 from streamact.activity.window import REDRAWN, Window, state_at, total
-from streamact.core.jit import step
-from streamact.core.records import NOBODY, Record
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import NOBODY, Record
 
 
 @step

@@ -11,8 +11,8 @@ from streamact.activity.inference.moves.spells import (
 )
 from streamact.activity.ticks import between
 from streamact.activity.window import Window, state_at
-from streamact.core.jit import step
-from streamact.core.records import NOBODY
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import NOBODY
 
 
 @step

@@ -13,8 +13,8 @@ from streamact.activity.inference.moves.spells import (
 )
 from streamact.activity.ticks import between, count, has
 from streamact.activity.window import Window, state_at
-from streamact.core.jit import step
-from streamact.core.records import NOBODY, Record
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import NOBODY, Record
 
 RECENT_TICKS = 4  # where new evidence is, so where most new spells are proposed
 RECENT = 0.7

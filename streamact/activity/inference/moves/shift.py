@@ -6,7 +6,7 @@ from streamact.activity.inference.draws import any_of, uniform
 from streamact.activity.inference.edits import set_state, set_together, touch
 from streamact.activity.ticks import between, has, inner_edges
 from streamact.activity.window import MAX_EDITED, MAX_LINKS, Window, leaf_edges, state_at
-from streamact.core.jit import step
+from streamact.core.compiled.jit import step
 
 
 @step

@@ -3,8 +3,8 @@
 from streamact.activity.inference.draws import any_of
 from streamact.activity.ticks import edges, has, next_above
 from streamact.activity.window import Window, state_at, state_edges
-from streamact.core.jit import step
-from streamact.core.records import NOBODY, Record
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import NOBODY, Record
 
 
 @step

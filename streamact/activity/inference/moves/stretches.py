@@ -7,8 +7,8 @@ from streamact.activity.inference.draws import (
 )
 from streamact.activity.ticks import between, count, edges, has, lowest, next_above
 from streamact.activity.window import REDRAWN, Window, state_edges
-from streamact.core.jit import step
-from streamact.core.records import Record
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import Record
 
 # A stretch usually runs from the newest tick to where the pair last joined or parted, or over
 # only a few ticks, where new evidence is. Else it starts or stops at some boundary, or anywhere.

@@ -13,8 +13,8 @@ from streamact.activity.inference.edits import (
 from streamact.activity.inference.moves.stretches import draw_stretch, same_states, stretch_chance
 from streamact.activity.ticks import between
 from streamact.activity.window import Window, other
-from streamact.core.jit import step
-from streamact.core.records import NOBODY
+from streamact.core.compiled.jit import step
+from streamact.core.compiled.records import NOBODY
 
 
 @step

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamact.core.arrays import Floats, Ints
-from streamact.core.jit import kernel, step
+from streamact.core.compiled.jit import kernel, step
 
 Point = tuple[float, float]
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from streamact.config.feeds import FeedSettings
 from streamact.config.grammar import Grammar, is_gathering, labels
-from streamact.config.mistakes import likely_fix
 from streamact.config.rules import PERSON, Line, Rule, Zone
+from streamact.config.validation.mistakes import likely_fix
 
 
 def resolved(

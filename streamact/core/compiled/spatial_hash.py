@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamact.core.arrays import AnyArray, Ints
-from streamact.core.jit import kernel, step
-from streamact.core.records import NOBODY
+from streamact.core.compiled.jit import kernel, step
+from streamact.core.compiled.records import NOBODY
 
 STRIDE = 40_499  # between columns: 3 more than a multiple of 16, so nine neighbours never collide
 AROUND = np.array([column * STRIDE + row for column in (0, 1, -1) for row in (0, 1, -1)])

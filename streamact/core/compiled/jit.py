@@ -16,7 +16,7 @@ from numba.core.dispatcher import Dispatcher
 from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
-from streamact.core.progress import log_progress
+from streamact.core.compiled.progress import log_progress
 
 log_progress()
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, model_validator
 
-from streamact.config.mistakes import likely_fix
+from streamact.config.validation.mistakes import likely_fix
 from streamact.core.limits import MAX_FEED_NAME_LENGTH
 
 

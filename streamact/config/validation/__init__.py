@@ -1,0 +1,1 @@
+"""How the site file's sections are checked, and how their mistakes are worded."""

@@ -1,0 +1,1 @@
+"""Homographies, and the polygons and segments that zones and lines are."""
