@@ -5,12 +5,12 @@ from math import sqrt
 import numpy as np
 
 from streamact.core.arrays import Floats, Ints
-from streamact.core.compiled.jit import allocating_step, step
+from streamact.core.compiled.jit import allocating_step, inlined, step
 from streamact.core.compiled.records import NOBODY, Record
+from streamact.tracking.ground.noise import WOBBLE_DOWN
 from streamact.tracking.identity.exits import is_at_edge, wait_for
-from streamact.tracking.identity.line_fit import AXES, slope, velocity
-from streamact.tracking.identity.linking import inherit, is_due
-from streamact.tracking.identity.overlaps import count_overlaps
+from streamact.tracking.identity.line_fit import slope, velocity
+from streamact.tracking.identity.linking import inherit
 from streamact.tracking.identity.tracklets import (
     ACTIVE,
     ENDED,
@@ -28,7 +28,7 @@ SAMPLES_PER_FRAME, FIRST_SAMPLES, SAMPLE_MEMORY = 4, 10, 4000
 RMS_PER_MEAN = 1.25  # for a Gaussian's absolute values, whose mean is robust to a few wild ones
 
 
-@allocating_step
+@step
 def cut(
     s: State,
     least_wait: float,
@@ -36,15 +36,17 @@ def cut(
     slots: Ints,
     xy: Floats,
     boxes: Floats,
+    overlaps: Ints,
+    at: Floats,
+    noise: Floats,
     shown_as: Ints,
-) -> bool:
-    """Extend or begin a tracklet for each row, and end the others. Returns whether any is due.
+) -> None:
+    """Extend or begin a tracklet for each row, and raise its `noise` to the jitter shown so far.
 
-    `slots` has each row's place in `tracks`. `shown_as` receives its person so far, or NOBODY if
-    its tracklet has just begun.
+    `slots` has each row's place in `tracks`, and `at` is room to work in. `shown_as` receives each
+    row's person so far, or NOBODY if its tracklet has just begun.
     """
-    feed, at, due, unused = s.feed, np.zeros(AXES), False, 0
-    overlaps, between_samples = count_overlaps(boxes), len(slots) // SAMPLES_PER_FRAME + 1
+    feed, unused, between_samples = s.feed, 0, len(slots) // SAMPLES_PER_FRAME + 1
     sampled = feed.frames % between_samples
     for row, track in enumerate(slots):
         scale, crowding = _locate(s, xy, boxes, row, at), overlaps[row] if len(boxes) else 0
@@ -73,17 +75,40 @@ def cut(
         if row == sampled:
             sampled += between_samples
             _sample(s, tracklet, at)
-    for tracklet in s.tracklets:
-        if tracklet.status == ACTIVE and tracklet.t < feed.t:
+        _add_jitter(feed, tracklet, noise[row])
+    feed.frames += 1
+
+
+@allocating_step
+def end_unseen(s: State, least_wait: float) -> tuple[Ints, Ints]:
+    """End the tracklets that had no row. Returns the undecided ones, and all that have ended."""
+    undecided, ends = np.empty(s.feed.used, np.int64), np.empty(s.feed.used, np.int64)
+    starts = stops = 0
+    for index, tracklet in enumerate(s.tracklets):
+        if tracklet.status == ACTIVE and tracklet.t < s.feed.t:
             tracklet.status = ENDED
             inherit(s, tracklet)
             wait_for(s, tracklet, least_wait)
-        due |= is_due(s, tracklet)
-    feed.frames, feed.restarted = feed.frames + 1, False
-    return due
+        if tracklet.status != UNUSED and not tracklet.settled:
+            undecided[starts], starts = index, starts + 1
+        if tracklet.status == ENDED:
+            ends[stops], stops = index, stops + 1
+    s.feed.restarted = False
+    return undecided[:starts], ends[:stops]
 
 
-@step
+@inlined
+def _add_jitter(feed: Record, tracklet: Record, noise: Floats) -> None:
+    if feed.axes == 2:  # A step's error is that of two positions, on two axes.
+        shown = max(feed.noise[0] ** 2, tracklet.error / 4)
+        noise[0] = noise[2] = min(shown, tracklet.flutter)  # A sharp turn is no jitter.
+        return
+    of_feet = (feed.noise[1] ** 2 + feed.noise[2] ** 2 / 4) / PERSON_HEIGHT**2
+    for k in range(3):
+        noise[k] *= max(of_feet / WOBBLE_DOWN**2, 1.0)
+
+
+@inlined
 def _locate(s: State, xy: Floats, boxes: Floats, row: int, at: Floats) -> float:
     """Write a row's position on each axis to `at`, and return its scale."""
     if not len(boxes):

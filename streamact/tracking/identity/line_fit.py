@@ -1,7 +1,7 @@
 """A weighted least-squares line through positions over time, kept as running sums."""
 
 from streamact.core.arrays import Floats
-from streamact.core.compiled.jit import step
+from streamact.core.compiled.jit import inlined, step
 from streamact.core.compiled.records import Record, record
 
 AXES = 4
@@ -10,7 +10,7 @@ STEADY_RIDGE = 0.01  # s³; the `tt` of half a second of points
 LINE_FIT = record(("f8", "weight", "t", "tt"), (("f8", AXES), "at", "t_at"))
 
 
-@step
+@inlined
 def add_point(fit: Record, axes: int, fade: float, weight: float, t: float, at: Floats) -> None:
     """Multiply the old weights by `fade`, and add one point."""
     before = fit.weight * fade

@@ -9,7 +9,7 @@ from math import exp, inf
 import numpy as np
 
 from streamact.core.arrays import Ints
-from streamact.core.compiled.jit import allocating_step, step
+from streamact.core.compiled.jit import allocating_step, inlined, step
 from streamact.core.compiled.records import NOBODY, Record
 from streamact.core.compiled.spatial_hash import Grid, bucket, empty_grid, insert
 from streamact.tracking.identity.assignment import assign
@@ -39,33 +39,39 @@ TRACKLET, ROW, WAS_SHOWN_AS, HEAD = range(4)
 
 
 @step
-def is_due(s: State, tracklet: Record) -> bool:
-    if tracklet.status == UNUSED or tracklet.looks == LOOK_COUNT:
-        return False
-    return s.feed.t - tracklet.began + ROUNDING >= LOOKS[tracklet.looks]
+def any_is_due(s: State, undecided: Ints) -> bool:
+    due = False
+    for index in undecided:
+        due |= _is_due(s, s.tracklets[index])
+    return due
+
+
+@inlined
+def _is_due(s: State, tracklet: Record) -> bool:
+    age = s.feed.t - tracklet.began + ROUNDING
+    return tracklet.looks < LOOK_COUNT and age >= LOOKS[tracklet.looks]
 
 
 @allocating_step
-def link(s: State, least_wait: float, changes: Ints, merged: Ints) -> tuple[int, int]:
+def link(
+    s: State, young: Ints, ends: Ints, least_wait: float, changes: Ints, merged: Ints
+) -> tuple[int, int]:
     """Find the best links. Lists and counts the changes, and people who were someone else."""
-    tracklets = s.tracklets
-    undecided, count, scale = np.empty(2 * s.feed.used, np.int64), 0, 0.0
-    for index, tracklet in enumerate(tracklets):
-        if tracklet.status != UNUSED and not tracklet.settled:
-            undecided[count], scale = index, scale + tracklet.scale
-            count += 1
+    tracklets, count, scale = s.tracklets, len(young), 0.0
+    undecided = np.empty(2 * count, np.int64)  # with room for the ends that they let go of
+    for k in range(count):
+        undecided[k], scale = young[k], scale + tracklets[young[k]].scale
     grid = empty_grid(len(tracklets), SEARCH_METRES * count / scale)
-    _place_ends(s, grid)
+    _place_ends(s, ends, grid)
     choices, scores = np.empty((count, CHOICES), np.int64), np.empty((count, CHOICES))
     for k in range(count):
         start = tracklets[undecided[k]]
-        if is_due(s, start):
+        if _is_due(s, start):
             _look(s, grid, start, least_wait)
         for c in range(CHOICES):
             choices[k, c] = start.choices[c]
-            scores[k, c] = (
-                start.scores[c] if _may_follow(s, start, tracklets[choices[k, c]]) else 0.0
-            )
+            is_open = start.scores[c] > 0 and _may_follow(s, start, tracklets[choices[k, c]])
+            scores[k, c] = start.scores[c] if is_open else 0.0
     won = assign(choices, scores, len(tracklets))
 
     merges, touched = 0, count
@@ -102,9 +108,10 @@ def link(s: State, least_wait: float, changes: Ints, merged: Ints) -> tuple[int,
 
 
 @step
-def expire(s: State, gone: Ints, count: int) -> int:
+def expire(s: State, ends: Ints, gone: Ints, count: int) -> int:
     """Give up on those who have been waited for long enough. Adds them to `count` in `gone`."""
-    for end in s.tracklets:
+    for index in ends:
+        end = s.tracklets[index]
         if end.status == ENDED and end.settled and end.next == NOBODY and s.feed.t > end.expires:
             learn(s, end, False)
             end.status, gone[count] = UNUSED, end.person
@@ -123,19 +130,19 @@ def inherit(s: State, tracklet: Record) -> None:
 
 
 @step
-def _place_ends(s: State, grid: Grid) -> None:
+def _place_ends(s: State, ends: Ints, grid: Grid) -> None:
     """Put each ended tracklet where its person would be by now."""
-    for index, end in enumerate(s.tracklets):
-        if end.status == ENDED and not s.feed.fixed_ids:
-            fit, ahead = end.recent, s.feed.t - end.recent.t
-            x, y = fit.at[0] + velocity(fit, 0) * ahead, fit.at[1] + velocity(fit, 1) * ahead
-            insert(grid, index, x, y)
+    for index in ends[: 0 if s.feed.fixed_ids else len(ends)]:
+        fit = s.tracklets[index].recent
+        ahead = s.feed.t - fit.t
+        x, y = fit.at[0] + velocity(fit, 0) * ahead, fit.at[1] + velocity(fit, 1) * ahead
+        insert(grid, index, x, y)
 
 
 @step
 def _look(s: State, grid: Grid, start: Record, least_wait: float) -> None:
     """List the tracklets that one is likeliest to continue."""
-    while is_due(s, start):
+    while _is_due(s, start):
         start.looks += 1
     for c in range(CHOICES):
         start.choices[c], start.scores[c] = 0, -inf

@@ -8,7 +8,7 @@ from math import sqrt
 from typing import NamedTuple
 
 from streamact.core.arrays import Floats, Ints
-from streamact.core.compiled.jit import step
+from streamact.core.compiled.jit import inlined, step
 from streamact.core.compiled.records import NOBODY, Record, record
 from streamact.tracking.identity.line_fit import AXES, LINE_FIT, STEADY_RIDGE, add_point
 
@@ -89,10 +89,10 @@ def begin(s: State, tracklet: Record, at: Floats, scale: float) -> None:
         tracklet.first_at[axis] = tracklet.smoothed[axis] = at[axis]
 
 
-@step
+@inlined
 def extend(s: State, tracklet: Record, at: Floats, scale: float) -> bool:
     """Move a tracklet on to its next row. At a jump, return False and change only its `error`."""
-    p, t, axes = s.parameters, s.feed.t, s.feed.axes
+    p, t = s.parameters, s.feed.t
     dt = t - tracklet.t
     misses = _misses(tracklet, at, dt)
     # A height has two ends to wobble.
@@ -107,12 +107,12 @@ def extend(s: State, tracklet: Record, at: Floats, scale: float) -> bool:
     tracklet.flutter += ERROR_GAIN * (change - tracklet.flutter)
     tracklet.miss_x, tracklet.miss_y = misses[0], misses[1]
     lag = 1 - dt / max(min(p.smoothing_seconds, t - tracklet.began), dt)
-    for axis in range(min(axes, 3)):
+    for axis in range(3):
         tracklet.smoothed[axis] = at[axis] - lag * misses[axis]
-    add_point(tracklet.recent, axes, p.memory_seconds / (p.memory_seconds + dt), dt, t, at)
+    add_point(tracklet.recent, AXES, p.memory_seconds / (p.memory_seconds + dt), dt, t, at)
     if not tracklet.settled:
         # Its first second says most of how it began, since people also stop and start.
-        add_point(tracklet.first, axes, 1.0, dt / (1 + (t - tracklet.began) ** 2), t, at)
+        add_point(tracklet.first, AXES, 1.0, dt / (1 + (t - tracklet.began) ** 2), t, at)
     tracklet.t, tracklet.scale = t, scale
     return True
 
@@ -124,7 +124,7 @@ def is_rough(feed: Record) -> bool:
     return feed.axes == 2 and feed.wild_share > limit
 
 
-@step
+@inlined
 def _note_step(feed: Record, squared: float) -> None:
     feed.steps += 1
     error, gain = sqrt(squared), 1 / min(feed.steps, STEP_MEMORY)
@@ -134,7 +134,7 @@ def _note_step(feed: Record, squared: float) -> None:
     feed.wild_error += wild * ERROR_GAIN * (error - feed.wild_error)
 
 
-@step
+@inlined
 def _misses(tracklet: Record, at: Floats, dt: float) -> tuple[float, float, float]:
     """How far a row is from where it was expected, on the first three axes."""
     fit, ridge = tracklet.recent, LEAST_RIDGE if tracklet.before == NOBODY else STEADY_RIDGE
