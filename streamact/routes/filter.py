@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamact.core.arrays import Floats, Ints, grown
-from streamact.core.compiled.jit import entry_point, inlined, kernel
+from streamact.core.compiled.jit import inlined, kernel, unchecked_kernel
 from streamact.core.compiled.records import Record, record
 from streamact.core.limits import MAX_TRACKS
 from streamact.core.sighting import Sighting
@@ -85,9 +85,6 @@ class RouteFilter:
         )
         self.tracks = Tracks(*2 * (np.zeros(0, TRACK), empty_evidence(densities, 0)))
         self._moves, self._slots = np.zeros((0, STEP_COLUMNS)), np.zeros(0, np.int64)
-        example = self._model, self.tracks, self._moves, self._slots
-        self._update = entry_point(_update, *example, 0)
-        self._posteriors = entry_point(_posteriors, *example, self._moves)
 
     def make_room(self, slots: int) -> None:
         if slots > len(self._slots):
@@ -103,7 +100,7 @@ class RouteFilter:
         seen = float(sighting.t), sighting.slots, sighting.xy, sighting.born
         # This kernel has few arguments, which matters in the many frames where nobody ends a step.
         if count := _walk(model.scale, tracks.now, *seen, moves, slots):
-            count = self._update(model, tracks, moves, slots, count)
+            count = _update(model, tracks, moves, slots, count)
         return slots[:count].tolist() if count else []
 
     def roll_back(self, slot: int, t: float) -> None:
@@ -122,7 +119,7 @@ class RouteFilter:
         """Return (slots, routes) for tracks that were last seen at `t` and `xy`."""
         now, out = np.empty((len(slots), 3)), np.empty((len(slots), len(self._model.posterior)))
         now[:, 0], now[:, 1:] = t, xy
-        self._posteriors(self._model, self.tracks, now, np.array(slots, np.int64), out)
+        _posteriors(self._model, self.tracks, now, np.array(slots, np.int64), out)
         return out
 
 
@@ -154,7 +151,7 @@ def _walk(
     return count
 
 
-@kernel
+@unchecked_kernel
 def _update(model: Model, tracks: Tracks, moves: Floats, slots: Ints, steps: int) -> int:
     """Add the steps. The slots whose decision changes are moved to the front, and counted."""
     return _update_each(model, tracks, moves, slots[:steps])
@@ -206,7 +203,7 @@ def _checkpoint(tracks: Tracks, slot: int) -> None:
             copy(tracks.evidence[slot], tracks.saved_evidence[row])
 
 
-@kernel
+@unchecked_kernel
 def _posteriors(model: Model, tracks: Tracks, now: Floats, slots: Ints, out: Floats) -> None:
     for row, slot in enumerate(slots):
         t, x, y = now[row, 0], now[row, 1], now[row, 2]

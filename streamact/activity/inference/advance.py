@@ -7,11 +7,11 @@ from streamact.activity.evidence.neighbours import relink
 from streamact.activity.evidence.tables import Evidence
 from streamact.activity.inference.slide import seed, slide
 from streamact.activity.window import Window
-from streamact.core.compiled.jit import kernel
+from streamact.core.compiled.jit import unchecked_kernel
 from streamact.core.compiled.records import Record
 
 
-@kernel
+@unchecked_kernel
 def advance(w: Window, evidence: Evidence, tracks: Record, t: float) -> None:
     """Add the tick at time `t`, weigh its evidence, and extend the tree over it."""
     slide(w, evidence, tracks, t)

@@ -17,7 +17,7 @@ from streamact.activity.inference.schedule import plan
 from streamact.activity.ticks import has
 from streamact.activity.window import Window, state_at
 from streamact.core.arrays import Ints
-from streamact.core.compiled.jit import kernel, step
+from streamact.core.compiled.jit import kernel, step, unchecked_kernel
 
 MOVES = (
     "merge_split",
@@ -56,7 +56,7 @@ def propose(w: Window, row: int, move: int) -> float:
     return forecast(w, row)
 
 
-@kernel
+@unchecked_kernel
 def sample(w: Window, evidence: Evidence, budget: int, thorough: bool) -> None:
     """Make the proposals that `schedule.plan` allots, and update the marginals."""
     people, pairs, chain = w.people, w.pairs, w.chain

@@ -22,7 +22,7 @@ from streamact.activity.publish.records import (
 )
 from streamact.activity.window import Window
 from streamact.core.arrays import Ints
-from streamact.core.compiled.jit import allocating_step, kernel, step
+from streamact.core.compiled.jit import allocating_step, step, unchecked_kernel
 from streamact.core.compiled.records import NOBODY, Record
 from streamact.core.compiled.spatial_hash import length
 from streamact.core.event import SURE
@@ -32,7 +32,7 @@ RESTATE_P, RESTATE_ETA, RESTATE_WAIT, RESTATE_DENSITY = 0.3, 1.5, 5.0, 0.3
 RESTATE_METRES = (2.0, 0.75)  # by layer: a collective's position, and a meeting's
 
 
-@kernel
+@unchecked_kernel
 def find_changes(
     w: Window, evidence: Evidence, ledger: Ledger, t: float, new_tick: bool
 ) -> tuple[Record, Record, Ints, Ints]:

@@ -111,7 +111,7 @@ class ActivityStage:
 
     def _announce(self, sighting: Sighting, new_tick: bool) -> None:
         recogniser, announcer = self.recogniser, self._announcer
-        window, t = recogniser.window, self._event_log.t
+        window, t = recogniser.window, float(self._event_log.t)
         if len(self._ledger.people) <= (rows := len(window.people)):
             # Each row may end an event in every layer and start another. A spare row is nobody's.
             published, events = self._ledger

@@ -4,7 +4,7 @@ import hashlib
 import inspect
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, wraps
 from importlib import import_module
 from pathlib import Path
 from typing import Any, cast
@@ -56,14 +56,23 @@ def allocating_step[Function: Callable[..., Any]](function: Function) -> Functio
     return cast(Function, register_jitable(_nrt=True, **_STEP_OPTIONS)(function))
 
 
-def entry_point[Function: Callable[..., Any]](compiled: Function, *example: Any) -> Function:
-    """Return a kernel's machine code for arguments of these types, which it does not check.
+def unchecked_kernel[Function: Callable[..., Any]](function: Function) -> Function:
+    """Compile a kernel whose arguments always have the types that they had at its first call.
 
-    numba takes 10 µs a call to find the types of nested tuples.
+    numba takes tens of microseconds to find the types of records and nested tuples.
     """
+    compiled = kernel(function)
     if not isinstance(compiled, Dispatcher):  # It is plain Python under NUMBA_DISABLE_JIT.
         return compiled
-    return cast(Function, compiled.compile(tuple(map(numba.typeof, example))))
+    entry = None
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal entry
+        entry = entry or compiled.compile(tuple(map(numba.typeof, arguments)))
+        return entry(*arguments)
+
+    return cast(Function, call)
 
 
 class _StepLibrary(JITCodeLibrary):  # type: ignore[misc]
