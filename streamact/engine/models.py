@@ -30,7 +30,9 @@ class Models:
 
     def spend(self, budget: Budget) -> None:
         self.budget = budget
-        self.activities.proposals = round(self._proposals * budget.effort)
+        # The few who are still followed seem to be in a quiet place, where each gets far more.
+        share = budget.effort * (1 + budget.breadth) / 2
+        self.activities.proposals = round(self._proposals * share)
         self.activities.follow(budget.wanted, budget.breadth)
         if self.routes:
             self.routes.announce_only(budget.routes)

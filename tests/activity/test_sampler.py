@@ -124,7 +124,7 @@ def agreement_after(exact, move, fault):
     They must still follow it afterwards, and as many must have gone uphill as downhill.
     """
     trees, chance = exact
-    before = np.random.default_rng(0).choice(len(trees), 40_000, p=chance)
+    before = np.random.default_rng(0).choice(len(trees), 60_000, p=chance)
     moved = trees[before]
     run_chain(small_scene(), move, fault, 15, moved, True)
     after = places_of(exact, moved)

@@ -119,8 +119,8 @@ def test_memory_levels_off_with_ever_new_ids(monkeypatch):
             engine.push(Frame(step * 0.4, 20 * lives + lanes, xy))
         return bytes_held_by(engine)
 
-    settled = run(range(400))
-    assert run(range(400, 1000)) - settled < 4 * 2400  # half a word for each id that came and went
+    settled = run(range(1000))
+    assert run(range(1000, 1600)) - settled < 4 * 2400  # half a word for each id that came and went
 
 
 def test_a_stray_future_time_on_an_empty_frame_does_not_raise_an_open_alert_again():
