@@ -43,6 +43,12 @@ class Ledger:
     def admit(self, person: Person, frame_seconds: float) -> None:
         self.visitors[person] = self.by_name[person.name] = Visitor(person, self.t, frame_seconds)
 
+    def admit_late(self, passage: Passage) -> None:
+        """Take someone whose arrival was not noted. They are counted, but get no row."""
+        self.visitors[passage.person] = Visitor(
+            passage.person, passage.t, math.inf, is_settled=True
+        )
+
     def add(self, passage: Passage, is_correction: bool = False) -> None:
         """Nothing that is learnt after a correction takes effect before it."""
         if visitor := self.visitors.get(passage.person):

@@ -13,7 +13,7 @@ from streamact.analytics.visits import LARGEST_GROUP, Visit, Visitor
 from streamact.config.grammar import Grammar
 from streamact.core.errors import Refusal
 from streamact.core.event import Event
-from streamact.core.sighting import Sighting
+from streamact.core.sighting import GONE, Sighting
 from streamact.rules.places.sides import INSIDE, OUTSIDE
 from streamact.rules.places.stage import Passage, PlaceStage
 
@@ -57,7 +57,8 @@ class AnalyticsStage:
             self.end_scene()
         self._counts.reload(counted, self._ledger.t)
 
-    def observe(self, sighting: Sighting) -> None:
+    def observe(self, sighting: Sighting, everyone: bool = True) -> None:
+        """Unless `everyone` is followed, newcomers are counted at places but make no visit."""
         if not self.is_active:
             return
         ledger, people = self._ledger, sighting.people
@@ -65,13 +66,11 @@ class AnalyticsStage:
         frame_seconds = sighting.t - ledger.t if self._latest else 0.0
         self._latest, ledger.t = sighting, sighting.t
         self._counts.run(sighting.t)
-        for slot in arrivals.tolist():
+        for slot in arrivals.tolist() if everyone else ():
             if sighting.is_person[slot]:
                 ledger.admit(people[slot], frame_seconds)
-        for passage in self._places.passages:
-            ledger.add(passage)
-        for passage in self._places.corrections:
-            ledger.add(passage, is_correction=True)
+        self._add(sighting, self._places.passages)
+        self._add(sighting, self._places.corrections, are_corrections=True)
         for slot in sighting.ended.tolist():
             if visitor := ledger.visitors.get(people[slot]):
                 if len(sighting.handovers) and slot in sighting.handovers[:, 0]:
@@ -95,8 +94,7 @@ class AnalyticsStage:
     def end_scene(self) -> None:
         """Settle everything, since every track has ended."""
         if sighting := self._latest:
-            for passage in self._places.passages:
-                self._ledger.add(passage)
+            self._add(sighting, self._places.passages)
             for slot, person in enumerate(sighting.people):
                 if (visitor := self._ledger.visitors.get(person)) and visitor.last is None:
                     self._ledger.see_off(visitor, sighting.last_seen.item(slot))
@@ -123,6 +121,16 @@ class AnalyticsStage:
             now = {"occupancy": tally.occupancy} if tally.kind == "zone" else {}
             state[f"{tally.kind}s"][tally.place] = tally.measures() | now
         return state
+
+    def _add(
+        self, sighting: Sighting, passages: list[Passage], are_corrections: bool = False
+    ) -> None:
+        for passage in passages:
+            slot = max(passage.slot, passage.person.slot)
+            is_person = slot != GONE and sighting.is_person[slot]
+            if is_person and passage.person not in self._ledger.visitors:
+                self._ledger.admit_late(passage)
+            self._ledger.add(passage, are_corrections)
 
     def _read_group(self, event: Event) -> None:
         left, members, t = self._change_members(event)

@@ -250,7 +250,7 @@ class Engine:
             self._lap("routes")
         if self._rules.watches_tracks or self._analytics.is_active:
             self._places.observe(sighting)
-            self._analytics.observe(sighting)
+            self._analytics.observe(sighting, everyone=self.budget.breadth == 1)
             self._listen()
             self._rules.observe(sighting, self._tracking.period)
             self._lap("rules")
