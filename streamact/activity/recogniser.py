@@ -105,8 +105,8 @@ class Recogniser:
     def follow_only(self, profiles: Floats, edge: float, group_sizes: AnyArray) -> None:
         """Want those who fit a profile, and set the others aside if their x is past `edge`."""
         mark_wanted(self.tracks, group_sizes, profiles, self._now)
-        back, self.aside = set_aside(self.tracks, self.evidence.observed, self._now, edge)
-        self._newcomers += back
+        observed = self.evidence.observed
+        self._newcomers, self.aside = set_aside(self.tracks, observed, self._now, edge)
 
     def slides(self) -> Iterator[None]:
         """Slide the window up to the last frame, pausing at each tick for the caller to revise."""

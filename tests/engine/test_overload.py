@@ -223,3 +223,21 @@ def test_a_route_picked_up_half_way_invents_no_alert_and_every_miss_is_announced
     ((since, until),) = degraded_spans(events)
     missed = [alert.t for alert in replayed if alert.members not in raised]
     assert all(since <= t <= until for t in missed) and (missed or route == "unusual")
+
+
+def test_those_who_arrive_under_overload_are_counted_but_make_no_visit():
+    def walkers(t):
+        return {k: (k - 4, 1.2 * (t - 2 * k) - 3) for k in range(8) if 0 <= t - 2 * k < 7}
+
+    def totals(breadth):
+        config = site()
+        engine = Engine(config=config, interval=60, visits=True)
+        engine.budget = budget_for(config, "default", 1, breadth)
+        for f in film(walkers, 30):
+            engine.push(f)
+        engine.close()
+        return [tally.measures() for tally in engine.totals()], len(engine.take_visits())
+
+    (counts, visits), (overloaded_counts, overloaded_visits) = totals(1), totals(0)
+    assert counts[0]["entries"] == 8 and overloaded_counts == counts
+    assert (visits, overloaded_visits) == (8, 0)

@@ -9,7 +9,7 @@ from streamact.activity.evidence.tracks import release
 from streamact.core.arrays import AnyArray, Floats
 from streamact.core.budget import ANY_GAIT
 from streamact.core.compiled.jit import kernel, step
-from streamact.core.compiled.records import Record
+from streamact.core.compiled.records import NOBODY, Record
 
 # Generous, since the sampler still has the last word: people who keep in step may be far apart.
 LEAST_BELIEF = 0.3
@@ -57,15 +57,15 @@ def _fits(track: Record, profile: Floats) -> bool:
 def set_aside(tracks: Record, observed: Record, t: float, edge: float) -> tuple[int, int]:
     """Keep the unwanted whose x is past `edge` out of the window, and let all others in.
 
-    Returns how many come back, and how many are now aside.
+    Returns how many of those who are let in need a row, and how many are now aside.
     """
-    back = aside = 0
+    entering = aside = 0
     for track in tracks:
         if not track.live:
             continue
-        was_aside, track.aside = track.aside, t > track.wanted_until and track.motion.x > edge
-        back += was_aside and not track.aside
+        track.aside = t > track.wanted_until and track.motion.x > edge
+        entering += track.row == NOBODY and not track.aside
         aside += track.aside
         if track.aside:
             release(track, observed, SET_ASIDE, track.motion.t)
-    return back, aside
+    return entering, aside

@@ -15,7 +15,6 @@ from streamact.service.overload.policy import LONG_LAG_SECONDS, Policy
 
 QUOTA_BYTES = 16 << 20
 THINNED_QUOTA = 16  # times as much, since the few frames that are left must not be lost too
-THINNED_SECONDS = 0.39  # thinning keeps a frame for each of the model's ticks, despite jitter
 CALM_SECONDS = 0.1  # a shorter lag counts as none
 PRESSED_SECONDS = 0.5  # a longer one may be overload
 SEVERE = 4  # times slower than the feed's own clock
@@ -100,6 +99,7 @@ class Backlog:
     def review(self, now: float) -> None:
         """Tell the policy how things stand. Called about twice a second."""
         policy, lag, (then, t, length) = self.policy, self.lag(now), self._at_review
+        spacing = policy.spacing
         policy.forget_gap(now, caught_up=not self._queue and self.taken_t != t)
         if lag < CALM_SECONDS:
             self._losing = False
@@ -107,28 +107,27 @@ class Backlog:
         elif self._losing or (lag > PRESSED_SECONDS and not self._queue[-1].lane.pace.is_recording):
             growing = len(self) > length or self._queue[-1].quota.crowded
             if growing or lag > LONG_LAG_SECONDS:
-                self._press(now, self._losing or SEVERE * abs(self.taken_t - t) < now - then)
+                policy.press(now, self._losing or SEVERE * abs(self.taken_t - t) < now - then)
         policy.judge(now, lag, len(self))
+        if policy.spacing > spacing:
+            self._capacity = self._capacity if spacing else self._taken
+            self._thin()
         while policy.thinning and self.lag(now) > policy.max_lag:
             self._pop().lane.dropped += 1
             policy.note_gap(now)
         self._at_review = now, self.taken_t, len(self)
         self._offered = self._taken = 0
 
-    def _press(self, now: float, severe: bool) -> None:
-        was_thinning = self.policy.thinning
-        self.policy.press(now, severe)
-        if self.policy.thinning and not was_thinning:
-            self._capacity = self._taken
-            frames = [self._pop() for _ in range(len(self))]
-            for frame in frames:
-                frame.lane.kept_t = -math.inf
-            for frame in frames:
-                self._keep(frame)
+    def _thin(self) -> None:
+        frames = [self._pop() for _ in range(len(self))]
+        for frame in frames:
+            frame.lane.kept_t = -math.inf
+        for frame in frames:
+            self._keep(frame)
 
     def _keep(self, frame: QueuedFrame) -> None:
         thinning = self.policy.thinning
-        if thinning and 0 <= frame.t - frame.lane.kept_t < THINNED_SECONDS:
+        if 0 <= frame.t - frame.lane.kept_t < self.policy.spacing:
             frame.lane.dropped += 1
         else:
             frame.lane.kept_t = frame.t

@@ -16,6 +16,8 @@ MAX_LAG_SECONDS, MAX_LAG_WITH_RULES = 5.0, 15.0
 GAP_MEMORY_SECONDS = 2 * MAX_LAG_WITH_RULES  # by when the engine has come to a gap, and passed it
 LONGEST_HOLD_SECONDS = 30.0
 FIRST_BREADTH = 1 / 16
+# Thinning keeps a frame for each of the model's ticks, despite jitter, or at last for every other.
+THINNED_SECONDS, SPARSE_SECONDS = 0.39, 0.79
 
 
 class Level(IntEnum):
@@ -40,7 +42,7 @@ class Policy:
         self.budget = FULL
         self._feed = feed
         self._breadth = 1.0
-        self._given_up = 0  # how many of the rules' needs
+        self._given_up = 0  # how many of the rules' needs; one more than all makes frames sparse
         self._trial = -math.inf, 0  # when the last step began, and the backlog's length then
         self._gap_at = self._held_until = -math.inf
         self._hold = 1.0
@@ -50,7 +52,7 @@ class Policy:
         self._site = site
         self._highest = Level.QUARTER_EFFORT if site.service.pull else Level.FOCUS
         self._needs = dear_needs(site, self._feed)
-        self._given_up = min(self._given_up, self._needs)
+        self._given_up = min(self._given_up, self._needs + 1)
         self._rules = tuple(r.name for r in site.rules_for(self._feed) if not r.is_about_feed)
         self.max_lag = MAX_LAG_WITH_RULES if self._rules else MAX_LAG_SECONDS
         self._set_budget()
@@ -58,6 +60,13 @@ class Policy:
     @property
     def thinning(self) -> bool:
         return self.level >= Level.THIN
+
+    @property
+    def spacing(self) -> float:
+        """The least time between the frames that are kept."""
+        if self._given_up > self._needs:
+            return SPARSE_SECONDS
+        return THINNED_SECONDS if self.thinning else 0.0
 
     def describe(self) -> str:
         if self.level == Level.FOCUS:
@@ -76,14 +85,14 @@ class Policy:
             self._changed(now)
 
     def judge(self, now: float, lag: float, length: int) -> None:
-        """Give up the dearest of the rules' needs, if all else has not shortened the backlog."""
+        """Give up the dearest need, or at last more frames, if the backlog has not shrunk."""
         began, length_then = self._trial
         if self._breadth > 0:
             self._trial = -math.inf, 0
         elif now >= began + TRIAL_SECONDS:
             self._trial = now, length
             failed = began > -math.inf and length >= length_then and lag > LONG_LAG_SECONDS
-            if failed and self._given_up < self._needs:
+            if failed and self._given_up <= self._needs:
                 self._given_up += 1
                 self._changed(now)
 
@@ -123,6 +132,7 @@ class Policy:
 
     def _set_budget(self) -> None:
         effort = _EFFORT.get(self.level, 0.25)
-        self.budget = budget_for(self._site, self._feed, effort, self._breadth, self._given_up)
-        if self._gap_at > -math.inf:
+        given_up = min(self._given_up, self._needs)
+        self.budget = budget_for(self._site, self._feed, effort, self._breadth, given_up)
+        if self._gap_at > -math.inf or self._given_up > self._needs:
             self.budget = self.budget._replace(degraded=self._rules)

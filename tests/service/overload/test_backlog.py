@@ -145,6 +145,13 @@ def test_every_rule_about_people_is_named_once_frames_go_beyond_the_thinning():
     assert {run.budgets[gap].degraded for gap in gaps} == {tuple(r.name for r in RULES.rules[:-1])}
 
 
+def test_frames_are_thinned_further_before_any_is_dropped_for_its_age():
+    config = RULES.model_copy(update={"rules": RULES.rules[:1]})
+    run = play(120, lambda budget: 0.6 + 2 * budget.breadth, config=config)
+    assert 0.7 < max(b - a for a, b in pairwise(run.taken)) < 0.9
+    assert max(run.lags) < MAX_LAG_WITH_RULES and not any(b.paused for b in run.budgets)
+
+
 def test_a_crowd_is_taken_back_by_steps_and_a_failed_try_is_small():
     policy = Policy(RULES, "hall")
     for _ in range(3):
