@@ -20,7 +20,7 @@ class _Progress(event.Listener):  # type: ignore[misc]
             return
         if not self._began:
             self._began = self._said = now
-            log.info("compiling the engine, which takes up to 45 s the first time")
+            log.info("compiling the engine, which takes about 45 s the first time")
         elif now - self._said > _QUIET_SECONDS:
             self._said = now
             log.info("compiling %s, %.0f s in", module.split(".")[1], now - self._began)
