@@ -11,7 +11,7 @@ from streamact.routes.model import RouteModel
 from streamact.tracking.stage import warm_up_tracking
 
 
-def warm_up(routes: RouteModel | None = None) -> None:
+def warm_up(routes: RouteModel | None = None, scenes: bool = True) -> None:
     """Compile, or load from the cache, every kernel that `push` can reach."""
     site = Site(
         zones=(Zone(name="z", polygon=((0, 0), (1, 0), (0, 1))),),
@@ -27,4 +27,4 @@ def warm_up(routes: RouteModel | None = None) -> None:
     engine.budget = FULL
     engine.push(Frame(20.0, [2], [[0, 0]]))  # The others have left.
     engine.close()
-    warm_up_tracking()
+    warm_up_tracking(scenes)

@@ -68,7 +68,7 @@ def sightings(
     return (step.sighting for step in follow(frames, site or Site(), feed))
 
 
-def warm_up_tracking() -> None:
+def warm_up_tracking(scenes: bool) -> None:
     """Compile the kernels that only boxes and scenes need."""
-    site = Site(feeds={"camera": FeedSettings(scale=1, scene="scene")})
-    list(follow([Frame(0.0, [1], boxes=[[0, 0, 1, 2]], feed="camera")], site, "scene"))
+    site = Site(feeds={"camera": FeedSettings(scale=1, scene="camera" if scenes else None)})
+    list(follow([Frame(0.0, [1], boxes=[[0, 0, 1, 2]], feed="camera")], site, "camera"))

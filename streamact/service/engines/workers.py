@@ -38,7 +38,7 @@ class Engines:
     def __init__(self, site: Site, routes: RouteModel | None, seed: int) -> None:
         self._site, self._routes, self._seed = site, routes, seed
         self._feeds: dict[str, tuple[Engine, Recorder]] = {}
-        warm_up(routes)
+        warm_up(routes, scenes=any(feed.scene for feed in site.feeds.values()))
 
     def run(self, tasks: list[Task]) -> list[Result]:
         results = []
