@@ -12,7 +12,10 @@ from streamact.tracking.stage import warm_up_tracking
 
 
 def warm_up(routes: RouteModel | None = None, scenes: bool = True) -> None:
-    """Compile, or load from the cache, every kernel that `push` can reach."""
+    """Compile, or load from the cache, every kernel that `push` can reach.
+
+    Without `scenes`, those that only a scene of several cameras needs are left out.
+    """
     site = Site(
         zones=(Zone(name="z", polygon=((0, 0), (1, 0), (0, 1))),),
         lines=(Line(name="l", points=((1, -1), (1, 1))),),

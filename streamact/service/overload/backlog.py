@@ -126,12 +126,11 @@ class Backlog:
             self._keep(frame)
 
     def _keep(self, frame: QueuedFrame) -> None:
-        thinning = self.policy.thinning
         if 0 <= frame.t - frame.lane.kept_t < self.policy.spacing:
             frame.lane.dropped += 1
         else:
             frame.lane.kept_t = frame.t
-            frame.charge = frame.size // THINNED_QUOTA if thinning else frame.size
+            frame.charge = frame.size // THINNED_QUOTA if self.policy.thinning else frame.size
             frame.quota.free -= frame.charge
             self._queue.append(frame)
 

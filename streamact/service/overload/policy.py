@@ -62,9 +62,14 @@ class Policy:
         return self.level >= Level.THIN
 
     @property
+    def _is_sparse(self) -> bool:
+        """Whether the last step is taken, which comes after every need is given up."""
+        return self._given_up > self._needs
+
+    @property
     def spacing(self) -> float:
         """The least time between the frames that are kept."""
-        if self._given_up > self._needs:
+        if self._is_sparse:
             return SPARSE_SECONDS
         return THINNED_SECONDS if self.thinning else 0.0
 
@@ -92,7 +97,7 @@ class Policy:
         elif now >= began + TRIAL_SECONDS:
             self._trial = now, length
             failed = began > -math.inf and length >= length_then and lag > LONG_LAG_SECONDS
-            if failed and self._given_up <= self._needs:
+            if failed and not self._is_sparse:
                 self._given_up += 1
                 self._changed(now)
 
@@ -134,5 +139,5 @@ class Policy:
         effort = _EFFORT.get(self.level, 0.25)
         given_up = min(self._given_up, self._needs)
         self.budget = budget_for(self._site, self._feed, effort, self._breadth, given_up)
-        if self._gap_at > -math.inf or self._given_up > self._needs:
+        if self._gap_at > -math.inf or self._is_sparse:
             self.budget = self.budget._replace(degraded=self._rules)
